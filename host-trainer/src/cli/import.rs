@@ -1,0 +1,11 @@
+//! `monolattice import`.
+
+use crate::Result;
+use crate::error::invalid;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> Result<()> {
+    Err(invalid!("`import` is not built yet"))
+}

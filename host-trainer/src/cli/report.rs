@@ -1,0 +1,11 @@
+//! `monolattice report`.
+
+use crate::Result;
+use crate::error::invalid;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> Result<()> {
+    Err(invalid!("`report` is not built yet"))
+}

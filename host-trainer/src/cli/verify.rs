@@ -1,0 +1,11 @@
+//! `monolattice verify`.
+
+use crate::Result;
+use crate::error::invalid;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> Result<()> {
+    Err(invalid!("`verify` is not built yet"))
+}

@@ -1,0 +1,2 @@
+//! Scores monotone lattice models in place.
+#![no_std]
