@@ -1,16 +1,7 @@
-//! Shape constraints beyond a feature's direction.
+//! Shape constraints beyond a feature's direction: what they claim, and how training keeps them.
 
-use serde::{Deserialize, Serialize};
+mod claim;
+mod flags;
 
-/// A property that a model claims as a whole. Features are named, so claims survive merging.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "kebab-case", deny_unknown_fields)]
-pub enum Constraint {
-    /// The score stays within these limits.
-    Bounds {
-        /// The least score.
-        min: Option<f64>,
-        /// The greatest score.
-        max: Option<f64>,
-    },
-}
+pub use claim::Constraint;
+pub use flags::ShapeFlags;
