@@ -1,5 +1,26 @@
 //! Tables of rows, and reading them from CSV.
+//!
+//! One reader serves every caller: [`read_table`] for training, [`RowStream`] and [`read_rows`]
+//! for a model's features, and [`read_cells`] for a grid. The path `-` is standard input. What a
+//! reader decides on the user's behalf comes back as warnings; what is ambiguous is an error.
 
+mod assemble;
+mod cell;
+mod columns;
+mod encode;
+mod labels;
+mod names;
+mod rows;
+mod screen;
+mod stream;
 mod table;
+mod text;
 
+pub use assemble::{RawValues, ReadOptions, assemble_table};
+pub use columns::read_table;
+pub use encode::{Encoder, Tally, encode_table};
+pub use names::find_name;
+pub use rows::{RowValues, Rows};
+pub use stream::{Chunk, Dataset, RowStream, read_rows};
 pub use table::{Column, NO_LABEL, Table, Values};
+pub use text::{CellRow, Cells, read_cells};

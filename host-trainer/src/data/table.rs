@@ -1,5 +1,8 @@
 //! A table in memory, column by column.
 
+use super::find_name;
+use crate::Result;
+
 /// The code of a missing label.
 pub const NO_LABEL: u32 = u32::MAX;
 
@@ -40,5 +43,16 @@ impl Table {
             Values::Numbers(numbers) => numbers.len(),
             Values::Labels { codes, .. } => codes.len(),
         })
+    }
+
+    /// The index of the column with this name, in any letter case.
+    pub fn position(&self, name: &str) -> Result<usize> {
+        let names: Vec<&str> = self.columns.iter().map(|column| column.name.as_str()).collect();
+        find_name(&names, name, "column")
+    }
+
+    /// The column with this name, in any letter case.
+    pub fn column(&self, name: &str) -> Result<&Column> {
+        Ok(&self.columns[self.position(name)?])
     }
 }

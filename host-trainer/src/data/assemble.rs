@@ -1,0 +1,156 @@
+//! The rules that turn columns into a training table, whether they come from a file or memory.
+
+use itertools::Itertools;
+
+use super::cell::Decimal;
+use super::names::find_name;
+use super::screen::{self, Narrowing};
+use super::{Column, Table, Values, labels};
+use crate::Result;
+use crate::error::ensure;
+
+/// What the user has said about the columns. Names match in any letter case.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ReadOptions {
+    /// Columns that hold labels, even if these look like numbers.
+    pub categorical: Vec<String>,
+    /// Columns that are not read.
+    pub ignore: Vec<String>,
+    /// Columns that must exist, and are kept even if they look like IDs or dates.
+    pub required: Vec<String>,
+}
+
+/// What is known about a column before it is read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Free,
+    Required,
+    Categorical,
+    Ignored,
+}
+
+impl ReadOptions {
+    pub(super) fn roles(&self, names: &[String]) -> Result<Vec<Role>> {
+        let default = |name: &String| match screen::is_unnamed(name) {
+            true => Role::Ignored,
+            false => Role::Free,
+        };
+        let mut roles: Vec<Role> = names.iter().map(default).collect();
+        for (list, role) in
+            [(&self.required, Role::Required), (&self.categorical, Role::Categorical)]
+        {
+            for name in list {
+                roles[find_name(names, name, "column")?] = role;
+            }
+        }
+        for name in &self.ignore {
+            let role = &mut roles[find_name(names, name, "column")?];
+            ensure!(*role != Role::Required, "column `{name}` is needed, and so cannot be ignored");
+            *role = Role::Ignored;
+        }
+        let read = names.iter().zip(&roles).filter(|(_, role)| **role != Role::Ignored);
+        if let Some(name) = read.map(|(name, _)| name).duplicates().next() {
+            find_name(names, name, "column")?;
+        }
+        Ok(roles)
+    }
+}
+
+/// The cells of a column in memory, such as a data frame's.
+#[derive(Clone, Debug, PartialEq)]
+pub enum RawValues {
+    /// Numbers; NaN is missing.
+    Numbers(Vec<f64>),
+    /// Text, in any order and spelling.
+    Text {
+        /// The distinct texts.
+        labels: Vec<String>,
+        /// Each row's index into `labels`; any other code is missing.
+        codes: Vec<u32>,
+    },
+}
+
+/// Makes the table that [`read_table`](super::read_table) would make of these columns as CSV.
+///
+/// `fetch` is asked for one column at a time, by its index, so that only one is held twice.
+pub fn assemble_table(
+    names: &[String],
+    mut fetch: impl FnMut(usize) -> Result<RawValues>,
+    options: &ReadOptions,
+) -> Result<(Table, Vec<String>)> {
+    let mut assembly = Assembly::default();
+    for (index, (name, role)) in names.iter().zip(options.roles(names)?).enumerate() {
+        if role != Role::Ignored {
+            let added = assembly.add_raw(name, role, fetch(index)?);
+            added.map_err(|error| error.within(format_args!("column `{name}`")))?;
+        }
+    }
+    Ok((assembly.table, assembly.warnings))
+}
+
+/// A table that gains one column after another.
+#[derive(Default)]
+pub(super) struct Assembly {
+    pub table: Table,
+    pub warnings: Vec<String>,
+}
+
+impl Assembly {
+    pub fn add_numbers(&mut self, name: &str, role: Role, numbers: Vec<f32>, watch: Narrowing) {
+        if self.add(name, role, Values::Numbers(numbers)) {
+            self.warnings.extend(watch.warning(name));
+        }
+    }
+
+    pub fn add_labels(&mut self, name: &str, role: Role, texts: &[String], codes: Vec<u32>) {
+        let (values, warning) = labels::tidy(name, texts, codes, role == Role::Categorical);
+        if self.add(name, role, values) {
+            self.warnings.extend(warning);
+        }
+    }
+
+    pub fn leave_out(&mut self, name: &str, reason: &str) {
+        self.warnings.push(format!("column `{name}` is left out: {reason}"));
+    }
+
+    fn add(&mut self, name: &str, role: Role, values: Values) -> bool {
+        let reason = (role == Role::Free).then(|| screen::unfit(name, &values)).flatten();
+        match reason {
+            Some(reason) => self.leave_out(name, reason),
+            None => self.table.columns.push(Column { name: name.to_owned(), values }),
+        }
+        reason.is_none()
+    }
+
+    fn add_raw(&mut self, name: &str, role: Role, values: RawValues) -> Result<()> {
+        match values {
+            RawValues::Numbers(numbers) if role == Role::Categorical => {
+                let (texts, codes) = labels::of_numbers(&numbers);
+                self.add_labels(name, role, &texts, codes);
+            }
+            RawValues::Numbers(numbers) => {
+                let mut watch = Narrowing::default();
+                let numbers = numbers.iter().map(|&number| watch.narrow(number)).collect();
+                self.add_numbers(name, role, numbers, watch);
+            }
+            RawValues::Text { labels, codes } if role == Role::Categorical => {
+                self.add_labels(name, role, &labels, codes);
+            }
+            RawValues::Text { labels, codes } => {
+                let number = |label: &String| Decimal::Point.number(label.as_bytes());
+                let Some(word) = labels.iter().find(|label| number(label).is_none()) else {
+                    let numbers: Vec<f64> = labels.iter().filter_map(number).collect();
+                    let cell = |&code: &u32| *numbers.get(code as usize).unwrap_or(&f64::NAN);
+                    let numbers = codes.iter().map(cell).collect();
+                    return self.add_raw(name, role, RawValues::Numbers(numbers));
+                };
+                let counts = labels::count(labels.len(), &codes);
+                if screen::are_numbers(&labels, &counts, Decimal::Point) {
+                    return Err(screen::stray(word.as_bytes()));
+                }
+                self.add_labels(name, role, &labels, codes);
+            }
+        }
+        Ok(())
+    }
+}

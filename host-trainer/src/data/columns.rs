@@ -1,0 +1,164 @@
+//! Reads a whole file into typed columns.
+
+use std::path::Path;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::assemble::{Assembly, ReadOptions, Role};
+use super::cell::not_utf8;
+use super::screen::{self, Narrowing};
+use super::text::{Block, EmptyRows, Layout, Reader, name_of};
+use super::{NO_LABEL, Table, labels};
+use crate::error::{ensure, invalid};
+use crate::{Error, Result};
+
+/// Past this many distinct labels a column is no longer read.
+const MAX_LABELS: usize = 1 << 17;
+
+/// Reads a CSV file for training, with warnings about what it left out or merged.
+pub fn read_table(path: impl AsRef<Path>, options: &ReadOptions) -> Result<(Table, Vec<String>)> {
+    let path = path.as_ref();
+    read(path, options).map_err(|error| error.within(name_of(path)))
+}
+
+fn read(path: &Path, options: &ReadOptions) -> Result<(Table, Vec<String>)> {
+    let expected = options.required.iter().chain(&options.categorical).chain(&options.ignore);
+    let expected: Vec<&str> = expected.map(String::as_str).collect();
+    let mut reader = Reader::open(path, &expected, EmptyRows::Skip)?;
+    let roles = options.roles(&reader.layout.names)?.into_iter().enumerate();
+    let mut builders: Vec<Builder> = roles
+        .filter(|&(_, role)| role != Role::Ignored)
+        .map(|(column, role)| Builder::new(column, role))
+        .collect();
+    let mut row_count = 0;
+    loop {
+        let blocks = reader.map_batch(Ok)?;
+        if blocks.is_empty() {
+            break;
+        }
+        row_count += blocks.iter().map(Block::row_count).sum::<usize>();
+        let fill = |builder: &mut Builder| {
+            blocks.iter().try_for_each(|block| builder.push(block, &reader.layout))
+        };
+        let results: Vec<Result<()>> = builders.par_iter_mut().map(fill).collect();
+        results.into_iter().collect::<Result<()>>()?;
+    }
+    ensure!(row_count > 0, "there are no rows below the header");
+    let mut assembly = Assembly { table: Table::default(), warnings: reader.warnings };
+    for builder in builders {
+        builder.finish(&reader.layout, &mut assembly)?;
+    }
+    Ok((assembly.table, assembly.warnings))
+}
+
+/// A column that is being read. Its first block with a value decides between numbers and text.
+pub(super) struct Builder {
+    column: usize,
+    role: Role,
+    state: State,
+}
+
+enum State {
+    Numbers { numbers: Vec<f32>, narrowing: Narrowing, any: bool },
+    Text(Text),
+    TooVaried,
+}
+
+#[derive(Default)]
+struct Text {
+    labels: Vec<String>,
+    codes: Vec<u32>,
+    known: HashMap<Box<[u8]>, u32>,
+    /// The first label that is not a number, and its line.
+    first_word: Option<(usize, usize)>,
+}
+
+impl Builder {
+    pub fn new(column: usize, role: Role) -> Self {
+        let state = match role {
+            Role::Categorical => State::Text(Text::default()),
+            _ => {
+                State::Numbers { numbers: Vec::new(), narrowing: Narrowing::default(), any: false }
+            }
+        };
+        Self { column, role, state }
+    }
+
+    pub fn push(&mut self, block: &Block, layout: &Layout) -> Result<()> {
+        let column = self.column;
+        if let State::Numbers { numbers, narrowing, any } = &mut self.state {
+            let before = numbers.len();
+            let parsed = block.column(column).map_while(|cell| layout.decimal.number(cell));
+            numbers.extend(parsed.map(|number| narrowing.narrow(number)));
+            let row = numbers.len() - before;
+            if row == block.row_count() {
+                *any = *any || numbers[before..].iter().any(|number| !number.is_nan());
+                return Ok(());
+            } else if *any {
+                return Err(stray(layout, block.line(row), column, block.cell(row, column)));
+            }
+            self.state = State::Text(Text { codes: vec![NO_LABEL; before], ..Text::default() });
+        }
+        if let State::Text(text) = &mut self.state {
+            text.push(block, layout, column)?;
+            if text.labels.len() > MAX_LABELS {
+                self.refuse_stray(layout)?;
+                let name = &layout.names[column];
+                ensure!(self.role == Role::Free, "column `{name}` has over {MAX_LABELS} labels");
+                self.state = State::TooVaried;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(self, layout: &Layout, assembly: &mut Assembly) -> Result<()> {
+        self.refuse_stray(layout)?;
+        let name = &layout.names[self.column];
+        match self.state {
+            State::Numbers { numbers, narrowing, .. } => {
+                assembly.add_numbers(name, self.role, numbers, narrowing);
+            }
+            State::Text(text) => assembly.add_labels(name, self.role, &text.labels, text.codes),
+            State::TooVaried => assembly.leave_out(name, screen::RARELY_REPEATS),
+        }
+        Ok(())
+    }
+
+    fn refuse_stray(&self, layout: &Layout) -> Result<()> {
+        if self.role != Role::Categorical
+            && let State::Text(Text { labels, codes, first_word: Some((word, line)), .. }) =
+                &self.state
+            && screen::are_numbers(labels, &labels::count(labels.len(), codes), layout.decimal)
+        {
+            return Err(stray(layout, *line, self.column, labels[*word].as_bytes()));
+        }
+        Ok(())
+    }
+}
+
+impl Text {
+    fn push(&mut self, block: &Block, layout: &Layout, column: usize) -> Result<()> {
+        for (row, cell) in block.column(column).enumerate() {
+            if let Some(&code) = self.known.get(cell) {
+                self.codes.push(code);
+                continue;
+            }
+            let label = str::from_utf8(cell).map_err(|_| {
+                invalid!("{}: {}", layout.place(block.line(row), column), not_utf8(cell))
+            })?;
+            let code = self.labels.len();
+            if self.first_word.is_none() && layout.decimal.number(cell).is_none() {
+                self.first_word = Some((code, block.line(row)));
+            }
+            self.labels.push(label.to_owned());
+            self.known.insert(cell.into(), code as u32);
+            self.codes.push(code as u32);
+        }
+        Ok(())
+    }
+}
+
+fn stray(layout: &Layout, line: usize, column: usize, cell: &[u8]) -> Error {
+    screen::stray(cell).within(layout.place(line, column))
+}

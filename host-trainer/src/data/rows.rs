@@ -1,0 +1,103 @@
+//! Rows in the form that a model scores.
+
+use crate::spec::{Feature, Input, Spec};
+
+/// A missing value in a row of integers.
+pub(super) const MISSING_INTEGER: i32 = i32::MIN;
+
+/// Row after row, each with a model's features in order and a category as its index.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rows {
+    /// The number of values in a row.
+    pub width: usize,
+    /// The values.
+    pub values: RowValues,
+}
+
+/// The values of [`Rows`], in the type that the model takes.
+#[derive(Clone, Debug, PartialEq)]
+pub enum RowValues {
+    /// NaN is missing.
+    Float(Vec<f32>),
+    /// A number is `round(value * scale)`, and `i32::MIN` is missing.
+    Integer(Vec<i32>),
+}
+
+impl Rows {
+    /// Rows for a model, with every value missing.
+    pub fn missing(spec: &Spec, count: usize) -> Self {
+        let width = spec.features.len();
+        let values = match spec.input {
+            Input::Float => RowValues::Float(vec![f32::NAN; count * width]),
+            Input::Integer => RowValues::Integer(vec![MISSING_INTEGER; count * width]),
+        };
+        Self { width, values }
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        let values = match &self.values {
+            RowValues::Float(values) => values.len(),
+            RowValues::Integer(values) => values.len(),
+        };
+        values.checked_div(self.width).unwrap_or(0)
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// One row in the user's units, as [`Spec::score`] takes it.
+    pub fn real_row(&self, row: usize, spec: &Spec) -> Vec<f64> {
+        let range = row * self.width..(row + 1) * self.width;
+        let real = |(&value, feature): (&i32, &Feature)| match value {
+            MISSING_INTEGER => f64::NAN,
+            _ => f64::from(value) / scale(feature),
+        };
+        match &self.values {
+            RowValues::Float(values) => values[range].iter().map(|&value| value.into()).collect(),
+            RowValues::Integer(values) => {
+                values[range].iter().zip(&spec.features).map(real).collect()
+            }
+        }
+    }
+
+    /// Sets one feature of each row from numbers in the user's units, or from category codes.
+    #[inline]
+    pub(super) fn set(
+        &mut self,
+        index: usize,
+        feature: &Feature,
+        reals: impl Iterator<Item = f64>,
+    ) {
+        match &mut self.values {
+            RowValues::Float(values) => {
+                let rows = values.chunks_exact_mut(self.width);
+                rows.zip(reals).for_each(|(row, real)| row[index] = real as f32);
+            }
+            RowValues::Integer(values) => {
+                let scale = scale(feature);
+                let rows = values.chunks_exact_mut(self.width);
+                rows.zip(reals).for_each(|(row, real)| row[index] = to_integer(real * scale));
+            }
+        }
+    }
+
+    pub(super) fn append(&mut self, more: Self) {
+        match (&mut self.values, more.values) {
+            (RowValues::Float(values), RowValues::Float(more)) => values.extend(more),
+            (RowValues::Integer(values), RowValues::Integer(more)) => values.extend(more),
+            _ => unreachable!("one model's rows have one type"),
+        }
+    }
+}
+
+fn scale(feature: &Feature) -> f64 {
+    feature.scale.filter(|_| feature.categories.is_none()).unwrap_or(1.0)
+}
+
+/// Saturates, since a calibrator is flat out there, but never into the missing value.
+fn to_integer(scaled: f64) -> i32 {
+    if scaled.is_nan() { MISSING_INTEGER } else { (scaled.round() as i32).max(MISSING_INTEGER + 1) }
+}

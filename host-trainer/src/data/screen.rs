@@ -1,0 +1,131 @@
+//! Recognises columns that would mislead training.
+
+use itertools::Itertools;
+
+use super::cell::{Decimal, not_a_number, resembles_number};
+use super::{NO_LABEL, Values};
+use crate::Error;
+use crate::error::invalid;
+
+/// With fewer rows than this, values that never repeat prove nothing.
+const MIN_ROWS: usize = 12;
+
+const MONTHS: [&str; 12] =
+    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+
+/// Why a model could only memorise this column, if that is so.
+pub(super) fn unfit(name: &str, values: &Values) -> Option<&'static str> {
+    match values {
+        Values::Numbers(numbers) => {
+            (is_id_name(name) && are_distinct_integers(numbers)).then_some("it is an ID")
+        }
+        Values::Labels { labels, codes } => {
+            let rows = codes.iter().filter(|&&code| code != NO_LABEL).count();
+            if 2 * labels.iter().filter(|label| is_date(label)).count() > labels.len() {
+                Some("it holds dates or times; derive numbers from them, such as an age or a month")
+            } else if rows >= MIN_ROWS && 3 * labels.len() > 2 * rows {
+                Some(RARELY_REPEATS)
+            } else {
+                None
+            }
+        }
+    }
+}
+
+/// Why a column of IDs or free text is left out.
+pub(super) const RARELY_REPEATS: &str = "its values rarely repeat, like an ID's";
+
+/// Whether this is what a spreadsheet or a data frame calls its row numbers.
+pub(super) fn is_unnamed(name: &str) -> bool {
+    name.is_empty() || name.starts_with("Unnamed: ")
+}
+
+fn is_id_name(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    let last_word = lower.rsplit([' ', '_', '-', '.']).next().unwrap_or_default();
+    ["index", "row", "rownames", "no", "no.", "nr", "#"].contains(&lower.as_str())
+        || ["id", "uid"].contains(&last_word)
+        || name.ends_with("Id")
+        || name.strip_suffix("ID").is_some_and(|stem| stem.ends_with(char::is_lowercase))
+}
+
+fn are_distinct_integers(numbers: &[f32]) -> bool {
+    let sample = &numbers[..numbers.len().min(4096)];
+    // Large IDs merge in `f32`, so there a repeat proves nothing.
+    let exact = sample.iter().filter(|number| number.abs() < 16_777_216.0);
+    sample.len() >= MIN_ROWS
+        && sample.iter().all(|number| number.fract() == 0.0)
+        && exact.map(|number| number.to_bits()).all_unique()
+}
+
+/// Whether a label starts like `2024-01-31`, `31.1.24`, `31 Jan 2024` or `08:15:00`.
+fn is_date(label: &str) -> bool {
+    let parts = label.split(['-', '/', '.', ':', ',', ' ', 'T']).filter(|part| !part.is_empty());
+    let Some(parts) = parts.take(3).collect_array::<3>() else { return false };
+    let is_month = |part: &str| {
+        part.get(..3).is_some_and(|start| MONTHS.iter().any(|m| start.eq_ignore_ascii_case(m)))
+    };
+    let is_field =
+        |part: &str| matches!(part.len(), 1 | 2 | 4) && part.bytes().all(|b| b.is_ascii_digit());
+    // `1.2.3` is a version.
+    parts.iter().all(|part| is_field(part) || is_month(part))
+        && parts.iter().any(|part| part.len() > 1)
+}
+
+/// Whether text is really a column of numbers, with some cells that do not read as one.
+pub(super) fn are_numbers(labels: &[String], counts: &[usize], decimal: Decimal) -> bool {
+    let (mut number_cells, mut word_cells, mut numbers, mut words) = (0, 0, 0, 0);
+    for (label, &count) in labels.iter().zip(counts) {
+        let number = decimal.number(label.as_bytes());
+        if count == 0 || number.is_some_and(f64::is_nan) {
+            continue;
+        }
+        if number.is_some() || resembles_number(label.trim()) {
+            (number_cells, numbers) = (number_cells + count, numbers + 1);
+        } else {
+            (word_cells, words) = (word_cells + count, words + 1);
+        }
+    }
+    // A common word, such as `unknown`, may outnumber the numbers, but it is less varied.
+    number_cells > word_cells || numbers > 8 * words
+}
+
+/// The error for a word in a column of numbers.
+pub(super) fn stray(cell: &[u8]) -> Error {
+    invalid!("{}. Correct or empty it, or name the column as categorical", not_a_number(cell))
+}
+
+/// Watches a column for values that are distinct in the source but equal in `f32`.
+#[derive(Default)]
+pub(super) struct Narrowing {
+    sample: Vec<f64>,
+}
+
+impl Narrowing {
+    const SAMPLE: usize = 2048;
+
+    /// The nearest `f32`.
+    #[inline]
+    pub fn narrow(&mut self, number: f64) -> f32 {
+        if self.sample.len() < Self::SAMPLE
+            && !number.is_nan()
+            && self.sample.last() != Some(&number)
+        {
+            self.sample.push(number);
+        }
+        number as f32
+    }
+
+    /// A warning, if more values merged than the odd pair that long fractions bring.
+    pub fn warning(mut self, name: &str) -> Option<String> {
+        self.sample.sort_unstable_by(f64::total_cmp);
+        self.sample.dedup();
+        let merged = self.sample.windows(2).filter(|pair| pair[0] as f32 == pair[1] as f32);
+        let example = merged.clone().next().filter(|_| 20 * merged.count() > self.sample.len())?;
+        Some(format!(
+            "column `{name}` loses values: {:?} and {:?} are the same 32-bit float; subtract an \
+             offset or change the unit",
+            example[0], example[1]
+        ))
+    }
+}

@@ -1,0 +1,132 @@
+//! Works out a file's delimiter, header and decimal mark from its first lines.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use itertools::Itertools;
+
+use super::record::Splitter;
+use crate::Result;
+use crate::data::cell::{Decimal, not_utf8, trim};
+use crate::data::names::{fold, quote};
+use crate::error::{ensure, invalid};
+
+/// The delimiters, from the most to the least likely to stand inside a cell as well.
+const DELIMITERS: [u8; 4] = *b",|;\t";
+
+/// How many records are searched for the header.
+const SEARCHED: usize = 40;
+
+/// How a file is written.
+#[derive(Clone)]
+pub(in crate::data) struct Layout {
+    /// The header; an unnamed column has an empty name.
+    pub names: Vec<String>,
+    pub decimal: Decimal,
+    pub(super) delimiter: u8,
+    /// The number of records above the header.
+    pub(super) titles: usize,
+}
+
+impl Layout {
+    /// The layout, and the offset at which the data starts.
+    pub(super) fn detect(head: &[u8], expected: &[&str]) -> Result<(Self, usize)> {
+        let sample = Sample::best(head, expected);
+        let titles = sample.header;
+        let (header, body) = sample.records.get(titles).ok_or(invalid!("the file is empty"))?;
+        let name = |cell: &Vec<u8>| {
+            ensure!(!cell.contains(&0), "this is not a text file; save it as CSV in UTF-8");
+            let name = str::from_utf8(cell).map_err(|_| invalid!("{}", not_utf8(cell)))?;
+            Ok(trim(name).to_owned())
+        };
+        let names = header.iter().map(name).collect::<Result<_>>()?;
+        let decimal = decimal_mark(&head[*body..], sample.delimiter);
+        Ok((Self { names, decimal, delimiter: sample.delimiter, titles }, *body))
+    }
+
+    /// Where a cell is, for a message.
+    pub fn place(&self, line: usize, column: usize) -> String {
+        format!("line {line}, column {} ({})", column + 1, quote(self.names[column].as_bytes()))
+    }
+}
+
+/// The delimiter and decimal mark of a text that may have no header.
+pub(super) fn dialect(head: &[u8]) -> (u8, Decimal) {
+    let delimiter = Sample::best(head, &[]).delimiter;
+    (delimiter, decimal_mark(head, delimiter))
+}
+
+fn decimal_mark(text: &[u8], delimiter: u8) -> Decimal {
+    let could_hold_commas = if delimiter == b',' { b'"' } else { b',' };
+    if !text.contains(&could_hold_commas) {
+        return Decimal::Point;
+    }
+    let mut splitter = Splitter::new(text, delimiter);
+    let mut lead = 0;
+    while let Some(record) = splitter.next() {
+        lead += record.cells().map(Decimal::comma_vote).sum::<isize>();
+    }
+    if lead > 0 { Decimal::Comma } else { Decimal::Point }
+}
+
+/// The first records, as one delimiter splits them.
+struct Sample {
+    delimiter: u8,
+    /// The cells of each record that has any text, and the offset of its end.
+    records: Vec<(Vec<Vec<u8>>, usize)>,
+    /// The record that is most like a header.
+    header: usize,
+    /// How many expected names it holds.
+    matches: usize,
+    /// How many records have the usual number of cells, if that is more than one.
+    agreement: usize,
+}
+
+impl Sample {
+    fn best(head: &[u8], expected: &[&str]) -> Self {
+        let expected: HashSet<String> = expected.iter().map(|name| fold(name)).collect();
+        let rank = |sample: &Self| (sample.matches, sample.agreement);
+        let mut best = Self::new(head, DELIMITERS[0], &expected);
+        for &delimiter in DELIMITERS[1..].iter().filter(|&delimiter| head.contains(delimiter)) {
+            let sample = Self::new(head, delimiter, &expected);
+            if sample.agreement > 0 && rank(&sample) >= rank(&best) {
+                best = sample;
+            }
+        }
+        best
+    }
+
+    fn new(head: &[u8], delimiter: u8, expected: &HashSet<String>) -> Self {
+        let mut splitter = Splitter::new(head, delimiter);
+        let mut records = Vec::new();
+        while records.len() < SEARCHED
+            && let Some(record) = splitter.next()
+        {
+            if !record.is_empty() {
+                let cells: Vec<Vec<u8>> = record.cells().map(<[u8]>::to_vec).collect();
+                records.push((cells, splitter.position));
+            }
+        }
+        let widths = records.iter().map(|(cells, _)| cells.len()).counts();
+        let (count, width) =
+            widths.into_iter().map(|(w, count)| (count, w)).max().unwrap_or((0, 0));
+
+        let is_full = |cells: &[Vec<u8>]| {
+            let filled = cells.iter().filter(|cell| !cell.trim_ascii().is_empty()).count();
+            2 * filled > width
+        };
+        let is_number = |cell: &Vec<u8>| Decimal::Point.number(cell).is_some_and(f64::is_finite);
+        let first_full = records.iter().position(|(cells, _)| is_full(cells)).unwrap_or(0);
+        let candidates = records.iter().enumerate().filter_map(|(index, (cells, _))| {
+            // Below the first full record, one with a number in it is data.
+            (index <= first_full || !cells.iter().any(is_number)).then(|| {
+                let names = cells.iter().map(|cell| fold(trim(&String::from_utf8_lossy(cell))));
+                let matches = names.unique().filter(|name| expected.contains(name)).count();
+                (matches, is_full(cells), Reverse(index))
+            })
+        });
+        let (matches, _, Reverse(header)) = candidates.max().unwrap_or_default();
+        let agreement = if width > 1 { count } else { 0 };
+        Self { delimiter, records, header, matches, agreement }
+    }
+}

@@ -1,0 +1,108 @@
+//! Splits text into records and cells.
+
+use csv_core::ReadFieldResult;
+
+/// Finds the cells of one record after another.
+///
+/// A record is given as bounds: cell `i` is `bounds[i]..bounds[i + 1] - 1`. They point into the
+/// text, or, for a record with quotes, into `unquoted` as if that followed the text.
+pub(super) struct Splitter<'a> {
+    pub unquoted: Vec<u8>,
+    /// Where the next record is looked for.
+    pub position: usize,
+    text: &'a [u8],
+    delimiter: u8,
+    bounds: Vec<u32>,
+    parser: Option<csv_core::Reader>,
+}
+
+/// One record of a [`Splitter`].
+pub(super) struct Record<'a> {
+    /// Where it starts in the text.
+    pub start: usize,
+    pub bounds: &'a [u32],
+    text: &'a [u8],
+    unquoted: &'a [u8],
+}
+
+impl<'a> Record<'a> {
+    pub fn cells(&self) -> impl ExactSizeIterator<Item = &'a [u8]> + use<'a> {
+        let (source, base) = match self.bounds[0] as usize {
+            start if start < self.text.len() => (self.text, 0),
+            _ => (self.unquoted, self.text.len()),
+        };
+        self.bounds.windows(2).map(move |b| &source[b[0] as usize - base..b[1] as usize - base - 1])
+    }
+
+    /// Whether this is a line of spaces, rather than a record with one empty cell.
+    pub fn is_blank_line(&self) -> bool {
+        self.bounds.len() == 2 && self.bounds[0] as usize == self.start && self.is_empty()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.cells().all(|cell| cell.trim_ascii().is_empty())
+    }
+}
+
+impl<'a> Splitter<'a> {
+    pub fn new(text: &'a [u8], delimiter: u8) -> Self {
+        let (unquoted, bounds) = (Vec::new(), Vec::new());
+        Self { unquoted, position: 0, text, delimiter, bounds, parser: None }
+    }
+
+    pub fn next(&mut self) -> Option<Record<'_>> {
+        let is_text = |byte: &u8| !matches!(byte, b'\n' | b'\r');
+        let start = self.position + self.text[self.position..].iter().position(is_text)?;
+        let rest = &self.text[start..];
+        let count = match memchr::memchr3(b'\n', b'\r', b'"', rest) {
+            Some(at) if rest[at] == b'"' => self.split_quoted(start),
+            length => self.split_plain(start, length.unwrap_or(rest.len())),
+        };
+        let bounds = &self.bounds[..count];
+        Some(Record { start, bounds, text: self.text, unquoted: &self.unquoted })
+    }
+
+    /// Most lines have no quote, and are split where they lie, with no branch per byte.
+    fn split_plain(&mut self, start: usize, length: usize) -> usize {
+        if self.bounds.len() < length + 2 {
+            self.bounds.resize(length + 2, 0);
+        }
+        let (bounds, delimiter) = (&mut self.bounds[..], self.delimiter);
+        bounds[0] = start as u32;
+        let mut count = 1;
+        for (&byte, after) in self.text[start..start + length].iter().zip(start as u32 + 1..) {
+            bounds[count] = after;
+            count += usize::from(byte == delimiter);
+        }
+        self.position = start + length;
+        bounds[count] = self.position as u32 + 1;
+        count + 1
+    }
+
+    fn split_quoted(&mut self, start: usize) -> usize {
+        let build = || csv_core::ReaderBuilder::new().delimiter(self.delimiter).build();
+        let parser = self.parser.get_or_insert_with(build);
+        let mut buffer = [0; 128];
+        self.position = start;
+        self.bounds.clear();
+        self.bounds.push((self.text.len() + self.unquoted.len()) as u32);
+        loop {
+            let (result, read, written) =
+                parser.read_field(&self.text[self.position..], &mut buffer);
+            self.position += read;
+            self.unquoted.extend_from_slice(&buffer[..written]);
+            let record_end = match result {
+                ReadFieldResult::InputEmpty | ReadFieldResult::OutputFull => continue,
+                ReadFieldResult::Field { record_end } => record_end,
+                ReadFieldResult::End => true,
+            };
+            self.unquoted.push(self.delimiter);
+            self.bounds.push((self.text.len() + self.unquoted.len()) as u32);
+            if record_end {
+                // Stop before the line end, as a plain record does.
+                self.position -= usize::from(matches!(self.text[self.position - 1], b'\n' | b'\r'));
+                return self.bounds.len();
+            }
+        }
+    }
+}
