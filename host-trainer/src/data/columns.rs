@@ -46,6 +46,12 @@ fn read(path: &Path, options: &ReadOptions) -> Result<(Table, Vec<String>)> {
     }
     ensure!(row_count > 0, "there are no rows below the header");
     let mut assembly = Assembly { table: Table::default(), warnings: reader.warnings };
+    // The first column is often an index, and the last is left by delimiters that end each line.
+    let names = &reader.layout.names;
+    let last_named = names.iter().rposition(|name| !name.is_empty()).unwrap_or(0);
+    for column in (1..last_named).filter(|&column| names[column].is_empty()) {
+        assembly.warnings.push(format!("column {} is left out: it has no name", column + 1));
+    }
     for builder in builders {
         builder.finish(&reader.layout, &mut assembly)?;
     }

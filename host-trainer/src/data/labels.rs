@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 use itertools::Itertools;
+use unicode_normalization::UnicodeNormalization;
 
 use super::cell::{is_missing, trim};
 use super::names::{fold, quote, without_zero_fraction};
@@ -51,7 +52,9 @@ pub(super) fn tidy(
     keep_case: bool,
 ) -> (Values, Option<String>) {
     let counts = count(texts.len(), &codes);
-    let spellings = texts.iter().map(|text| without_zero_fraction(trim(text))).enumerate();
+    let compose = |text: &String| without_zero_fraction(trim(text)).nfc().collect();
+    let composed: Vec<String> = texts.iter().map(compose).collect();
+    let spellings = composed.iter().map(String::as_str).enumerate();
     let groups = spellings
         .filter(|&(index, text)| counts[index] > 0 && !is_missing(text.as_bytes()))
         .into_group_map_by(|(_, text)| fold(text));

@@ -111,10 +111,9 @@ impl Sample {
         let (count, width) =
             widths.into_iter().map(|(w, count)| (count, w)).max().unwrap_or((0, 0));
 
-        let is_full = |cells: &[Vec<u8>]| {
-            let filled = cells.iter().filter(|cell| !cell.trim_ascii().is_empty()).count();
-            2 * filled > width
-        };
+        let filled =
+            |cells: &[Vec<u8>]| cells.iter().filter(|c| !c.trim_ascii().is_empty()).count();
+        let is_full = |cells: &[Vec<u8>]| 2 * filled(cells) > width;
         let is_number = |cell: &Vec<u8>| Decimal::Point.number(cell).is_some_and(f64::is_finite);
         let first_full = records.iter().position(|(cells, _)| is_full(cells)).unwrap_or(0);
         let candidates = records.iter().enumerate().filter_map(|(index, (cells, _))| {
@@ -122,7 +121,8 @@ impl Sample {
             (index <= first_full || !cells.iter().any(is_number)).then(|| {
                 let names = cells.iter().map(|cell| fold(trim(&String::from_utf8_lossy(cell))));
                 let matches = names.unique().filter(|name| expected.contains(name)).count();
-                (matches, is_full(cells), Reverse(index))
+                let fullness = if matches > 0 { filled(cells) } else { is_full(cells).into() };
+                (matches, fullness, Reverse(index))
             })
         });
         let (matches, _, Reverse(header)) = candidates.max().unwrap_or_default();
