@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
+use crate::data::find_name;
 use crate::error::{ensure, invalid};
 use crate::spec::{Direction, Feature};
 
@@ -116,6 +117,12 @@ impl Constraint {
         }
     }
 
+    /// Whether it compares differences of raw scores, which no curve after them would keep.
+    pub fn is_on_raw_score(&self) -> bool {
+        use Constraint::{Concave, Convex, Edgeworth, RangeDominance};
+        matches!(self, Convex { .. } | Concave { .. } | Edgeworth { .. } | RangeDominance { .. })
+    }
+
     /// Checks that the constraint makes sense for a model with these features.
     pub fn check(&self, features: &[Feature]) -> Result<()> {
         self.check_parts(features).map_err(|error| error.within(format_args!("\"{self}\"")))
@@ -125,7 +132,10 @@ impl Constraint {
         let named: Vec<&Feature> = (self.features().into_iter())
             .map(|name| Ok(&features[feature_index(features, name)?]))
             .collect::<Result<_>>()?;
-        ensure!(self.features().iter().all_unique(), "it needs two different features");
+        ensure!(
+            named.iter().map(|each| &each.name).all_unique(),
+            "it needs two different features"
+        );
         if let Self::CategoryOrder { order, .. } = self {
             ensure!(order.len() >= 2, "an order needs at least two categories");
             ensure!(order.iter().all_unique(), "it lists a category twice");
@@ -190,24 +200,15 @@ impl fmt::Display for Constraint {
     }
 }
 
-/// The position of a feature, or an error that offers the nearest name.
+/// The position of a feature, by its name as a person would type it.
 pub(crate) fn feature_index(features: &[Feature], name: &str) -> Result<usize> {
-    position(features.iter().map(|feature| feature.name.as_str()), name)
-        .map_err(|hint| invalid!("the model has no feature `{name}`{hint}"))
+    find_name(&features.iter().map(|feature| &feature.name).collect_vec(), name, "feature")
 }
 
-/// The code of a category, or an error that offers the nearest label.
+/// The code of a category, likewise.
 pub(crate) fn category_index(feature: &Feature, label: &str) -> Result<usize> {
     let name = &feature.name;
     let labels = (feature.categories.as_ref())
         .ok_or_else(|| invalid!("`{name}` is numeric, but must be categorical"))?;
-    position(labels.iter().map(String::as_str), label)
-        .map_err(|hint| invalid!("`{name}` has no category `{label}`{hint}"))
-}
-
-fn position<'a>(names: impl Iterator<Item = &'a str> + Clone, name: &str) -> Result<usize, String> {
-    names.clone().position(|each| each == name).ok_or_else(|| {
-        let nearest = names.min_by_key(|each| strsim::levenshtein(each, name));
-        nearest.map(|nearest| format!("; the nearest is `{nearest}`")).unwrap_or_default()
-    })
+    find_name(labels, label, "category")
 }

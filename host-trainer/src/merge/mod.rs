@@ -1,1 +1,3 @@
 //! The merge module.
+
+pub(crate) mod regrid;

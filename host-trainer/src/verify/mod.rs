@@ -1,1 +1,7 @@
 //! The verify module.
+
+mod range;
+mod terms;
+
+pub use range::raw_range;
+pub use terms::Interval;

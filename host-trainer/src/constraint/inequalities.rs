@@ -1,0 +1,70 @@
+//! Linear inequalities between the entries of one table.
+
+use itertools::Itertools;
+
+/// Orders and balances that a table must keep.
+#[derive(Debug, Default)]
+pub(super) struct Inequalities {
+    /// `(low, high)`: the first entry is no greater than the second.
+    pub orders: Vec<(usize, usize)>,
+    balances: Vec<Balance>,
+}
+
+/// The two `light` entries add up to no more than the two `heavy` ones.
+#[derive(Debug)]
+struct Balance {
+    light: [usize; 2],
+    heavy: [usize; 2],
+    /// One over the squared length of the normal, in which entries may repeat.
+    reciprocal: f64,
+}
+
+/// Sweeps converge linearly; tables of ordinary size need a few hundred.
+const MOST_SWEEPS: usize = 100_000;
+
+impl Inequalities {
+    pub fn is_empty(&self) -> bool {
+        self.orders.is_empty() && self.balances.is_empty()
+    }
+
+    pub fn add_balance(&mut self, light: [usize; 2], heavy: [usize; 2]) {
+        let signed = light.map(|at| (at, -1.0)).into_iter().chain(heavy.map(|at| (at, 1.0)));
+        let products = signed.clone().cartesian_product(signed).filter(|(a, b)| a.0 == b.0);
+        let squared_length: f64 = products.map(|(a, b)| a.1 * b.1).sum();
+        self.balances.push(Balance { light, heavy, reciprocal: squared_length.recip() });
+    }
+
+    /// Projects onto each inequality in turn, and returns the largest violation met.
+    pub fn sweep(&self, values: &mut [f64]) -> f64 {
+        let mut worst: f64 = 0.0;
+        for &Balance { light, heavy, reciprocal } in &self.balances {
+            let sum = |[a, b]: [usize; 2]| values[a] + values[b];
+            let excess = (sum(light) - sum(heavy)).max(0.0);
+            worst = worst.max(excess);
+            light.iter().for_each(|&at| values[at] -= excess * reciprocal);
+            heavy.iter().for_each(|&at| values[at] += excess * reciprocal);
+        }
+        for &(low, high) in &self.orders {
+            let excess = (values[low] - values[high]).max(0.0);
+            worst = worst.max(excess);
+            values[low] -= excess / 2.0;
+            values[high] += excess / 2.0;
+        }
+        worst
+    }
+
+    /// Makes the orders hold exactly, and the balances far more closely than a file's rounding.
+    pub fn settle(&self, values: &mut [f64]) {
+        let size = values.iter().fold(0.0, |size: f64, value| size.max(value.abs()));
+        for _ in 0..MOST_SWEEPS {
+            if self.sweep(values) <= 1e-13 * size {
+                break;
+            }
+        }
+        while self.orders.iter().any(|&(low, high)| values[low] > values[high]) {
+            for &(low, high) in &self.orders {
+                values[high] = values[high].max(values[low]);
+            }
+        }
+    }
+}
