@@ -13,7 +13,7 @@ use super::{NO_LABEL, Table, labels};
 use crate::error::{ensure, invalid};
 use crate::{Error, Result};
 
-/// Past this many distinct labels a column is no longer read.
+/// Past this many distinct labels a column is no longer read, unless it is named categorical.
 const MAX_LABELS: usize = 1 << 17;
 
 /// Reads a CSV file for training, with warnings about what it left out or merged.
@@ -108,7 +108,7 @@ impl Builder {
         }
         if let State::Text(text) = &mut self.state {
             text.push(block, layout, column)?;
-            if text.labels.len() > MAX_LABELS {
+            if text.labels.len() > MAX_LABELS && self.role != Role::Categorical {
                 self.refuse_stray(layout)?;
                 let name = &layout.names[column];
                 ensure!(self.role == Role::Free, "column `{name}` has over {MAX_LABELS} labels");

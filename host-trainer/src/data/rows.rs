@@ -34,6 +34,28 @@ impl Rows {
         Self { width, values }
     }
 
+    /// Rows from values in the user's units, row after row, as [`Self::real_row`] gives them.
+    pub fn from_real(spec: &Spec, reals: &[f64]) -> Self {
+        let width = spec.features.len();
+        let mut rows = Self::missing(spec, reals.len().checked_div(width).unwrap_or(0));
+        for (index, feature) in spec.features.iter().enumerate() {
+            rows.set(index, feature, reals.iter().copied().skip(index).step_by(width));
+        }
+        rows
+    }
+
+    /// These rows, in this order.
+    #[must_use]
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let width = self.width;
+        let places = rows.iter().flat_map(|row| row * width..(row + 1) * width);
+        let values = match &self.values {
+            RowValues::Float(values) => RowValues::Float(places.map(|at| values[at]).collect()),
+            RowValues::Integer(values) => RowValues::Integer(places.map(|at| values[at]).collect()),
+        };
+        Self { width, values }
+    }
+
     /// The number of rows.
     pub fn len(&self) -> usize {
         let values = match &self.values {
@@ -65,7 +87,7 @@ impl Rows {
 
     /// Sets one feature of each row from numbers in the user's units, or from category codes.
     #[inline]
-    pub(super) fn set(
+    pub fn set(
         &mut self,
         index: usize,
         feature: &Feature,
