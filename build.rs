@@ -1,0 +1,20 @@
+//! Sets `cfg(simd)` where the build has vector lanes.
+
+use std::env::var;
+
+fn main() {
+    let is = |name: &str, value: &str| var(name).is_ok_and(|found| found == value);
+    let has = |feature: &str| {
+        var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|all| all.split(',').any(|each| each == feature))
+    };
+    // Kernel and boot targets switch the vector registers off. A wasm engine cannot be asked
+    // what it supports, so there the user opts in with `-C target-feature=+simd128`.
+    let has_lanes = is("CARGO_CFG_TARGET_ARCH", "x86_64") && has("sse2")
+        || is("CARGO_CFG_TARGET_ARCH", "aarch64") && has("neon")
+        || is("CARGO_CFG_TARGET_ARCH", "wasm32") && has("simd128");
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-check-cfg=cfg(simd)");
+    if has_lanes && is("CARGO_CFG_TARGET_ENDIAN", "little") && var("CARGO_FEATURE_SIMD").is_ok() {
+        println!("cargo::rustc-cfg=simd");
+    }
+}

@@ -1,0 +1,64 @@
+//! Chooses the lanes that score float rows.
+
+#[cfg(simd)]
+pub(crate) use crate::simd::Kernels;
+
+/// An instruction set that can score. All give the same bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Backend {
+    /// Plain integer instructions, on any CPU.
+    Scalar,
+    /// x86-64 with AVX2.
+    Avx2,
+    /// x86-64 with AVX-512 F and BW.
+    Avx512,
+    /// AArch64.
+    Neon,
+    /// WebAssembly, built with `-C target-feature=+simd128`.
+    Simd128,
+}
+
+impl Backend {
+    /// Every back end, the most preferred first.
+    pub const ALL: [Self; 5] = [Self::Avx512, Self::Avx2, Self::Neon, Self::Simd128, Self::Scalar];
+
+    /// The name in lower case, such as `avx2`.
+    pub const fn name(self) -> &'static core::ffi::CStr {
+        match self {
+            Self::Scalar => c"scalar",
+            Self::Avx2 => c"avx2",
+            Self::Avx512 => c"avx512",
+            Self::Neon => c"neon",
+            Self::Simd128 => c"simd128",
+        }
+    }
+}
+
+/// Without lanes there is nothing to choose, and no pointer keeps unused code linked.
+#[cfg(not(simd))]
+#[derive(Clone, Copy)]
+pub(crate) struct Kernels;
+
+#[cfg(not(simd))]
+impl Kernels {
+    pub fn fastest(_: &crate::model::Tables) -> Self {
+        Self
+    }
+
+    pub fn new(backend: Backend, _: &crate::model::Tables) -> Option<Self> {
+        (backend == Backend::Scalar).then_some(Self)
+    }
+
+    pub fn backend(self) -> Backend {
+        Backend::Scalar
+    }
+
+    pub fn raw_units(self, tables: &crate::model::Tables, row: &[f32]) -> i32 {
+        crate::scalar::raw_units(tables, row)
+    }
+
+    pub fn score_batch(self, _: &crate::model::Tables, _: &[f32], _: &mut [f32]) -> usize {
+        0
+    }
+}

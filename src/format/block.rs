@@ -1,0 +1,77 @@
+//! Blocks: up to 32 terms of one shape, interleaved so that a vector scores them all at once.
+//!
+//! Axes are listed from the one that runs fastest through the vertices. A term without axes is
+//! additive: it has no vertices, and its value is the output of its one calibrator.
+//!
+//! ```text
+//! count: u8 | rank: u8 | vertices: u32
+//! sizes: [u16; rank], left out if all are 2
+//! calibrators: [[u16; count]; max(rank, 1)]
+//! values: [[word; count]; vertices]
+//! ```
+
+use super::{Precision, read_u16};
+
+/// A view of one block.
+#[derive(Clone, Copy, Debug)]
+pub struct Block<'a> {
+    /// The number of terms.
+    pub count: usize,
+    /// The axes of each.
+    pub rank: usize,
+    /// The vertices of each.
+    pub vertices: usize,
+    /// Empty if every axis has two vertices.
+    pub(crate) sizes: &'a [u8],
+    /// The calibrator indices, running past the block.
+    pub(crate) calibrators: &'a [u8],
+    /// The words of the vertices, running past the block.
+    pub values: &'a [u8],
+}
+
+/// The blocks at the start of some bytes. It stops at a zero byte, or where they make no sense.
+#[derive(Clone, Debug)]
+pub struct Blocks<'a>(pub &'a [u8], pub Precision);
+
+impl<'a> Iterator for Blocks<'a> {
+    type Item = Block<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Block<'a>> {
+        let (&[count @ 1..=u8::MAX, rank, a, b, c, d], body) = self.0.split_first_chunk()? else {
+            return None;
+        };
+        let (count, rank) = (usize::from(count), usize::from(rank));
+        let vertices = u32::from_le_bytes([a, b, c, d]);
+        let is_cube = vertices == 1u32.wrapping_shl(rank as u32);
+        let vertices = vertices as usize;
+        let (sizes, calibrators) = body.split_at_checked(if is_cube { 0 } else { 2 * rank })?;
+        let values = calibrators.get(2 * count * rank.max(1)..)?;
+        // A product that wraps only leads to a block that loading refuses for its size.
+        self.0 = values.get(vertices.wrapping_mul(count * self.1.word_bytes())..)?;
+        Some(Block { count, rank, vertices, sizes, calibrators, values })
+    }
+}
+
+impl Block<'_> {
+    /// The most terms in a block.
+    pub const MAX_TERMS: usize = 32;
+
+    /// Whether every axis has two vertices, so that there is only one cell.
+    #[inline(always)]
+    pub fn is_cube(&self) -> bool {
+        self.sizes.is_empty()
+    }
+
+    /// The vertices along an axis.
+    #[inline(always)]
+    pub fn size(&self, axis: usize) -> usize {
+        if self.is_cube() { 2 } else { read_u16(self.sizes, axis) }
+    }
+
+    /// The calibrator that feeds an axis of a term, counted through all grids in order.
+    #[inline(always)]
+    pub fn calibrator(&self, term: usize, axis: usize) -> usize {
+        read_u16(self.calibrators, axis * self.count + term)
+    }
+}

@@ -1,0 +1,125 @@
+//! What an instruction set must provide. Kernels use it through [`Vector`](super::Vector).
+
+use bytemuck::{Pod, Zeroable};
+
+use super::Word;
+
+/// A value of this type is proof that the CPU has the instruction set.
+///
+/// Methods with a `W` work on lanes of that word; the others say what they work on.
+pub(crate) trait Isa: Copy {
+    type Register: Pod;
+    /// The bytes that one [`permute`](Self::permute) can pick from: a whole number of registers.
+    type Window: Pod;
+    /// Past this many windows, a gather beats permuting each.
+    const MAX_WINDOWS: usize;
+
+    /// Runs `job`, which must be `#[inline(always)]`, in a function compiled for this set.
+    fn run<R>(self, job: impl FnOnce() -> R) -> R;
+
+    fn splat<W: Word>(self, value: i32) -> Self::Register;
+    fn shl<W: Word>(self, a: Self::Register, bits: u32) -> Self::Register;
+    fn shr<W: Word>(self, a: Self::Register, bits: u32) -> Self::Register;
+    fn add<W: Word>(self, a: Self::Register, b: Self::Register) -> Self::Register;
+    fn sub<W: Word>(self, a: Self::Register, b: Self::Register) -> Self::Register;
+    fn mul<W: Word>(self, a: Self::Register, b: Self::Register) -> Self::Register;
+    fn min<W: Word>(self, a: Self::Register, b: Self::Register) -> Self::Register;
+    fn max<W: Word>(self, a: Self::Register, b: Self::Register) -> Self::Register;
+    /// Of `[a, b, then, otherwise]`.
+    fn if_greater<W: Word>(self, operands: [Self::Register; 4]) -> Self::Register;
+
+    /// Full products, in any order that [`round`](Self::round) undoes.
+    fn mul_exact<W: Word>(self, a: Self::Register, b: Self::Register) -> [Self::Register; 2];
+    /// Adds lanes of twice the width of `W`.
+    fn add_exact<W: Word>(self, a: Self::Register, b: Self::Register) -> Self::Register;
+    fn round<W: Word>(self, exact: [Self::Register; 2]) -> Self::Register;
+    fn mul_round<W: Word>(self, a: Self::Register, b: Self::Register) -> Self::Register;
+
+    /// Sign-extends 16-bit lanes, in order.
+    fn widen(self, a: Self::Register) -> [Self::Register; 2];
+    /// Truncates 32-bit lanes, in order.
+    fn narrow(self, halves: [Self::Register; 2]) -> Self::Register;
+    /// The wrapping sum of 32-bit lanes.
+    fn sum(self, a: Self::Register) -> i32;
+    /// For each lane, the word of `window` at its index modulo the window's length.
+    fn permute<W: Word>(self, window: &Self::Window, index: Self::Register) -> Self::Register;
+
+    fn add_floats(self, a: Self::Register, b: Self::Register) -> Self::Register;
+    fn sub_floats(self, a: Self::Register, b: Self::Register) -> Self::Register;
+    fn mul_floats(self, a: Self::Register, b: Self::Register) -> Self::Register;
+    fn div_floats(self, a: Self::Register, b: Self::Register) -> Self::Register;
+    /// Clamps floats to `[0, 1]`, and NaN to 0.
+    fn clamp_floats(self, a: Self::Register) -> Self::Register;
+    /// Of `[a, b, then, otherwise]`; false for NaN.
+    fn if_floats_reach(self, operands: [Self::Register; 4]) -> Self::Register;
+    /// Of `[a, b, then, otherwise]`; false for NaN.
+    fn if_floats_equal(self, operands: [Self::Register; 4]) -> Self::Register;
+    /// Rounds floats towards zero. Those that do not fit give any integer.
+    fn truncate_floats(self, a: Self::Register) -> Self::Register;
+    fn convert_to_floats(self, a: Self::Register) -> Self::Register;
+
+    /// The four bytes at each 32-bit lane's offset; anything where they are not all in `bytes`.
+    #[inline(always)]
+    fn gather(self, bytes: &[u8], mut offsets: Self::Register) -> Self::Register {
+        for lane in bytemuck::bytes_of_mut(&mut offsets).as_chunks_mut::<4>().0 {
+            let rest = bytes.get(u32::from_le_bytes(*lane) as usize..).unwrap_or_default();
+            *lane = rest.first_chunk().copied().unwrap_or_default();
+        }
+        offsets
+    }
+
+    /// As many of `floats` as fit, then zeros.
+    #[inline(always)]
+    fn load_floats(self, floats: &[f32]) -> Self::Register {
+        let mut register = Self::Register::zeroed();
+        let lanes = bytemuck::bytes_of_mut(&mut register).as_chunks_mut().0;
+        lanes.iter_mut().zip(floats).for_each(|(lane, float)| *lane = float.to_le_bytes());
+        register
+    }
+}
+
+/// For sets that permute bytes: the place in a window of each byte of each lane's word.
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+pub(super) fn byte_indices<I: Isa, W: Word>(isa: I, index: I::Register) -> I::Register {
+    let bits = (size_of::<I::Window>() / W::BYTES).ilog2();
+    let index = isa.sub::<W>(index, isa.shl::<W>(isa.shr::<W>(index, bits), bits));
+    let first_bytes = isa.mul::<W>(index, isa.splat::<W>(0x0101_0101 * W::BYTES as i32));
+    isa.add::<W>(first_bytes, isa.splat::<W>(0x0302_0100))
+}
+
+/// Defines methods of an [`Isa`] whose bodies only work on registers.
+macro_rules! intrinsics {
+    ($(fn $name:ident$(<$word:ident>)?($($argument:tt: $type:ty),*) -> $result:ty $body:block)*) => {$(
+        #[inline(always)]
+        #[allow(unused_unsafe)]
+        fn $name$(<$word: Word>)?(self, $($argument: $type),*) -> $result {
+            // SAFETY: `self` proves that the CPU has these instructions.
+            unsafe { $body }
+        }
+    )*};
+}
+
+/// Defines methods of an [`Isa`] that are one intrinsic on two registers, for each width if two are
+/// given.
+macro_rules! binary_intrinsics {
+    ($($name:ident => $narrow:ident $(| $wide:ident)?;)*) => {$(
+        binary_intrinsics!($name, $narrow $(, $wide)?);
+    )*};
+    ($name:ident, $narrow:ident, $wide:ident) => {
+        intrinsics! {
+            fn $name<W>(a: Self::Register, b: Self::Register) -> Self::Register {
+                if W::BYTES == 2 { cast($narrow(cast(a), cast(b))) } else { cast($wide(cast(a), cast(b))) }
+            }
+        }
+    };
+    ($name:ident, $intrinsic:ident) => {
+        intrinsics! {
+            fn $name(a: Self::Register, b: Self::Register) -> Self::Register {
+                cast($intrinsic(cast(a), cast(b)))
+            }
+        }
+    };
+}
+
+pub(super) use {binary_intrinsics, intrinsics};

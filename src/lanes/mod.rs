@@ -1,0 +1,83 @@
+//! Fixed-point arithmetic on one word, or on a vector of them.
+//!
+//! The kernels are written once over [`Lanes`]. Every back end does the same integer operations,
+//! so all give the same bits. This module holds all of the crate's `unsafe` code.
+#![allow(unsafe_code)]
+
+mod face;
+mod scalar;
+
+#[cfg(all(simd, target_arch = "x86_64"))]
+pub(crate) mod avx2;
+#[cfg(all(simd, target_arch = "x86_64", not(feature = "avx2-only")))]
+pub(crate) mod avx512;
+#[cfg(simd)]
+mod isa;
+#[cfg(simd)]
+mod lookup;
+#[cfg(all(simd, target_arch = "aarch64"))]
+pub(crate) mod neon;
+#[cfg(simd)]
+mod vector;
+#[cfg(all(simd, target_arch = "wasm32"))]
+pub(crate) mod wasm;
+
+use core::ops::{Add, Div, Mul, Shl, Shr, Sub};
+
+pub(crate) use face::Face;
+pub(crate) use scalar::{Scalar, Word};
+#[cfg(simd)]
+pub(crate) use {
+    isa::Isa,
+    lookup::Lookup,
+    vector::{Floats, Vector},
+};
+
+/// Signed words, side by side. Arithmetic wraps, and `>>` keeps the sign.
+pub(crate) trait Lanes:
+    Copy
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Shl<u32, Output = Self>
+    + Shr<u32, Output = Self>
+{
+    type Word: Word;
+    /// A sum of products, at twice the width.
+    type Exact: Copy;
+
+    /// `value` in every lane. It takes `self` as proof that the CPU has these lanes.
+    fn splat(self, value: i32) -> Self;
+    fn min(self, other: Self) -> Self;
+    fn max(self, other: Self) -> Self;
+    /// `if self > other { then } else { otherwise }`
+    fn if_greater(self, other: Self, then: Self, otherwise: Self) -> Self;
+    fn mul_exact(self, fraction: Self) -> Self::Exact;
+    fn add_exact(self, a: Self::Exact, b: Self::Exact) -> Self::Exact;
+    /// Drops the fraction bits, rounding halves up.
+    fn round(self, exact: Self::Exact) -> Self;
+    /// `round(self.mul_exact(fraction))`, where `self` is a difference of two values.
+    fn mul_round(self, fraction: Self) -> Self;
+}
+
+/// 32-bit lanes that can end as floats.
+pub(crate) trait IntoFloats: Lanes<Word = i32> {
+    type Floats: Copy
+        + Add<Output = Self::Floats>
+        + Mul<Output = Self::Floats>
+        + Div<Output = Self::Floats>;
+
+    /// The nearest floats.
+    fn to_floats(self) -> Self::Floats;
+    /// The floats with these bits.
+    fn as_floats(self) -> Self::Floats;
+}
+
+/// The point a fraction of the way from `low` to `high`, correctly rounded.
+///
+/// Being the rounding of an exact blend, it never falls as `low` or `high` rises, nor as it moves
+/// towards the greater of them. Fractions are held negated, because -1 fits in a word and 1 does not.
+#[inline(always)]
+pub(crate) fn blend<V: Lanes>(low: V, high: V, fraction: V) -> V {
+    low + (low - high).mul_round(fraction)
+}

@@ -1,0 +1,195 @@
+//! The multilinear and the simplex evaluator, for every back end.
+//!
+//! A lane may be a lattice or a row: [`Lattice`] hides where positions and vertices come from.
+
+use heapless::Vec;
+
+use crate::format::{Block, Interpolation};
+use crate::lanes::{Face, Lanes, Word, blend};
+use crate::limits::MAX_AXES;
+
+/// The inputs and the vertices of the lattice in each lane.
+pub(crate) trait Lattice<V: Lanes> {
+    /// Whether to unroll four axes rather than two.
+    const UNROLL: bool = true;
+
+    /// The output of the calibrator that feeds an axis.
+    fn position(&self, axis: usize) -> V;
+    /// What one vertex counts for in a [`Face`].
+    fn pitch(&self) -> usize;
+    /// The corners of a face that starts `offset` vertices into each lane's cell.
+    fn corners<const N: usize>(&self, cell: V, offset: usize, face: &Face<N>) -> [V; N];
+    /// The vertex at each lane's index, which lies `steps` edges from the start of its cell.
+    fn vertex(&self, index: V, steps: usize) -> V;
+}
+
+/// Where a point lies along one axis of its cell.
+#[derive(Clone, Copy)]
+pub(crate) struct Axis<V> {
+    /// Negated, as [`blend`] takes it.
+    fraction: V,
+    stride: usize,
+    /// Multilinear parks a finished face here. Simplex sorts the stride along with the fraction.
+    work: V,
+}
+
+/// The value of one of `block`'s lattices in each lane.
+#[inline(always)]
+pub(crate) fn interpolate<V: Lanes>(
+    lattice: &impl Lattice<V>,
+    block: &Block,
+    interpolation: Interpolation,
+) -> V {
+    let first = lattice.position(0);
+    if block.rank == 0 {
+        return first;
+    }
+    let precision = V::Word::PRECISION;
+    let mut axes = Vec::<Axis<V>, MAX_AXES>::new();
+    let (mut cell, mut stride) = (first.splat(0), 1);
+    for axis in 0..block.rank {
+        let position = if axis == 0 { first } else { lattice.position(axis) };
+        let size = block.size(axis);
+        let bits = precision.cell_bits(size);
+        let position = position.min(first.splat(size as i32 - 1) << bits);
+        let work = first.splat(stride as i32);
+        let mut start = first.splat(0);
+        if size > 2 {
+            let index = (position >> bits).min(first.splat(size as i32 - 2));
+            cell = cell + index * work;
+            start = index << bits;
+        }
+        let fraction = (start - position) << (precision.fraction_bits() - bits);
+        // Loading has checked the rank against the capacity.
+        let _ = axes.push(Axis { fraction, stride, work });
+        stride *= size;
+    }
+    match interpolation {
+        Interpolation::Multilinear if cfg!(feature = "multilinear") => multilinear(lattice, cell, &mut axes),
+        Interpolation::Simplex if cfg!(feature = "simplex") => simplex(lattice, cell, &mut axes),
+        _ => first,
+    }
+}
+
+/// Blends the cell's corners along each axis in turn, the last axis first.
+#[inline(always)]
+fn multilinear<V: Lanes, L: Lattice<V>>(lattice: &L, cell: V, axes: &mut [Axis<V>]) -> V {
+    match axes {
+        [outer @ .., d, c, b, a] if L::UNROLL => {
+            let (inner, d) = ([*a, *b, *c], *d);
+            let face = face::<V, 8>(lattice, &inner);
+            let mut walk = Walk::new(outer);
+            loop {
+                let low = collapse(lattice.corners(cell, walk.offset, &face), &inner);
+                let high = collapse(lattice.corners(cell, walk.offset + d.stride, &face), &inner);
+                if let Some(value) = walk.finish_face(blend(low, high, d.fraction)) {
+                    return value;
+                }
+            }
+        }
+        [c, b, a] if L::UNROLL => {
+            let inner = [*a, *b, *c];
+            collapse(lattice.corners(cell, 0, &face::<V, 8>(lattice, &inner)), &inner)
+        }
+        [outer @ .., b, a] => {
+            let inner = [*a, *b];
+            let face = face::<V, 4>(lattice, &inner);
+            let mut walk = Walk::new(outer);
+            loop {
+                let value = collapse(lattice.corners(cell, walk.offset, &face), &inner);
+                if let Some(value) = walk.finish_face(value) {
+                    return value;
+                }
+            }
+        }
+        [a] => collapse(lattice.corners(cell, 0, &face::<V, 2>(lattice, &[*a])), &[*a]),
+        [] => cell,
+    }
+}
+
+#[inline(always)]
+fn face<V: Lanes, const N: usize>(lattice: &impl Lattice<V>, axes: &[Axis<V>]) -> Face<N> {
+    Face::new(|bit| axes.get(bit).map_or(0, |axis| axis.stride * lattice.pitch()))
+}
+
+/// Blends the `N = 2^RANK` corners of a face down to one value.
+#[inline(always)]
+#[expect(clippy::indexing_slicing, reason = "the indices are constants below `N`")]
+fn collapse<V: Lanes, const N: usize, const RANK: usize>(mut corners: [V; N], axes: &[Axis<V>; RANK]) -> V {
+    const { assert!(N == 1 << RANK) };
+    // One flat loop, which unrolls even when building for size.
+    for pair in 0..N - 1 {
+        let level = RANK - 1 - (N - 1 - pair).ilog2() as usize;
+        let index = pair - (N - (N >> level));
+        corners[index] = blend(corners[2 * index], corners[2 * index + 1], axes[level].fraction);
+    }
+    corners[0]
+}
+
+/// Visits a cell's faces depth first, so that only one value per axis waits for its partner.
+struct Walk<'a, V> {
+    outer: &'a mut [Axis<V>],
+    finished: usize,
+    offset: usize,
+}
+
+impl<'a, V: Lanes> Walk<'a, V> {
+    #[inline(always)]
+    fn new(outer: &'a mut [Axis<V>]) -> Self {
+        Self { outer, finished: 0, offset: 0 }
+    }
+
+    /// Takes the value of the face at `offset` and moves on. After the last, returns the result.
+    #[inline(always)]
+    fn finish_face(&mut self, mut value: V) -> Option<V> {
+        let mut waiting = self.finished;
+        self.finished += 1;
+        for axis in self.outer.iter_mut().rev() {
+            if waiting & 1 == 0 {
+                axis.work = value;
+                self.offset += axis.stride;
+                return None;
+            }
+            value = blend(axis.work, value, axis.fraction);
+            self.offset -= axis.stride;
+            waiting >>= 1;
+        }
+        Some(value)
+    }
+}
+
+/// Walks from the cell's first corner to its last, taking the axes by falling fraction.
+///
+/// The sum is exact and is rounded once, so it is as monotone as simplex interpolation itself, and
+/// the order of tied axes does not matter.
+#[inline(always)]
+fn simplex<V: Lanes>(lattice: &impl Lattice<V>, cell: V, axes: &mut [Axis<V>]) -> V {
+    sort(axes);
+    let first = lattice.vertex(cell, 0);
+    let (mut index, mut previous) = (cell, first);
+    let mut sum = cell.splat(0).mul_exact(cell.splat(0));
+    for (step, axis) in axes.iter().enumerate() {
+        index = index + axis.work;
+        let next = lattice.vertex(index, step + 1);
+        sum = cell.add_exact(sum, (previous - next).mul_exact(axis.fraction));
+        previous = next;
+    }
+    first + cell.round(sum)
+}
+
+/// An insertion network: no branch depends on the data, so each lane sorts for itself.
+#[inline(always)]
+fn sort<V: Lanes>(axes: &mut [Axis<V>]) {
+    for end in 1..axes.len() {
+        let Some((sorted, [last, ..])) = axes.split_at_mut_checked(end) else { return };
+        let (mut fraction, mut stride) = (last.fraction, last.work);
+        for axis in sorted {
+            let (held, held_stride) = (axis.fraction, axis.work);
+            axis.work = held.if_greater(fraction, stride, held_stride);
+            stride = held.if_greater(fraction, held_stride, stride);
+            axis.fraction = held.min(fraction);
+            fraction = held.max(fraction);
+        }
+        (last.fraction, last.work) = (fraction, stride);
+    }
+}

@@ -1,0 +1,178 @@
+//! A checked, borrowed view of a model file, and scoring with it.
+
+use core::fmt;
+
+use crate::backend::Kernels;
+use crate::format::{InputType, Interpolation, Payload, Precision};
+use crate::lanes::Scalar;
+use crate::output::Output;
+use crate::{Backend, Input, LoadError, RowError, load};
+
+/// A model, read in place. It is cheap to copy, and threads and interrupt handlers may share it.
+///
+/// A row holds the features in the model's order, a category as its index. NaN (for integers,
+/// [`MISSING_INT`](crate::MISSING_INT)) and an invalid category both count as missing.
+#[derive(Clone, Copy)]
+pub struct Model<'a> {
+    pub(crate) tables: Tables<'a>,
+    pub(crate) kernels: Kernels,
+    pub(crate) sections: &'a [u8],
+    file: &'a [u8],
+    input: InputType,
+}
+
+/// What the kernels read. Each table runs on to the end of the file, so vectors can load past it.
+#[derive(Clone, Copy)]
+pub(crate) struct Tables<'a> {
+    pub banks: &'a [u8],
+    pub outputs: &'a [u8],
+    pub blocks: &'a [u8],
+    pub features: usize,
+    pub calibrators: usize,
+    pub bias: i32,
+    pub precision: Precision,
+    pub interpolation: Interpolation,
+    pub output: Output<'a>,
+}
+
+impl<'a> Model<'a> {
+    /// Checks a whole model file, which may lie at any address.
+    pub fn load(bytes: &'a [u8]) -> Result<Self, LoadError> {
+        let model = Self::load_prefix(bytes)?;
+        let (expected, found) = (model.file.len(), bytes.len());
+        if expected == found { Ok(model) } else { Err(LoadError::TrailingBytes { expected, found }) }
+    }
+
+    /// Checks the model file at the start of `bytes`, such as a padded page of flash.
+    pub fn load_prefix(bytes: &'a [u8]) -> Result<Self, LoadError> {
+        let file = load::frame(bytes)?;
+        let payload = load::decode(file)?;
+        let settings = &payload.settings;
+        let tables = Tables {
+            calibrators: load::validate(file, &payload)?,
+            banks: load::onward(file, payload.banks),
+            outputs: load::onward(file, payload.outputs),
+            blocks: load::onward(file, payload.blocks),
+            features: settings.feature_count as usize,
+            bias: settings.bias,
+            precision: settings.precision,
+            interpolation: settings.interpolation,
+            output: Output::new(&payload),
+        };
+        let kernels = Kernels::fastest(&tables);
+        Ok(Self { tables, kernels, sections: payload.sections, file, input: settings.input })
+    }
+
+    /// The same model on another back end, if this build and CPU have it. Scores do not change.
+    pub fn with_backend(self, backend: Backend) -> Option<Self> {
+        Some(Self { kernels: Kernels::new(backend, &self.tables)?, ..self })
+    }
+
+    /// The back end that scores float rows.
+    pub fn backend(&self) -> Backend {
+        self.kernels.backend()
+    }
+
+    /// The model file, without anything that followed it.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.file
+    }
+
+    /// The parts of the file, for tools that take models apart.
+    pub fn payload(&self) -> Result<Payload<'a>, LoadError> {
+        load::decode(self.file)
+    }
+
+    /// The number of values in a row.
+    #[inline]
+    pub fn feature_count(&self) -> usize {
+        self.tables.features
+    }
+
+    /// The number of stored calibrators, which decides how much stack scoring takes.
+    pub fn calibrator_count(&self) -> usize {
+        self.tables.calibrators
+    }
+
+    /// Whether rows hold floats or integers.
+    pub fn input_type(&self) -> InputType {
+        self.input
+    }
+
+    /// The score of a row.
+    #[inline]
+    pub fn score(&self, row: &[f32]) -> Result<f32, RowError> {
+        let raw = self.raw_units(row)?;
+        let output = &self.tables.output;
+        Ok(output.to_floats(Scalar::new(output.calibrate(raw))))
+    }
+
+    /// Scores rows that lie one after another, one for each place in `scores`.
+    #[inline]
+    pub fn score_batch(&self, rows: &[f32], scores: &mut [f32]) -> Result<(), RowError> {
+        self.admit(rows, scores.len())?;
+        let done = self.kernels.score_batch(&self.tables, rows, scores);
+        for (row, score) in rows.chunks_exact(self.feature_count().max(1)).zip(scores).skip(done) {
+            *score = self.score(row)?;
+        }
+        Ok(())
+    }
+
+    /// The sum of the terms, before the output calibrator and the link.
+    #[inline]
+    pub fn raw_score<T: Input>(&self, row: &[T]) -> Result<f32, RowError> {
+        Ok(self.raw_units(row)? as f32 * self.raw_unit())
+    }
+
+    /// The raw score as the exact integer that the model works with.
+    #[inline]
+    pub fn raw_units<T: Input>(&self, row: &[T]) -> Result<i32, RowError> {
+        self.admit(row, 1)?;
+        Ok(T::raw_units(self, row))
+    }
+
+    /// What one of [`raw_units`](Self::raw_units) is worth.
+    pub fn raw_unit(&self) -> f32 {
+        self.tables.output.raw_unit()
+    }
+
+    /// The score of an integer row, in units of two to the power of
+    /// [`score_exponent`](Self::score_exponent). It uses no floating point.
+    #[inline]
+    pub fn score_int(&self, row: &[i32]) -> Result<i32, RowError> {
+        let output = &self.tables.output;
+        Ok(output.to_fixed(output.calibrate(self.raw_units(row)?)))
+    }
+
+    /// The power of two that one unit of [`score_int`](Self::score_int) is worth.
+    pub fn score_exponent(&self) -> i32 {
+        self.tables.output.score_exponent.into()
+    }
+
+    /// Whether `values` are `rows` rows for this model.
+    #[inline(always)]
+    pub(crate) fn admit<T: Input>(&self, values: &[T], rows: usize) -> Result<(), RowError> {
+        let is_built = match T::TYPE {
+            InputType::Float => cfg!(feature = "float-input"),
+            InputType::Integer => cfg!(feature = "integer-input"),
+        };
+        let (expected, found) = (rows.saturating_mul(self.feature_count()), values.len());
+        if !is_built || T::TYPE != self.input {
+            Err(RowError::InputType)
+        } else if expected != found {
+            Err(RowError::Length { expected, found })
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl fmt::Debug for Model<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Model")
+            .field("bytes", &self.file.len())
+            .field("features", &self.feature_count())
+            .field("backend", &self.backend())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,144 @@
+//! From the raw score to the score: the output calibrator, then the link.
+//!
+//! Every step is a monotone function of integers or one correctly rounded float operation, so the
+//! whole is monotone and the same on every CPU.
+
+use crate::format::{Link, Payload, Precision};
+use crate::input::{Value, ratio};
+use crate::lanes::{IntoFloats, Lanes, Scalar, Word, blend};
+
+/// `2^f - 1 = f * (c[4] + f * (c[3] + ...))` on `[0, 1]` within 1e-7 of `2^f`, in 30-bit fixed point.
+/// No coefficient is negative, which makes it monotone, and their sum is just below 1.
+const EXP2_COEFFICIENTS: [i32; 5] = [2_017_903, 9_654_007, 59_934_847, 257_869_054, 744_266_012];
+const ONE: u32 = 1 << 30;
+const FLOAT_ONE: i32 = 1f32.to_bits() as i32;
+const FLOAT_LN_2: i32 = core::f32::consts::LN_2.to_bits() as i32;
+
+/// The stages of a model after its raw score.
+#[derive(Clone, Copy)]
+pub(crate) struct Output<'a> {
+    curve: &'a [[u8; 8]],
+    bias: i32,
+    /// The link saturates beyond this, where its power of two would leave the normal floats.
+    limit: i32,
+    precision: Precision,
+    link: Link,
+    raw_exponent: i8,
+    exponent: i8,
+    pub score_exponent: i8,
+}
+
+/// A raw score and its output.
+pub(crate) fn curve_point(&[a, b, c, d, e, f, g, h]: &[u8; 8]) -> (i32, i32) {
+    (i32::from_le_bytes([a, b, c, d]), i32::from_le_bytes([e, f, g, h]))
+}
+
+impl<'a> Output<'a> {
+    pub fn new(payload: &Payload<'a>) -> Self {
+        let settings = &payload.settings;
+        let fraction_bits = settings.output_exponent.unsigned_abs();
+        Self {
+            curve: payload.curve.as_chunks().0,
+            bias: settings.output_bias,
+            limit: if fraction_bits < 25 { 126 << fraction_bits } else { i32::MAX },
+            precision: settings.precision,
+            link: settings.link,
+            raw_exponent: settings.raw_exponent,
+            exponent: settings.output_exponent,
+            score_exponent: settings.score_exponent,
+        }
+    }
+
+    #[inline(always)]
+    pub fn has_curve(&self) -> bool {
+        cfg!(feature = "output-calibrator") && !self.curve.is_empty()
+    }
+
+    #[inline(always)]
+    fn link(&self) -> Link {
+        if cfg!(feature = "links") { self.link } else { Link::Identity }
+    }
+
+    /// What one unit of the raw score is worth. Where a link reads it, it is a base-2 logarithm.
+    pub fn raw_unit(&self) -> f32 {
+        let is_logarithm = self.link != Link::Identity && self.curve.is_empty();
+        let base = if is_logarithm { FLOAT_LN_2 } else { FLOAT_ONE };
+        f32::from_bits((base + (i32::from(self.raw_exponent) << 23)) as u32)
+    }
+
+    /// The output calibrator, if there is one.
+    #[inline(always)]
+    pub fn calibrate(&self, raw: i32) -> i32 {
+        match self.precision {
+            _ if !self.has_curve() => raw,
+            Precision::Bits16 => self.follow_curve::<i16>(raw),
+            Precision::Bits32 => self.follow_curve::<i32>(raw),
+        }
+    }
+
+    fn follow_curve<W: Word>(&self, raw: i32) -> i32 {
+        let above = self.curve.partition_point(|point| curve_point(point).0 <= raw);
+        let point = |index| self.curve.get(index).map(curve_point);
+        let output = match (point(above.wrapping_sub(1)), point(above)) {
+            (Some(low), Some(high)) => {
+                let fraction = raw.fraction(low.0, high.0, W::FRACTION_BITS).wrapping_neg() as i32;
+                blend::<Scalar<W>>(Scalar::new(low.1), Scalar::new(high.1), Scalar::new(fraction)).0
+            }
+            (low, high) => low.or(high).map_or(0, |end| end.1),
+        };
+        output.wrapping_add(self.bias)
+    }
+
+    /// The link, for a float model.
+    #[inline(always)]
+    pub fn to_floats<V: IntoFloats>(self, value: V) -> V::Floats {
+        let power_of_two = |exponent: i8| value.splat(FLOAT_ONE + (i32::from(exponent) << 23));
+        if self.link() == Link::Identity {
+            return value.to_floats() * power_of_two(self.exponent).as_floats();
+        }
+        let is_logistic = self.link == Link::Logistic;
+        let value = self.clamp(value);
+        let (whole, mantissa) = self.exp2(if is_logistic { value.splat(0) - value } else { value });
+        let one = value.splat(FLOAT_ONE);
+        let power = (one + (whole << 23) + (mantissa >> 7)).as_floats();
+        if is_logistic { one.as_floats() / (one.as_floats() + power) } else { power }
+    }
+
+    /// The link, for an integer model: the score in units of `2^score_exponent`.
+    pub fn to_fixed(self, value: i32) -> i32 {
+        if self.link() == Link::Identity {
+            return value;
+        }
+        let is_logistic = self.link == Link::Logistic;
+        let value = self.clamp(Scalar::<i32>::new(value)).0;
+        let (whole, mantissa) = self.exp2(Scalar::new(if is_logistic { -value.abs() } else { value }));
+        let Ok(shift) = u32::try_from(30 + i32::from(self.score_exponent) - whole.0) else {
+            return i32::MAX;
+        };
+        let power = (ONE + mantissa.0 as u32).checked_shr(shift).unwrap_or(0);
+        if !is_logistic {
+            return power as i32;
+        }
+        // The lesser of p and 1 - p is `power / (1 + power)`.
+        let lesser = ratio(power, ONE + power, 30);
+        (if value < 0 { lesser } else { ONE - lesser }) as i32
+    }
+
+    #[inline(always)]
+    fn clamp<V: Lanes>(&self, value: V) -> V {
+        value.min(value.splat(self.limit)).max(value.splat(-self.limit))
+    }
+
+    /// `2^value` as `2^whole * (1 + mantissa / 2^30)`.
+    #[inline(always)]
+    fn exp2<V: Lanes<Word = i32>>(&self, value: V) -> (V, V) {
+        let bits = u32::from(self.exponent.unsigned_abs());
+        let whole = value >> bits;
+        let fraction = (value - (whole << bits)) << (31 - bits);
+        let mut mantissa = value.splat(0);
+        for coefficient in EXP2_COEFFICIENTS {
+            mantissa = (mantissa + value.splat(coefficient)).mul_round(fraction);
+        }
+        (whole, mantissa)
+    }
+}
