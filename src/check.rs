@@ -35,7 +35,9 @@ impl Model<'_> {
         }
         statuses.fill(InputStatus::Unused.into());
         for grid in Banks(self.tables.banks).flat_map(|bank| bank.grids()) {
-            if let (Some(&value), Some(status)) = (row.get(grid.feature), statuses.get_mut(grid.feature)) {
+            if let (Some(&value), Some(status)) =
+                (row.get(grid.feature), statuses.get_mut(grid.feature))
+            {
                 // A feature may have several grids, and is in range if it is in any.
                 *status = (*status).min(status_in(&grid, value).into());
             }

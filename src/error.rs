@@ -182,7 +182,10 @@ impl fmt::Display for LoadError {
         match *self {
             Self::NotAModel => f.write_str("not a monolattice model file"),
             Self::Version { found, newest } => {
-                write!(f, "the model has format version {found}, but this build reads up to {newest}")
+                write!(
+                    f,
+                    "the model has format version {found}, but this build reads up to {newest}"
+                )
             }
             Self::Truncated { expected, found } => {
                 write!(f, "the model is cut short: {found} of {expected} bytes")
@@ -201,7 +204,12 @@ impl fmt::Display for LoadError {
                 write!(f, "the model is malformed in its {part}")
             }
             Self::Capacity { of, needed } => {
-                write!(f, "the model has {needed} {}, but this build takes {}", of.name(), of.limit())
+                write!(
+                    f,
+                    "the model has {needed} {}, but this build takes {}",
+                    of.name(),
+                    of.limit()
+                )
             }
             Self::Unsupported(feature) => {
                 write!(f, "the model needs the build feature `{}`", feature.name())
@@ -213,8 +221,12 @@ impl fmt::Display for LoadError {
 impl fmt::Display for RowError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
-            Self::Length { expected, found } => write!(f, "expected {expected} values, found {found}"),
-            Self::InputType => f.write_str("the model takes the other input type (floats or integers)"),
+            Self::Length { expected, found } => {
+                write!(f, "expected {expected} values, found {found}")
+            }
+            Self::InputType => {
+                f.write_str("the model takes the other input type (floats or integers)")
+            }
             Self::NoReference => f.write_str("the model stores no reference row for reasons"),
         }
     }

@@ -65,7 +65,9 @@ pub(crate) fn interpolate<V: Lanes>(
         stride *= size;
     }
     match interpolation {
-        Interpolation::Multilinear if cfg!(feature = "multilinear") => multilinear(lattice, cell, &mut axes),
+        Interpolation::Multilinear if cfg!(feature = "multilinear") => {
+            multilinear(lattice, cell, &mut axes)
+        }
         Interpolation::Simplex if cfg!(feature = "simplex") => simplex(lattice, cell, &mut axes),
         _ => first,
     }
@@ -115,7 +117,10 @@ fn face<V: Lanes, const N: usize>(lattice: &impl Lattice<V>, axes: &[Axis<V>]) -
 /// Blends the `N = 2^RANK` corners of a face down to one value.
 #[inline(always)]
 #[expect(clippy::indexing_slicing, reason = "the indices are constants below `N`")]
-fn collapse<V: Lanes, const N: usize, const RANK: usize>(mut corners: [V; N], axes: &[Axis<V>; RANK]) -> V {
+fn collapse<V: Lanes, const N: usize, const RANK: usize>(
+    mut corners: [V; N],
+    axes: &[Axis<V>; RANK],
+) -> V {
     const { assert!(N == 1 << RANK) };
     // One flat loop, which unrolls even when building for size.
     for pair in 0..N - 1 {

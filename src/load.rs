@@ -4,8 +4,8 @@
 //! the same entries and no word overflows its lane.
 
 use crate::format::{
-    self, Bank, BankKind, Banks, Block, Blocks, CHECKSUM_BYTES, Grid, HEADER_BYTES, InputType, Link,
-    Payload, Precision, Settings,
+    self, Bank, BankKind, Banks, Block, Blocks, CHECKSUM_BYTES, Grid, HEADER_BYTES, InputType,
+    Link, Payload, Precision, Settings,
 };
 use crate::limits::MAX_AXIS_SIZE;
 use crate::{Capacity, LoadError, Part};
@@ -126,7 +126,11 @@ fn float_rank(bits: i32) -> i32 {
     }
 }
 
-fn validate_blocks(bytes: &[u8], precision: Precision, calibrators: usize) -> Result<(), LoadError> {
+fn validate_blocks(
+    bytes: &[u8],
+    precision: Precision,
+    calibrators: usize,
+) -> Result<(), LoadError> {
     let mut blocks = Blocks(bytes, precision);
     for block in &mut blocks {
         Capacity::Axes.admit(block.rank)?;
@@ -140,7 +144,8 @@ fn validate_blocks(bytes: &[u8], precision: Precision, calibrators: usize) -> Re
             Part::Terms,
             vertices == block.vertices
                 && block.count <= Block::MAX_TERMS
-                && (0..block.count * block.rank.max(1)).all(|i| block.calibrator(i, 0) < calibrators)
+                && (0..block.count * block.rank.max(1))
+                    .all(|i| block.calibrator(i, 0) < calibrators)
                 && skip_words(block.values, vertices * block.count, precision).is_some(),
         )?;
     }

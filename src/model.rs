@@ -40,7 +40,11 @@ impl<'a> Model<'a> {
     pub fn load(bytes: &'a [u8]) -> Result<Self, LoadError> {
         let model = Self::load_prefix(bytes)?;
         let (expected, found) = (model.file.len(), bytes.len());
-        if expected == found { Ok(model) } else { Err(LoadError::TrailingBytes { expected, found }) }
+        if expected == found {
+            Ok(model)
+        } else {
+            Err(LoadError::TrailingBytes { expected, found })
+        }
     }
 
     /// Checks the model file at the start of `bytes`, such as a padded page of flash.
@@ -102,9 +106,7 @@ impl<'a> Model<'a> {
     /// The score of a row.
     #[inline]
     pub fn score(&self, row: &[f32]) -> Result<f32, RowError> {
-        let raw = self.raw_units(row)?;
-        let output = &self.tables.output;
-        Ok(output.to_floats(Scalar::new(output.calibrate(raw))))
+        Ok(self.finish(self.raw_units(row)?))
     }
 
     /// Scores rows that lie one after another, one for each place in `scores`.
@@ -140,8 +142,21 @@ impl<'a> Model<'a> {
     /// [`score_exponent`](Self::score_exponent). It uses no floating point.
     #[inline]
     pub fn score_int(&self, row: &[i32]) -> Result<i32, RowError> {
+        Ok(self.finish_int(self.raw_units(row)?))
+    }
+
+    /// The [`score`](Self::score) of any row with these [`raw_units`](Self::raw_units).
+    #[inline]
+    pub fn finish(&self, raw_units: i32) -> f32 {
         let output = &self.tables.output;
-        Ok(output.to_fixed(output.calibrate(self.raw_units(row)?)))
+        output.to_floats(Scalar::new(output.calibrate(raw_units)))
+    }
+
+    /// The [`score_int`](Self::score_int) of any row with these [`raw_units`](Self::raw_units).
+    #[inline]
+    pub fn finish_int(&self, raw_units: i32) -> i32 {
+        let output = &self.tables.output;
+        output.to_fixed(output.calibrate(raw_units))
     }
 
     /// The power of two that one unit of [`score_int`](Self::score_int) is worth.

@@ -111,7 +111,8 @@ impl<'a> Output<'a> {
         }
         let is_logistic = self.link == Link::Logistic;
         let value = self.clamp(Scalar::<i32>::new(value)).0;
-        let (whole, mantissa) = self.exp2(Scalar::new(if is_logistic { -value.abs() } else { value }));
+        let (whole, mantissa) =
+            self.exp2(Scalar::new(if is_logistic { -value.abs() } else { value }));
         let Ok(shift) = u32::try_from(30 + i32::from(self.score_exponent) - whole.0) else {
             return i32::MAX;
         };

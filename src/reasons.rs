@@ -42,7 +42,12 @@ impl Model<'_> {
     /// Fills the start of `reasons` with a row's top reasons, and returns how many it wrote.
     ///
     /// Ties go to the earlier feature. It takes about one score for each feature.
-    pub fn reasons<T: Input>(&self, row: &[T], rank: Rank, reasons: &mut [Reason]) -> Result<usize, RowError> {
+    pub fn reasons<T: Input>(
+        &self,
+        row: &[T],
+        rank: Rank,
+        reasons: &mut [Reason],
+    ) -> Result<usize, RowError> {
         let raw = self.raw_units(row)?;
         let reference = find_section(self.sections, section::REFERENCE)
             .map(|bytes| bytes.as_chunks().0)

@@ -36,11 +36,13 @@ fn calibrate<W: Word, T: Value>(tables: &Tables, row: &[T], calibrated: &mut Vec
             let place = locate(&grid, value, W::FRACTION_BITS);
             let low = outputs.get(place.row * grid.width..).unwrap_or_default();
             // Only a place between two rows may read the second.
-            let high = if place.fraction == 0 { low } else { low.get(grid.width..).unwrap_or_default() };
+            let high =
+                if place.fraction == 0 { low } else { low.get(grid.width..).unwrap_or_default() };
             for (&low, &high) in low.iter().zip(high).take(grid.width) {
                 let [low, high] = [low, high].map(|bytes| Scalar::<W>::new(W::from_le(bytes)));
                 // Loading has counted the calibrators, so there is room.
-                let _ = calibrated.push(W::truncate(blend(low, high, Scalar::new(place.fraction)).0));
+                let _ =
+                    calibrated.push(W::truncate(blend(low, high, Scalar::new(place.fraction)).0));
             }
             outputs = outputs.get(grid.rows * grid.width..).unwrap_or_default();
         }
@@ -55,7 +57,11 @@ fn sum_terms<W: Word>(tables: &Tables, calibrated: &[W]) -> i32 {
 }
 
 /// The sum of a block's terms, given the output of every calibrator.
-pub(crate) fn sum_block<W: Word>(block: &Block, interpolation: Interpolation, calibrated: &[W]) -> i32 {
+pub(crate) fn sum_block<W: Word>(
+    block: &Block,
+    interpolation: Interpolation,
+    calibrated: &[W],
+) -> i32 {
     (0..block.count).fold(0, |sum: i32, term| {
         sum.wrapping_add(interpolate(&Term { block, term, calibrated }, block, interpolation).0)
     })
@@ -83,7 +89,12 @@ impl<W: Word> Lattice<Scalar<W>> for Term<'_, W> {
     }
 
     #[inline(always)]
-    fn corners<const N: usize>(&self, cell: Scalar<W>, offset: usize, face: &Face<N>) -> [Scalar<W>; N] {
+    fn corners<const N: usize>(
+        &self,
+        cell: Scalar<W>,
+        offset: usize,
+        face: &Face<N>,
+    ) -> [Scalar<W>; N] {
         let origin = (cell.0 as usize + offset) * self.pitch() + self.term * W::BYTES;
         let mut corners = [cell; N];
         for (corner, bytes) in corners.iter_mut().zip(face.read(self.block.values, origin)) {

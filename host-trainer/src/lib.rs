@@ -17,6 +17,7 @@ pub mod merge;
 pub mod output;
 pub mod report;
 pub mod score;
+pub mod simulate;
 pub mod spec;
 pub mod train;
 pub mod verify;

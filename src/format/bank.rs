@@ -64,7 +64,8 @@ impl<'a> Iterator for Banks<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Bank<'a>> {
-        let (&[count @ 1..=u8::MAX, kind, specials, low, high], body) = self.0.split_first_chunk()?
+        let (&[count @ 1..=u8::MAX, kind, specials, low, high], body) =
+            self.0.split_first_chunk()?
         else {
             return None;
         };

@@ -35,7 +35,13 @@ impl<'a, I: Isa, W: Word> Lookup<'a, I, W> {
     /// `entries` words of `bytes` that lie `stride` apart. If few, they are copied into `buffer`,
     /// which pays when many vectors are looked up.
     #[inline(always)]
-    pub fn column(isa: I, bytes: &'a [u8], entries: usize, stride: usize, buffer: &'a mut [u8]) -> Self {
+    pub fn column(
+        isa: I,
+        bytes: &'a [u8],
+        entries: usize,
+        stride: usize,
+        buffer: &'a mut [u8],
+    ) -> Self {
         if stride == 1 {
             return Self::new(bytes, entries);
         } else if entries > Self::NEAR {
@@ -72,7 +78,11 @@ impl<'a, I: Isa, W: Word> Lookup<'a, I, W> {
         let mut passed = index.splat(-1);
         for window in rest {
             passed = passed + index.splat(Self::WINDOW as i32);
-            found = index.if_greater(passed, index.with(isa.permute::<W>(window, index.register)), found);
+            found = index.if_greater(
+                passed,
+                index.with(isa.permute::<W>(window, index.register)),
+                found,
+            );
         }
         found
     }

@@ -81,7 +81,8 @@ impl<I: Isa, W: Word> Vector<I, W> {
     /// The lanes at 32 bits. Only the first [`PARTS`](Self::PARTS) count.
     #[inline(always)]
     pub fn to_parts(self) -> [Vector<I, i32>; 2] {
-        let [low, high] = if W::BYTES == 2 { self.isa.widen(self.register) } else { [self.register; 2] };
+        let [low, high] =
+            if W::BYTES == 2 { self.isa.widen(self.register) } else { [self.register; 2] };
         [Vector::new(self.isa, low), Vector::new(self.isa, high)]
     }
 
@@ -89,7 +90,10 @@ impl<I: Isa, W: Word> Vector<I, W> {
     #[inline(always)]
     pub fn from_parts([low, high]: [Vector<I, i32>; 2]) -> Self {
         let isa = low.isa;
-        Self::new(isa, if W::BYTES == 2 { isa.narrow([low.register, high.register]) } else { low.register })
+        Self::new(
+            isa,
+            if W::BYTES == 2 { isa.narrow([low.register, high.register]) } else { low.register },
+        )
     }
 
     /// For each of the first `lanes` lanes, entry `index * stride + lane * skew` of a table.
@@ -101,8 +105,8 @@ impl<I: Isa, W: Word> Vector<I, W> {
         for (number, part) in parts.iter_mut().enumerate().take(Self::PARTS) {
             if number * part_lanes < lanes {
                 let lane = Vector::lane_numbers(isa) + part.splat((number * part_lanes) as i32);
-                let offsets =
-                    *part * part.splat((stride * W::BYTES) as i32) + lane * part.splat((skew * W::BYTES) as i32);
+                let offsets = *part * part.splat((stride * W::BYTES) as i32)
+                    + lane * part.splat((skew * W::BYTES) as i32);
                 part.register = isa.gather(table, offsets.register);
             }
         }
@@ -118,14 +122,34 @@ impl<I: Isa> Floats<I> {
 
     /// `if self >= other { then } else { otherwise }`
     #[inline(always)]
-    pub fn if_reaches(self, other: Self, then: Vector<I, i32>, otherwise: Vector<I, i32>) -> Vector<I, i32> {
-        then.with(then.isa.if_floats_reach([self.0.register, other.0.register, then.register, otherwise.register]))
+    pub fn if_reaches(
+        self,
+        other: Self,
+        then: Vector<I, i32>,
+        otherwise: Vector<I, i32>,
+    ) -> Vector<I, i32> {
+        then.with(then.isa.if_floats_reach([
+            self.0.register,
+            other.0.register,
+            then.register,
+            otherwise.register,
+        ]))
     }
 
     /// `if self == other { then } else { otherwise }`
     #[inline(always)]
-    pub fn if_equals(self, other: Self, then: Vector<I, i32>, otherwise: Vector<I, i32>) -> Vector<I, i32> {
-        then.with(then.isa.if_floats_equal([self.0.register, other.0.register, then.register, otherwise.register]))
+    pub fn if_equals(
+        self,
+        other: Self,
+        then: Vector<I, i32>,
+        otherwise: Vector<I, i32>,
+    ) -> Vector<I, i32> {
+        then.with(then.isa.if_floats_equal([
+            self.0.register,
+            other.0.register,
+            then.register,
+            otherwise.register,
+        ]))
     }
 
     /// Clamps to `[0, 1]`, and NaN to 0.
@@ -185,7 +209,12 @@ impl<I: Isa, W: Word> Lanes for Vector<I, W> {
     }
     #[inline(always)]
     fn if_greater(self, other: Self, then: Self, otherwise: Self) -> Self {
-        self.with(self.isa.if_greater::<W>([self.register, other.register, then.register, otherwise.register]))
+        self.with(self.isa.if_greater::<W>([
+            self.register,
+            other.register,
+            then.register,
+            otherwise.register,
+        ]))
     }
     #[inline(always)]
     fn mul_exact(self, fraction: Self) -> Self::Exact {

@@ -22,7 +22,12 @@ type Buffer = [Line; 24];
 
 /// Scores as many of the first rows as pays, and returns how many.
 #[inline(always)]
-pub(super) fn score<I: Isa, W: Word>(isa: I, tables: &Tables, rows: &[f32], scores: &mut [f32]) -> usize {
+pub(super) fn score<I: Isa, W: Word>(
+    isa: I,
+    tables: &Tables,
+    rows: &[f32],
+    scores: &mut [f32],
+) -> usize {
     let lanes = Vector::<I, W>::LANES;
     let registers = SCRATCH_LINES * size_of::<Line>() / size_of::<I::Register>();
     let most_vectors = TILE.min(registers / tables.calibrators.max(1));
@@ -38,7 +43,13 @@ pub(super) fn score<I: Isa, W: Word>(isa: I, tables: &Tables, rows: &[f32], scor
 }
 
 #[inline(never)]
-fn score_tiles<I: Isa, W: Word>(isa: I, tables: &Tables, mut rows: &[f32], scores: &mut [f32], vectors: usize) {
+fn score_tiles<I: Isa, W: Word>(
+    isa: I,
+    tables: &Tables,
+    mut rows: &[f32],
+    scores: &mut [f32],
+    vectors: usize,
+) {
     let lanes = Vector::<I, W>::LANES;
     let mut scratch = Vec::<Line, SCRATCH_LINES>::new();
     let bytes = vectors * tables.calibrators * size_of::<I::Register>();
@@ -98,12 +109,25 @@ impl<I: Isa> Tile<'_, I> {
 
     /// Finds the row and the fraction of each of the tile's values of one feature.
     #[inline(always)]
-    fn locate<W: Word>(self, grid: &Grid, rows: &[f32], buffer: &mut [u8], places: &mut Vec<[Vector<I, W>; 2], TILE>) {
+    fn locate<W: Word>(
+        self,
+        grid: &Grid,
+        rows: &[f32],
+        buffer: &mut [u8],
+        places: &mut Vec<[Vector<I, W>; 2], TILE>,
+    ) {
         let Self { isa, tables, vectors } = self;
         let part_lanes = Vector::<I, i32>::LANES;
         let (keys, stride) = grid.keys();
-        let keys = Lookup::column(isa, keys, if grid.is_categorical { 0 } else { grid.rows - 1 }, stride, buffer);
-        let mut rest: &[u8] = bytemuck::must_cast_slice(rows.get(grid.feature..).unwrap_or_default());
+        let keys = Lookup::column(
+            isa,
+            keys,
+            if grid.is_categorical { 0 } else { grid.rows - 1 },
+            stride,
+            buffer,
+        );
+        let mut rest: &[u8] =
+            bytemuck::must_cast_slice(rows.get(grid.feature..).unwrap_or_default());
         places.clear();
         for _ in 0..vectors {
             let zero = Vector::filled(isa, 0);
@@ -119,8 +143,10 @@ impl<I: Isa> Tile<'_, I> {
                 search::<I, W>(grid, &keys, values)
             };
             // A tile has no more vectors than there is room for.
-            let _ = places
-                .push([Vector::from_parts([low.row, high.row]), Vector::from_parts([low.fraction, high.fraction])]);
+            let _ = places.push([
+                Vector::from_parts([low.row, high.row]),
+                Vector::from_parts([low.fraction, high.fraction]),
+            ]);
         }
     }
 
@@ -132,7 +158,12 @@ impl<I: Isa> Tile<'_, I> {
         // A tile has no more vectors than there is room for.
         let _ = sums.resize(vectors, [Vector::filled(isa, tables.bias); 2]);
         for block in Blocks(tables.blocks, W::PRECISION) {
-            let job = AddBlock::<I, W> { zero: Vector::filled(isa, 0), calibrated, buffer, sums: &mut sums };
+            let job = AddBlock::<I, W> {
+                zero: Vector::filled(isa, 0),
+                calibrated,
+                buffer,
+                sums: &mut sums,
+            };
             job.specialise(&block, tables.interpolation);
         }
         let sums = sums.iter().flat_map(|parts| parts.iter().take(Vector::<I, W>::PARTS));
@@ -147,7 +178,10 @@ impl<I: Isa> Tile<'_, I> {
                 found.store(bytemuck::must_cast_slice_mut(scores), 0);
             } else {
                 let lanes = bytemuck::bytes_of(&found.register).as_chunks().0;
-                scores.iter_mut().zip(lanes).for_each(|(score, &lane)| *score = f32::from_le_bytes(lane));
+                scores
+                    .iter_mut()
+                    .zip(lanes)
+                    .for_each(|(score, &lane)| *score = f32::from_le_bytes(lane));
             }
         }
     }
@@ -155,13 +189,19 @@ impl<I: Isa> Tile<'_, I> {
 
 /// A binary search of one grid in each lane. Two vectors go together, to hide each step's latency.
 #[inline(always)]
-fn search<I: Isa, W: Word>(grid: &Grid, keys: &Lookup<I, i32>, values: [Floats<I>; 2]) -> [Places<I>; 2] {
+fn search<I: Isa, W: Word>(
+    grid: &Grid,
+    keys: &Lookup<I, i32>,
+    values: [Floats<I>; 2],
+) -> [Places<I>; 2] {
     let first = values[0].0.splat(grid.specials as i32);
     let mut places = [Places { row: first, fraction: first }; 2];
     let mut segments = grid.knots().wrapping_sub(1);
     while segments > 1 {
         let half = segments / 2;
-        for (Places { row: segment, .. }, value) in places.iter_mut().zip(values).take(Vector::<I, W>::PARTS) {
+        for (Places { row: segment, .. }, value) in
+            places.iter_mut().zip(values).take(Vector::<I, W>::PARTS)
+        {
             let middle = *segment + first.splat(half as i32);
             *segment = value.if_reaches(Floats(keys.get(middle)), middle, *segment);
         }
@@ -169,7 +209,11 @@ fn search<I: Isa, W: Word>(grid: &Grid, keys: &Lookup<I, i32>, values: [Floats<I
     }
     for (place, value) in places.iter_mut().zip(values).take(Vector::<I, W>::PARTS) {
         let (segment, next) = (place.row, place.row + first.splat(1));
-        *place = Places::of_numbers::<W>(value, next, [Floats(keys.get(segment)), Floats(keys.get(next))]);
+        *place = Places::of_numbers::<W>(
+            value,
+            next,
+            [Floats(keys.get(segment)), Floats(keys.get(next))],
+        );
         for special in (0..grid.specials).rev() {
             place.divert(value, value.splat(f32::from_le_bytes(grid.key(special))), special);
         }
@@ -232,10 +276,17 @@ impl<I: Isa, W: Word> Lattice<Vector<I, W>> for Rows<'_, I, W> {
     }
 
     #[inline(always)]
-    fn corners<const N: usize>(&self, cell: Vector<I, W>, offset: usize, face: &Face<N>) -> [Vector<I, W>; N] {
+    fn corners<const N: usize>(
+        &self,
+        cell: Vector<I, W>,
+        offset: usize,
+        face: &Face<N>,
+    ) -> [Vector<I, W>; N] {
         let mut corners = [cell; N];
         if self.block.is_cube() {
-            for (corner, bytes) in corners.iter_mut().zip(face.read(self.values, offset * self.pitch())) {
+            for (corner, bytes) in
+                corners.iter_mut().zip(face.read(self.values, offset * self.pitch()))
+            {
                 *corner = cell.splat(W::from_le(bytes));
             }
         } else {

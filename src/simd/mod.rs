@@ -81,16 +81,24 @@ impl Kernels {
 #[inline(always)]
 fn score_row<I: Isa>(isa: I, tables: &Tables, row: &[f32]) -> i32 {
     match tables.precision {
-        Precision::Bits16 if cfg!(feature = "precision-16") => row::score::<I, i16>(isa, tables, row),
-        Precision::Bits32 if cfg!(feature = "precision-32") => row::score::<I, i32>(isa, tables, row),
+        Precision::Bits16 if cfg!(feature = "precision-16") => {
+            row::score::<I, i16>(isa, tables, row)
+        }
+        Precision::Bits32 if cfg!(feature = "precision-32") => {
+            row::score::<I, i32>(isa, tables, row)
+        }
         _ => 0,
     }
 }
 
 fn score_batch<I: Isa>(isa: I, tables: &Tables, rows: &[f32], scores: &mut [f32]) -> usize {
     match tables.precision {
-        Precision::Bits16 if cfg!(feature = "precision-16") => batch::score::<I, i16>(isa, tables, rows, scores),
-        Precision::Bits32 if cfg!(feature = "precision-32") => batch::score::<I, i32>(isa, tables, rows, scores),
+        Precision::Bits16 if cfg!(feature = "precision-16") => {
+            batch::score::<I, i16>(isa, tables, rows, scores)
+        }
+        Precision::Bits32 if cfg!(feature = "precision-32") => {
+            batch::score::<I, i32>(isa, tables, rows, scores)
+        }
         _ => 0,
     }
 }
@@ -102,7 +110,9 @@ fn can_batch(tables: &Tables) -> bool {
 /// Whether each lane can hold the vertex indices that it needs.
 #[inline(always)]
 fn fits_lanes(block: &Block, tables: &Tables) -> bool {
-    block.vertices <= 1 << 15 || tables.precision == Precision::Bits32 || is_dense(block, tables.interpolation)
+    block.vertices <= 1 << 15
+        || tables.precision == Precision::Bits32
+        || is_dense(block, tables.interpolation)
 }
 
 /// Whether every row reads every vertex, so that no lane needs an index of its own.

@@ -24,7 +24,11 @@ impl<I: Isa> Places<I> {
 
     /// The places of numbers, given the nearest segment: its first row and its two knots.
     #[inline(always)]
-    pub fn of_numbers<W: Word>(value: Floats<I>, row: Vector<I, i32>, [low, high]: [Floats<I>; 2]) -> Self {
+    pub fn of_numbers<W: Word>(
+        value: Floats<I>,
+        row: Vector<I, i32>,
+        [low, high]: [Floats<I>; 2],
+    ) -> Self {
         let part = ((value - low) / (high - low)).clamp_to_unit();
         Self {
             row: value.if_equals(value, row, row.splat(MISSING_ROW as i32)),

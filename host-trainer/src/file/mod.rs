@@ -1,1 +1,130 @@
-//! The file module.
+//! Model files: from a [`Spec`] to integer [`Tables`] to bytes, and back.
+
+mod bound;
+mod knots;
+mod pack;
+mod quantise;
+mod sections;
+mod tables;
+mod unpack;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use monolattice::limits::MAX_FILE_BYTES;
+use monolattice::{LoadError, Model};
+
+use crate::error::invalid;
+use crate::spec::{Input, Precision, Spec};
+use crate::{Error, Result};
+pub use bound::Bound;
+pub use tables::{Grid, Tables, Term};
+
+/// A valid model file in memory. Clones share it.
+#[derive(Clone)]
+pub struct ModelFile(Arc<Contents>);
+
+struct Contents {
+    loaded: Loaded,
+    tables: Tables,
+    spec: Spec,
+}
+
+self_cell::self_cell!(
+    struct Loaded {
+        owner: Vec<u8>,
+        #[covariant]
+        dependent: Model,
+    }
+);
+
+impl ModelFile {
+    /// Rounds a model to a file. Every order within the model's tables holds in the file too.
+    pub fn build(spec: &Spec, precision: Precision) -> Result<Self> {
+        let (tables, _) = quantise::quantise(spec, precision)?;
+        Self::from_bytes(pack::pack(&tables, spec)?)
+    }
+
+    /// Checks the bytes of a file.
+    pub fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
+        let loaded = Loaded::try_new(bytes, |bytes| Model::load(bytes))?;
+        let tables = unpack::tables(&loaded.borrow_dependent().payload()?)?;
+        let spec = unpack::spec(&tables, loaded.borrow_dependent())?;
+        Ok(Self(Arc::new(Contents { loaded, tables, spec })))
+    }
+
+    /// Reads and checks a file.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let mut bytes = Vec::new();
+        let read = |file: File| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes);
+        File::open(path).and_then(read).map_err(Error::io(path))?;
+        Self::from_bytes(bytes).map_err(|error| error.within(path.display()))
+    }
+
+    /// The bytes of the file.
+    pub fn bytes(&self) -> &[u8] {
+        self.0.loaded.borrow_owner()
+    }
+
+    /// The scorer.
+    pub fn model(&self) -> Model<'_> {
+        *self.0.loaded.borrow_dependent()
+    }
+
+    /// The stored integers.
+    pub fn tables(&self) -> &Tables {
+        &self.0.tables
+    }
+
+    /// The stored model in real numbers. Building it gives this file's scores again.
+    ///
+    /// A stripped file's features are named `x0`, `x1` and so on, and its categories by their codes.
+    pub fn spec(&self) -> &Spec {
+        &self.0.spec
+    }
+
+    /// The width of the file's table entries.
+    pub fn precision(&self) -> Precision {
+        self.0.tables.settings.precision.into()
+    }
+
+    /// The exact score of any row whose raw score is the stored one nearest to `raw`.
+    pub fn finish(&self, raw: f64) -> f64 {
+        let (model, units) = (self.model(), (raw / self.tables().raw_unit()).round() as i32);
+        match self.spec().input {
+            Input::Float => model.finish(units).into(),
+            Input::Integer => libm::ldexp(model.finish_int(units).into(), model.score_exponent()),
+        }
+    }
+
+    /// Whether the file lacks names, claims and notes.
+    pub fn is_stripped(&self) -> bool {
+        self.model().feature_names().next().is_none()
+    }
+
+    /// The same model without names, claims and notes, for a device.
+    pub fn stripped(&self) -> Self {
+        let stripped = || Self::from_bytes(pack::strip(self.model().payload()?)?);
+        stripped().expect("dropping sections leaves a valid file")
+    }
+}
+
+impl std::fmt::Debug for ModelFile {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.model().fmt(f)
+    }
+}
+
+impl From<LoadError> for Error {
+    fn from(error: LoadError) -> Self {
+        invalid!("{error}")
+    }
+}
+
+/// How far the scores of [`ModelFile::build`] can lie from those of `spec`, for any row.
+pub fn rounding_bound(spec: &Spec, precision: Precision) -> Result<Bound> {
+    Ok(quantise::quantise(spec, precision)?.1)
+}

@@ -4,13 +4,16 @@
 
 mod check;
 mod json;
+mod repair;
 mod score;
 mod shape;
 
 use serde::{Deserialize, Serialize};
 
 use crate::constraint::Constraint;
-pub use check::Repair;
+pub use check::{MAX_SPECIALS, admit, check_sizes};
+pub use repair::Repair;
+pub(crate) use score::interpolate;
 pub use shape::Shape;
 
 /// A model whose score is `link(output(bias + Σ lattices + Σ linear terms))`.
@@ -231,6 +234,15 @@ impl Direction {
             Self::Increasing => 1.0,
             Self::Decreasing => -1.0,
         }
+    }
+}
+
+impl std::fmt::Display for Direction {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Increasing => "increasing",
+            Self::Decreasing => "decreasing",
+        })
     }
 }
 

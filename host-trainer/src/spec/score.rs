@@ -94,13 +94,15 @@ impl Link {
     }
 }
 
-fn interpolate(inputs: &[f64], outputs: &[f64], value: f64) -> f64 {
+/// A piecewise-linear curve at one point. Rounding keeps it within each segment's ends.
+pub(crate) fn interpolate(inputs: &[f64], outputs: &[f64], value: f64) -> f64 {
     match inputs.partition_point(|&knot| knot <= value) {
         0 => outputs[0],
         above if above == inputs.len() => outputs[above - 1],
         above => {
             let t = (value - inputs[above - 1]) / (inputs[above] - inputs[above - 1]);
-            outputs[above - 1] + t * (outputs[above] - outputs[above - 1])
+            let (low, high) = (outputs[above - 1], outputs[above]);
+            (low + t * (high - low)).clamp(low.min(high), low.max(high))
         }
     }
 }

@@ -15,13 +15,19 @@ const SCAN_KNOTS: usize = 128;
 
 /// Writes the output of every calibrator, and may write up to a register past the last.
 #[inline(always)]
-pub(super) fn calibrate<I: Isa, W: Word>(isa: I, tables: &Tables, row: &[f32], calibrated: &mut [u8]) {
+pub(super) fn calibrate<I: Isa, W: Word>(
+    isa: I,
+    tables: &Tables,
+    row: &[f32],
+    calibrated: &mut [u8],
+) {
     isa.run(
         #[inline(always)]
         || {
             let mut staged = Vec::<I::Register, STAGED>::new();
             let values = stage(isa, row, &mut staged);
-            let mut cursor = Cursor { outputs: tables.outputs, entry: 0, calibrated, calibrator: 0 };
+            let mut cursor =
+                Cursor { outputs: tables.outputs, entry: 0, calibrated, calibrator: 0 };
             let lanes = Vector::<I, i32>::LANES;
             for bank in Banks(tables.banks) {
                 let mut first = 0;
@@ -34,7 +40,11 @@ pub(super) fn calibrate<I: Isa, W: Word>(isa: I, tables: &Tables, row: &[f32], c
                         locate_together::<I, W>(&bank, first, value)
                     };
                     if bank.kind == BankKind::Uniform && bank.knots <= SCAN_KNOTS {
-                        cursor.blend_together::<I, W>(places, count, 1 + bank.specials + bank.knots);
+                        cursor.blend_together::<I, W>(
+                            places,
+                            count,
+                            1 + bank.specials + bank.knots,
+                        );
                     } else {
                         cursor.blend_each::<I, W>(places, &bank, first, count);
                     }
@@ -47,7 +57,11 @@ pub(super) fn calibrate<I: Isa, W: Word>(isa: I, tables: &Tables, row: &[f32], c
 
 /// The row as a table. A short one is copied, since its own memory may end inside a window.
 #[inline(always)]
-fn stage<'a, I: Isa>(isa: I, row: &'a [f32], staged: &'a mut Vec<I::Register, STAGED>) -> Lookup<'a, I, i32> {
+fn stage<'a, I: Isa>(
+    isa: I,
+    row: &'a [f32],
+    staged: &'a mut Vec<I::Register, STAGED>,
+) -> Lookup<'a, I, i32> {
     let lanes = Vector::<I, i32>::LANES;
     if row.len() > STAGED * lanes {
         return Lookup::new(bytemuck::must_cast_slice(row), row.len());
@@ -64,12 +78,19 @@ fn stage<'a, I: Isa>(isa: I, row: &'a [f32], staged: &'a mut Vec<I::Register, ST
 }
 
 #[inline(always)]
-fn locate_each<I: Isa, W: Word>(isa: I, bank: &Bank, first: usize, count: usize, row: &[f32]) -> Places<I> {
+fn locate_each<I: Isa, W: Word>(
+    isa: I,
+    bank: &Bank,
+    first: usize,
+    count: usize,
+    row: &[f32],
+) -> Places<I> {
     let mut found = [[0; Bank::MAX_GRIDS]; 2];
     let [rows, fractions] = &mut found;
     for (index, (found_row, fraction)) in rows.iter_mut().zip(fractions).enumerate().take(count) {
         let grid = bank.grid(first + index);
-        let place = locate(&grid, row.get(grid.feature).copied().unwrap_or_default(), W::FRACTION_BITS);
+        let place =
+            locate(&grid, row.get(grid.feature).copied().unwrap_or_default(), W::FRACTION_BITS);
         (*found_row, *fraction) = (place.row as i32, place.fraction);
     }
     let found = bytemuck::bytes_of(&found);
@@ -80,7 +101,10 @@ fn locate_each<I: Isa, W: Word>(isa: I, bank: &Bank, first: usize, count: usize,
 fn locate_together<I: Isa, W: Word>(bank: &Bank, first: usize, value: Floats<I>) -> Places<I> {
     let isa = value.0.isa;
     if bank.kind == BankKind::Categorical {
-        return Places::of_categories(value, Vector::load_halves(isa, bank.body, bank.count + first));
+        return Places::of_categories(
+            value,
+            Vector::load_halves(isa, bank.body, bank.count + first),
+        );
     }
     let keys = Keys { isa, bytes: bank.keys(), first, count: bank.count };
     let (segment, knots) = keys.search(value, bank.specials, bank.knots.wrapping_sub(1));
@@ -121,7 +145,12 @@ impl<I: Isa> Keys<'_, I> {
     /// first, with its two knots.
     #[inline(always)]
     #[expect(clippy::indexing_slicing, reason = "the indices are constants below nine")]
-    fn search(&self, value: Floats<I>, start: usize, segments: usize) -> (Vector<I, i32>, [Floats<I>; 2]) {
+    fn search(
+        &self,
+        value: Floats<I>,
+        start: usize,
+        segments: usize,
+    ) -> (Vector<I, i32>, [Floats<I>; 2]) {
         let mut segment = value.0.splat(start as i32);
         if segments < 8 {
             let (mut low, mut high) = (self.load(start), self.load(start + 1));
@@ -172,21 +201,33 @@ impl Cursor<'_> {
     fn blend_together<I: Isa, W: Word>(&mut self, places: Places<I>, count: usize, rows: usize) {
         let lane = Vector::lane_numbers(places.row.isa);
         let index = Vector::<I, W>::from_parts([lane * lane.splat(rows as i32) + places.row; 2]);
-        let table = Lookup::new(self.outputs.get(self.entry * W::BYTES..).unwrap_or_default(), count * rows);
+        let table = Lookup::new(
+            self.outputs.get(self.entry * W::BYTES..).unwrap_or_default(),
+            count * rows,
+        );
         let fraction = Vector::from_parts([places.fraction; 2]);
-        blend(table.get(index), table.get(index + index.splat(1)), fraction).store(self.calibrated, self.calibrator);
+        blend(table.get(index), table.get(index + index.splat(1)), fraction)
+            .store(self.calibrated, self.calibrator);
         self.entry += count * rows;
         self.calibrator += count;
     }
 
     /// Blends one grid after another, a calibrator to a lane.
     #[inline(always)]
-    fn blend_each<I: Isa, W: Word>(&mut self, places: Places<I>, bank: &Bank, first: usize, count: usize) {
+    fn blend_each<I: Isa, W: Word>(
+        &mut self,
+        places: Places<I>,
+        bank: &Bank,
+        first: usize,
+        count: usize,
+    ) {
         let isa = places.row.isa;
         let rows = Vector::<I, i32>::load_halves(isa, bank.body, bank.count + first);
         let widths = Vector::<I, i32>::load_halves(isa, bank.body, 2 * bank.count + first);
         let mut lanes = [[0i32; Bank::MAX_GRIDS]; 4];
-        for (lane, vector) in lanes.iter_mut().zip([widths, rows * widths, places.row * widths, places.fraction]) {
+        for (lane, vector) in
+            lanes.iter_mut().zip([widths, rows * widths, places.row * widths, places.fraction])
+        {
             vector.store(bytemuck::bytes_of_mut(lane), 0);
         }
         let [widths, sizes, starts, fractions] = &lanes;

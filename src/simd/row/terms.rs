@@ -13,14 +13,20 @@ pub(super) fn sum<I: Isa, W: Word>(isa: I, tables: &Tables, calibrated: &[Line])
     isa.run(
         #[inline(always)]
         || {
-            let positions = Lookup::<I, W>::new(bytemuck::must_cast_slice(calibrated), tables.calibrators);
+            let positions =
+                Lookup::<I, W>::new(bytemuck::must_cast_slice(calibrated), tables.calibrators);
             let (mut sums, mut sum) = (Vector::<I, i32>::filled(isa, 0), tables.bias);
             for block in Blocks(tables.blocks, W::PRECISION) {
                 if fits_lanes(&block, tables) {
-                    sums = AddBlock { positions: &positions, sums }.specialise(&block, tables.interpolation);
+                    sums = AddBlock { positions: &positions, sums }
+                        .specialise(&block, tables.interpolation);
                 } else {
                     let calibrated: &[W] = bytemuck::must_cast_slice(calibrated);
-                    sum = sum.wrapping_add(scalar::sum_block(&block, tables.interpolation, calibrated));
+                    sum = sum.wrapping_add(scalar::sum_block(
+                        &block,
+                        tables.interpolation,
+                        calibrated,
+                    ));
                 }
             }
             sum.wrapping_add(isa.sum(sums.register))
@@ -81,7 +87,9 @@ impl<I: Isa, W: Word> Terms<'_, I, W> {
     #[inline(always)]
     fn load_face<const N: usize>(&self, vertex: usize, face: &Face<N>) -> [Vector<I, W>; N] {
         let mut corners = [Vector::filled(self.isa, 0); N];
-        for (corner, register) in corners.iter_mut().zip(face.read(self.values, vertex * self.pitch())) {
+        for (corner, register) in
+            corners.iter_mut().zip(face.read(self.values, vertex * self.pitch()))
+        {
             corner.register = register;
         }
         corners
@@ -112,7 +120,12 @@ impl<I: Isa, W: Word> Lattice<Vector<I, W>> for Terms<'_, I, W> {
     }
 
     #[inline(always)]
-    fn corners<const N: usize>(&self, cell: Vector<I, W>, offset: usize, face: &Face<N>) -> [Vector<I, W>; N] {
+    fn corners<const N: usize>(
+        &self,
+        cell: Vector<I, W>,
+        offset: usize,
+        face: &Face<N>,
+    ) -> [Vector<I, W>; N] {
         let mut corners = self.load_face(offset, face);
         if self.block.is_cube() {
             return corners;
@@ -142,7 +155,9 @@ impl<I: Isa, W: Word> Lattice<Vector<I, W>> for Terms<'_, I, W> {
             return self.load(if steps == 0 { 0 } else { vertices - 1 });
         }
         match corners_at(rank, steps) {
-            Some([first, rest @ ..]) if self.block.is_cube() && (rank <= 4 || rest.len() <= 2 * self.lanes()) => {
+            Some([first, rest @ ..])
+                if self.block.is_cube() && (rank <= 4 || rest.len() <= 2 * self.lanes()) =>
+            {
                 let mut found = self.load((*first).into());
                 for &corner in rest {
                     let skipped = index.splat(corner.into());

@@ -1,0 +1,159 @@
+//! Lays [`Tables`] out as the bytes of a file.
+
+use std::cmp::Reverse;
+
+use monolattice::Capacity;
+use monolattice::format::{
+    self, Bank, BankKind, Block, InputType, Payload, Precision, Settings, section,
+};
+
+use super::sections;
+use super::tables::{Grid, Tables, Term};
+use crate::Result;
+use crate::spec::{Spec, admit};
+
+/// One more bank costs scoring time, which is reckoned to be worth this many bytes of padding.
+const BANK_PRICE: usize = 64;
+
+/// The file of `tables`, with the names, claims and notes of `spec`.
+pub(super) fn pack(tables: &Tables, spec: &Spec) -> Result<Vec<u8>> {
+    let Tables { settings, grids, terms, curve } = tables;
+    let (mut outputs, mut banks, mut blocks) = (Vec::new(), Vec::new(), Vec::new());
+    for grid in grids {
+        put_words(&mut outputs, interleave(&grid.columns, |column| column), settings.precision);
+    }
+    for bank in split_into_banks(grids) {
+        put_bank(&mut banks, bank, settings.input);
+    }
+    for block in
+        terms.chunk_by(|a, b| a.sizes == b.sizes).flat_map(|alike| alike.chunks(Block::MAX_TERMS))
+    {
+        put_block(&mut blocks, block, settings.precision);
+    }
+    banks.push(0);
+    blocks.push(0);
+    let curve: Vec<u8> =
+        curve.iter().flat_map(|&(raw, output)| [raw, output]).flat_map(i32::to_le_bytes).collect();
+    let payload = Payload {
+        outputs: &outputs,
+        blocks: &blocks,
+        banks: &banks,
+        curve: &curve,
+        settings: *settings,
+        sections: &[],
+    };
+    frame(payload, sections::describe(&payload, spec))
+}
+
+/// The file of `payload`, with only the sections that a device can use.
+pub(super) fn strip(payload: Payload) -> Result<Vec<u8>> {
+    let mut kept = Vec::new();
+    for tag in [section::IDENTITY, section::REFERENCE] {
+        if let Some(body) = format::find_section(payload.sections, tag) {
+            sections::put(&mut kept, tag, body);
+        }
+    }
+    frame(payload, kept)
+}
+
+fn frame(payload: Payload, mut sections: Vec<u8>) -> Result<Vec<u8>> {
+    let trailer: (&[u8], Settings, &[u8]) = (payload.curve, payload.settings, &sections);
+    let slack = sections::encode(&trailer).len() + format::CHECKSUM_BYTES;
+    if let Some(lacking @ 1..) = format::SLACK_BYTES.checked_sub(slack) {
+        // The section's tag and length count too.
+        sections::put(&mut sections, section::PADDING, &vec![0; lacking.saturating_sub(2)]);
+    }
+    let payload = sections::encode(&Payload { sections: &sections, ..payload });
+    let length = format::HEADER_BYTES + payload.len() + format::CHECKSUM_BYTES;
+    admit(Capacity::FileBytes, length as u128)?;
+    let mut file = [
+        &format::MAGIC[..],
+        &format::VERSION.to_le_bytes(),
+        &(length as u32).to_le_bytes(),
+        &payload,
+    ]
+    .concat();
+    file.extend(format::checksum(&file).to_le_bytes());
+    Ok(file)
+}
+
+/// Cuts grids, which come with the most knots first, where that saves the most.
+fn split_into_banks(grids: &[Grid]) -> Vec<&[Grid]> {
+    let mut banks = Vec::new();
+    for alike in grids.chunk_by(|a, b| {
+        (a.knots.is_empty(), a.specials.len()) == (b.knots.is_empty(), b.specials.len())
+    }) {
+        // For the grids from each one on: the least cost, and the length of their first bank.
+        let mut best = vec![(0, Reverse(0)); alike.len() + 1];
+        for start in (0..alike.len()).rev() {
+            let cost = |count: usize| {
+                BANK_PRICE + 4 * count * alike[start].knots.len() + best[start + count].0
+            };
+            let counts = 1..=Bank::MAX_GRIDS.min(alike.len() - start);
+            best[start] =
+                counts.map(|count| (cost(count), Reverse(count))).min().unwrap_or_default();
+        }
+        let mut start = 0;
+        while let (_, Reverse(count @ 1..)) = best[start] {
+            banks.push(&alike[start..start + count]);
+            start += count;
+        }
+    }
+    banks
+}
+
+fn put_bank(bytes: &mut Vec<u8>, grids: &[Grid], input: InputType) {
+    let (specials, knots) = (grids[0].specials.len(), grids[0].knots.len());
+    let kind = if knots == 0 {
+        BankKind::Categorical
+    } else if grids.iter().all(|grid| grid.knots.len() == knots && grid.columns.len() == 1) {
+        BankKind::Uniform
+    } else {
+        BankKind::Numeric
+    };
+    bytes.extend([grids.len() as u8, kind as u8, specials as u8]);
+    put_counts(bytes, [knots]);
+    put_counts(bytes, grids.iter().map(|grid| grid.feature));
+    put_counts(bytes, grids.iter().map(Grid::rows));
+    put_counts(bytes, grids.iter().map(|grid| grid.columns.len()));
+    for index in 0..specials + knots {
+        for grid in grids {
+            let key = grid.specials.iter().chain(&grid.knots).nth(index);
+            bytes.extend(key.map_or(Bank::PADDING, |&key| key_bytes(key, input)));
+        }
+    }
+}
+
+fn put_block(bytes: &mut Vec<u8>, terms: &[Term], precision: Precision) {
+    let Term { sizes, calibrators, values } = &terms[0];
+    bytes.extend([terms.len() as u8, sizes.len() as u8]);
+    bytes.extend((values.len() as u32).to_le_bytes());
+    if sizes.iter().any(|&size| size != 2) {
+        put_counts(bytes, sizes.iter().copied().rev());
+    }
+    for axis in (0..calibrators.len()).rev() {
+        put_counts(bytes, terms.iter().map(|term| term.calibrators[axis]));
+    }
+    put_words(bytes, interleave(terms, |term| &term.values), precision);
+}
+
+/// The first entry of each item's table, then the second of each, and so on.
+fn interleave<T>(items: &[T], table: fn(&T) -> &Vec<i32>) -> impl Iterator<Item = i32> {
+    (0..table(&items[0]).len())
+        .flat_map(move |entry| items.iter().map(move |item| table(item)[entry]))
+}
+
+pub(super) fn key_bytes(key: f64, input: InputType) -> [u8; 4] {
+    match input {
+        InputType::Float => (key as f32).to_le_bytes(),
+        InputType::Integer => (key as i32).to_le_bytes(),
+    }
+}
+
+fn put_counts(bytes: &mut Vec<u8>, counts: impl IntoIterator<Item = usize>) {
+    bytes.extend(counts.into_iter().flat_map(|count| (count as u16).to_le_bytes()));
+}
+
+fn put_words(bytes: &mut Vec<u8>, words: impl Iterator<Item = i32>, precision: Precision) {
+    words.for_each(|word| bytes.extend(&word.to_le_bytes()[..precision.word_bytes()]));
+}

@@ -1,0 +1,345 @@
+//! Rounds a [`Spec`] to integer [`Tables`].
+//!
+//! Each weight is folded into its term, and all terms share one unit, a power of two. Each step is
+//! a monotone function of a table's entries, so no order between them is lost.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use monolattice::Capacity;
+use monolattice::format::{self, Settings};
+
+use super::bound::{self, Bound, FLOAT_ROUNDING};
+use super::knots::Domain;
+use super::tables::{Grid, Tables, Term, axis_end, unit};
+use crate::Result;
+use crate::error::{ensure, invalid};
+use crate::spec::{Curve, Lattice, Precision, Shape, Spec, admit};
+
+pub(super) fn quantise(spec: &Spec, precision: Precision) -> Result<(Tables, Bound)> {
+    spec.check()?;
+    let scales = spec.scales.filter(|_| spec.precision == Some(precision));
+    let (precision, link) = (precision.into(), spec.output.link.into());
+    let mut grids = Grids::new(spec, precision);
+    let additive = grids.fold_linear_terms()?;
+    let mut lattices = spec.lattices.iter().map(largest_axes_first).collect_vec();
+    lattices.sort_by(|a, b| a.sizes.cmp(&b.sizes));
+
+    let tables = additive
+        .iter()
+        .map(|term| &term.outputs[..])
+        .chain(lattices.iter().map(|each| &each.values[..]));
+    let raw_link = if spec.output.calibrator.is_some() { format::Link::Identity } else { link };
+    let raw = Scale::fit(
+        &tables.map(span).collect_vec(),
+        spec.bias,
+        precision,
+        raw_link,
+        scales.map(|s| s.raw),
+    )?;
+
+    let mut error = rounding_error([spec.bias], raw.unit);
+    let mut terms = Vec::new();
+    for term in &additive {
+        let (outputs, rounding) = raw.round(&term.outputs);
+        error += term.error / raw.unit + rounding + grids.blend_error(term.grid, &outputs);
+        terms.push((vec![grids.add_column(term.grid, outputs)], Vec::new(), Vec::new()));
+    }
+    for Lattice { calibrators, sizes, values, .. } in lattices {
+        let axes =
+            calibrators.iter().zip(&sizes).map(|(&calibrator, &size)| grids.axis(calibrator, size));
+        let (columns, axis_errors): (Vec<_>, Vec<_>) = axes.collect::<Result<_>>()?;
+        let (values, rounding) = raw.round(&values);
+        error += rounding
+            + bound::lattice_error(&values, Shape(&sizes), &axis_errors, spec.interpolation);
+        terms.push((columns, sizes, values));
+    }
+    let (grids, first_columns) = grids.into_file_order()?;
+    let terms = terms.into_iter().map(|(columns, sizes, values)| Term {
+        calibrators: columns
+            .iter()
+            .map(|column| first_columns[column.grid] + column.index)
+            .collect(),
+        sizes,
+        values,
+    });
+
+    let raw_error = error * raw.unit;
+    let (curve, output, output_error) = match &spec.output.calibrator {
+        Some(curve) => quantise_curve(curve, &raw, raw_error, link, scales.map(|s| s.output))?,
+        None => (Vec::new(), raw, raw_error),
+    };
+    let settings = Settings {
+        precision,
+        interpolation: spec.interpolation.into(),
+        input: spec.input.into(),
+        link,
+        feature_count: spec.features.len() as u32,
+        bias: raw.least,
+        output_bias: if curve.is_empty() { 0 } else { output.least },
+        raw_exponent: raw.exponent,
+        output_exponent: output.exponent,
+        score_exponent: output.score_exponent(link),
+    };
+    let [least, most] = raw.range();
+    let bound = Bound {
+        raw: raw_error + 3.0 * FLOAT_ROUNDING * least.abs().max(most.abs()),
+        score: bound::through_link(spec.output.link, output_error, output.range()),
+    };
+    Ok((Tables { settings, grids, terms: terms.collect(), curve }, bound))
+}
+
+/// A unit in which each table fits a word, once its least entry has moved into the bias.
+#[derive(Clone, Copy)]
+struct Scale {
+    precision: format::Precision,
+    exponent: i8,
+    unit: f64,
+    /// The least and the greatest sum, in units.
+    least: i32,
+    most: i32,
+}
+
+impl Scale {
+    /// The finest scale, or the `wanted` one, for tables with these spans.
+    fn fit(
+        spans: &[[f64; 2]],
+        bias: f64,
+        precision: format::Precision,
+        link: format::Link,
+        wanted: Option<i8>,
+    ) -> Result<Self> {
+        let allowed =
+            if link == format::Link::Identity { format::EXPONENTS } else { format::LINK_EXPONENTS };
+        let scale = |exponent| {
+            let unit = unit(exponent, link);
+            let [mut least, mut most] = [(bias / unit).round(); 2];
+            for span in spans {
+                let [low, high] = span.map(|end| (end / unit).round());
+                (high - low < f64::from(1 << precision.value_bits())).then_some(())?;
+                (least, most) = (least + low, most + high);
+            }
+            let fits = least > i32::MIN.into() && most <= i32::MAX.into();
+            fits.then_some(Self {
+                precision,
+                exponent,
+                unit,
+                least: least as i32,
+                most: most as i32,
+            })
+        };
+        let mut exponents =
+            wanted.filter(|exponent| allowed.contains(exponent)).into_iter().chain(allowed);
+        exponents.find_map(scale).ok_or_else(|| {
+            let largest =
+                spans.iter().flatten().fold(bias.abs(), |largest, end| largest.max(end.abs()));
+            invalid!("the model's terms reach {largest:.3e}, which is too large to store")
+        })
+    }
+
+    /// A table's words, and the furthest that any moved, in units.
+    fn round(&self, table: &[f64]) -> (Vec<i32>, f64) {
+        let least = (span(table)[0] / self.unit).round();
+        let words = table.iter().map(|value| ((value / self.unit).round() - least) as i32);
+        (words.collect(), rounding_error(table.iter().copied(), self.unit))
+    }
+
+    fn range(&self) -> [f64; 2] {
+        [self.least, self.most].map(|end| f64::from(end) * self.unit)
+    }
+
+    /// The finest unit in which an integer model's greatest score fits.
+    fn score_exponent(&self, link: format::Link) -> i8 {
+        match link {
+            format::Link::Identity => self.exponent,
+            format::Link::Logistic => -30,
+            format::Link::Exponential => ((self.most >> -self.exponent).clamp(-95, 126) - 30) as i8,
+        }
+    }
+}
+
+fn span(table: &[f64]) -> [f64; 2] {
+    table.iter().fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], &value| {
+        [low.min(value), high.max(value)]
+    })
+}
+
+fn rounding_error(values: impl IntoIterator<Item = f64>, unit: f64) -> f64 {
+    values
+        .into_iter()
+        .map(|value| (value / unit - (value / unit).round()).abs())
+        .fold(0.0, f64::max)
+}
+
+/// The weighted lattice with its axes in a standard order, so that more lattices share a shape.
+fn largest_axes_first(lattice: &Lattice) -> Lattice {
+    let order =
+        (0..lattice.sizes.len()).sorted_by_key(|&axis| Reverse(lattice.sizes[axis])).collect_vec();
+    let mut sources = vec![0];
+    for &axis in &order {
+        let (size, stride) = (lattice.sizes[axis], lattice.shape().stride(axis));
+        sources = sources
+            .iter()
+            .flat_map(|start| (0..size).map(move |index| start + index * stride))
+            .collect();
+    }
+    Lattice {
+        calibrators: order.iter().map(|&axis| lattice.calibrators[axis]).collect(),
+        sizes: order.iter().map(|&axis| lattice.sizes[axis]).collect(),
+        values: sources.iter().map(|&source| lattice.weight * lattice.values[source]).collect(),
+        weight: 1.0,
+    }
+}
+
+/// The output calibrator's points, the scale of its result, and that result's error.
+fn quantise_curve(
+    curve: &Curve,
+    raw: &Scale,
+    raw_error: f64,
+    link: format::Link,
+    wanted: Option<i8>,
+) -> Result<(Vec<(i32, i32)>, Scale, f64)> {
+    let keyed = Domain::Integers(1.0 / raw.unit).place(&curve.inputs, &curve.outputs);
+    let scale = Scale::fit(&[span(&keyed.outputs)], 0.0, raw.precision, link, wanted)?;
+    let (outputs, rounding) = scale.round(&keyed.outputs);
+    let segments = curve.inputs.iter().zip(&curve.outputs).tuple_windows();
+    let slope =
+        segments.map(|((x0, y0), (x1, y1))| (y1 - y0).abs() / (x1 - x0)).fold(0.0, f64::max);
+    let [least, most] = span(&curve.outputs);
+    let own_error =
+        keyed.error + (rounding + bound::blend_error(&outputs, raw.precision)) * scale.unit;
+    let points = keyed.keys.iter().map(|&key| key as i32).zip(outputs).collect();
+    Ok((points, scale, (slope * raw_error).min(most - least) + own_error))
+}
+
+/// A calibrator's outputs on the rows of its grid.
+#[derive(Clone)]
+struct Placed {
+    grid: usize,
+    outputs: Vec<f64>,
+    error: f64,
+}
+
+#[derive(Clone, Copy)]
+struct Column {
+    grid: usize,
+    index: usize,
+}
+
+/// Gathers the calibrators that terms read into grids.
+struct Grids<'a> {
+    spec: &'a Spec,
+    precision: format::Precision,
+    grids: Vec<Grid>,
+    by_knots: HashMap<(usize, Vec<u64>), usize>,
+    /// A calibrator's column and error for an axis of some size.
+    axes: HashMap<(usize, usize), (Column, f64)>,
+}
+
+impl<'a> Grids<'a> {
+    fn new(spec: &'a Spec, precision: format::Precision) -> Self {
+        Self { spec, precision, grids: Vec::new(), by_knots: HashMap::new(), axes: HashMap::new() }
+    }
+
+    fn place(&mut self, calibrator: usize) -> Result<Placed> {
+        let calibrator = &self.spec.calibrators[calibrator];
+        let feature = &self.spec.features[calibrator.feature];
+        let domain = Domain::of(feature, self.spec.input);
+        if let Domain::Integers(scale) = domain {
+            for value in calibrator.inputs.iter().chain(&feature.special) {
+                let name = &feature.name;
+                ensure!(
+                    (value * scale).round().abs() <= i32::MAX.into(),
+                    "{name:?}: {value} times the scale {scale} does not fit in 32 bits"
+                );
+            }
+        }
+        let mut outputs = calibrator.all_outputs().collect_vec();
+        let (mut knots, mut error) = (Vec::new(), 0.0);
+        if feature.categories.is_none() {
+            let keyed = domain.place(&calibrator.inputs, &calibrator.outputs);
+            outputs.splice(1 + feature.special.len().., keyed.outputs);
+            (knots, error) = (keyed.keys, keyed.error);
+        }
+        let key = (calibrator.feature, knots.iter().map(|knot| knot.to_bits()).collect());
+        let grid = *self.by_knots.entry(key).or_insert_with(|| {
+            let specials = feature.special.iter().map(|&special| domain.key(special)).collect();
+            self.grids.push(Grid {
+                feature: calibrator.feature,
+                specials,
+                knots,
+                columns: Vec::new(),
+            });
+            self.grids.len() - 1
+        });
+        Ok(Placed { grid, outputs, error })
+    }
+
+    /// The weighted sum of the linear terms on each grid.
+    fn fold_linear_terms(&mut self) -> Result<Vec<Placed>> {
+        let mut sums: Vec<Placed> = Vec::new();
+        for term in &self.spec.linear {
+            let Placed { grid, outputs, error } = self.place(term.calibrator)?;
+            // These are the first grids, so their numbers count the sums.
+            if grid == sums.len() {
+                sums.push(Placed { grid, outputs: vec![0.0; outputs.len()], error: 0.0 });
+            }
+            sums[grid]
+                .outputs
+                .iter_mut()
+                .zip(outputs)
+                .for_each(|(sum, output)| *sum += term.weight * output);
+            sums[grid].error += term.weight.abs() * error;
+        }
+        Ok(sums)
+    }
+
+    /// The column that feeds an axis from a calibrator, and its error in cells.
+    fn axis(&mut self, calibrator: usize, size: usize) -> Result<(Column, f64)> {
+        if let Some(&known) = self.axes.get(&(calibrator, size)) {
+            return Ok(known);
+        }
+        let Placed { grid, outputs, error } = self.place(calibrator)?;
+        let end = f64::from(axis_end(self.precision, size));
+        let positions = outputs.iter().map(|output| output.clamp(0.0, 1.0) * end);
+        let words = positions.clone().map(|position| position.round() as i32).collect_vec();
+        let error = error * end + rounding_error(positions, 1.0) + self.blend_error(grid, &words);
+        let found = (self.add_column(grid, words), error * (size - 1) as f64 / end);
+        self.axes.insert((calibrator, size), found);
+        Ok(found)
+    }
+
+    fn blend_error(&self, grid: usize, column: &[i32]) -> f64 {
+        bound::blend_error(&column[column.len() - self.grids[grid].knots.len()..], self.precision)
+    }
+
+    fn add_column(&mut self, grid: usize, outputs: Vec<i32>) -> Column {
+        let columns = &mut self.grids[grid].columns;
+        columns.push(outputs);
+        Column { grid, index: columns.len() - 1 }
+    }
+
+    /// The grids, with like ones together, and where each one's first column went.
+    fn into_file_order(self) -> Result<(Vec<Grid>, Vec<usize>)> {
+        let mut first_columns = vec![0; self.grids.len()];
+        let likeness = |(_, grid): &(usize, Grid)| {
+            (
+                grid.knots.is_empty(),
+                grid.specials.len(),
+                Reverse(grid.knots.len()),
+                grid.columns.len() > 1,
+                grid.feature,
+            )
+        };
+        let (mut grids, mut columns) = (Vec::new(), 0);
+        for (number, grid) in self.grids.into_iter().enumerate().sorted_by_key(likeness) {
+            admit(Capacity::Knots, grid.knots.len() as u128)?;
+            first_columns[number] = columns;
+            columns += grid.columns.len();
+            grids.push(grid);
+        }
+        admit(Capacity::Calibrators, columns as u128)?;
+        Ok((grids, first_columns))
+    }
+}

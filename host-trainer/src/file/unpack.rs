@@ -1,0 +1,201 @@
+//! Takes a loaded file apart: into integer [`Tables`], and those into a [`Spec`].
+
+use std::collections::HashMap;
+use std::ffi::CStr;
+
+use itertools::Itertools;
+use monolattice::format::{self, Banks, Blocks, InputType, Payload, Precision, section};
+use monolattice::{MISSING_INT, Model};
+
+use super::knots::Domain;
+use super::sections::Notes;
+use super::tables::{Grid, Tables, Term, axis_end};
+use crate::Result;
+use crate::error::ensure;
+use crate::spec::{Calibrator, Curve, Feature, Lattice, LinearTerm, Output, Scales, Spec};
+
+pub(super) fn tables(payload: &Payload) -> Result<Tables> {
+    let settings = payload.settings;
+    let precision = settings.precision;
+    let mut outputs = payload.outputs;
+    let grids = Banks(payload.banks).flat_map(|bank| bank.grids()).map(|grid| {
+        let table;
+        (table, outputs) = outputs.split_at(grid.rows * grid.width * precision.word_bytes());
+        let key = |index| key_value(grid.key(index), settings.input);
+        let knots = if grid.is_categorical { 0 } else { grid.knots() };
+        Grid {
+            feature: grid.feature,
+            specials: (0..grid.specials).map(key).collect(),
+            knots: (grid.specials..grid.specials + knots).map(key).collect(),
+            columns: (0..grid.width)
+                .map(|first| column(table, precision, first, grid.width, grid.rows))
+                .collect(),
+        }
+    });
+    let terms = Blocks(payload.blocks, precision).flat_map(|block| {
+        (0..block.count).map(move |term| Term {
+            calibrators: (0..block.rank.max(1))
+                .rev()
+                .map(|axis| block.calibrator(term, axis))
+                .collect(),
+            sizes: (0..block.rank).rev().map(|axis| block.size(axis)).collect(),
+            values: column(block.values, precision, term, block.count, block.vertices),
+        })
+    });
+    let curve = payload
+        .curve
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&bytes| i32::from_le_bytes(bytes))
+        .tuples()
+        .collect();
+    let tables = Tables { settings, grids: grids.collect(), terms: terms.collect(), curve };
+    check_sums(&tables)?;
+    Ok(tables)
+}
+
+/// The scorer's sums wrap, which is safe but would make proofs about the real numbers false.
+fn check_sums(tables: &Tables) -> Result<()> {
+    let most = |words: &[i32]| i64::from(words.iter().copied().max().unwrap_or(0));
+    let calibrators = tables.calibrators().map(|(_, outputs)| most(outputs)).collect_vec();
+    let terms = tables.terms.iter().map(|term| match term.sizes[..] {
+        [] => calibrators[term.calibrators[0]],
+        _ => most(&term.values),
+    });
+    let raw = i64::from(tables.settings.bias) + terms.sum::<i64>();
+    let outputs = tables.curve.iter().map(|point| point.1).collect_vec();
+    let output = i64::from(tables.settings.output_bias) + most(&outputs);
+    ensure!(raw.max(output) <= i32::MAX.into(), "the model is malformed: its sums overflow");
+    let settings = &tables.settings;
+    ensure!(
+        !outputs.is_empty() || settings.raw_exponent == settings.output_exponent,
+        "the model is malformed: its exponents disagree"
+    );
+    Ok(())
+}
+
+fn column(
+    table: &[u8],
+    precision: Precision,
+    first: usize,
+    stride: usize,
+    count: usize,
+) -> Vec<i32> {
+    let words = table.chunks_exact(precision.word_bytes()).skip(first).step_by(stride).take(count);
+    words
+        .map(|bytes| bytes.iter().rev().fold(0, |word, &byte| word << 8 | i32::from(byte)))
+        .collect()
+}
+
+fn key_value(bytes: [u8; 4], input: InputType) -> f64 {
+    match input {
+        InputType::Float => f32::from_le_bytes(bytes).into(),
+        InputType::Integer if bytes == MISSING_INT.to_le_bytes() => f64::NAN,
+        InputType::Integer => i32::from_le_bytes(bytes).into(),
+    }
+}
+
+pub(super) fn spec(tables: &Tables, model: &Model) -> Result<Spec> {
+    let settings = &tables.settings;
+    let sections = model.payload()?.sections;
+    let notes = Notes::read(sections)?;
+    let unit = tables.raw_unit();
+    let mut spec = Spec {
+        features: features(tables, model, &notes)?,
+        interpolation: settings.interpolation.into(),
+        bias: f64::from(settings.bias) * unit,
+        output: Output { calibrator: curve(tables), link: settings.link.into() },
+        input: settings.input.into(),
+        constraints: notes.constraints,
+        training: notes.training,
+        precision: Some(settings.precision.into()),
+        scales: Some(Scales { raw: settings.raw_exponent, output: settings.output_exponent }),
+        ..Spec::default()
+    };
+    spec.reference = format::find_section(sections, section::REFERENCE).map(|keys| {
+        let values = keys.as_chunks().0.iter().zip(&spec.features);
+        let value =
+            |(&key, feature)| Domain::of(feature, spec.input).value(key_value(key, settings.input));
+        values.map(value).map(|value| Some(value).filter(|value| !value.is_nan())).collect()
+    });
+
+    let columns = tables.calibrators().collect_vec();
+    let mut known = HashMap::new();
+    // A column means one thing to an additive term, and another to an axis of each size.
+    let mut calibrator = |column: usize, size: Option<usize>| {
+        *known.entry((column, size)).or_insert_with(|| {
+            let (grid, words) = columns[column];
+            let end = size.map(|size| f64::from(axis_end(settings.precision, size)));
+            let real = |&word: &i32| {
+                end.map_or(f64::from(word) * unit, |end| (f64::from(word) / end).min(1.0))
+            };
+            let domain = Domain::of(&spec.features[grid.feature], spec.input);
+            let (special, outputs) = words[1..].split_at(grid.specials.len());
+            spec.calibrators.push(Calibrator {
+                feature: grid.feature,
+                inputs: grid.knots.iter().map(|&key| domain.value(key)).collect(),
+                outputs: outputs.iter().map(real).collect(),
+                missing: real(&words[0]),
+                special: special.iter().map(real).collect(),
+            });
+            spec.calibrators.len() - 1
+        })
+    };
+    for Term { calibrators, sizes, values } in &tables.terms {
+        if sizes.is_empty() {
+            spec.linear
+                .push(LinearTerm { calibrator: calibrator(calibrators[0], None), weight: 1.0 });
+        } else {
+            spec.lattices.push(Lattice {
+                calibrators: calibrators
+                    .iter()
+                    .zip(sizes)
+                    .map(|(&column, &size)| calibrator(column, Some(size)))
+                    .collect(),
+                sizes: sizes.clone(),
+                values: values.iter().map(|&word| f64::from(word) * unit).collect(),
+                weight: 1.0,
+            });
+        }
+    }
+    spec.check().map_err(|error| error.within("the model is malformed"))?;
+    Ok(spec)
+}
+
+fn features(tables: &Tables, model: &Model, notes: &Notes) -> Result<Vec<Feature>> {
+    let text = |name: &CStr| name.to_string_lossy().into_owned();
+    let mut names = model.feature_names().map(text);
+    let grids = tables.grids.iter().into_group_map_by(|grid| grid.feature);
+    let feature = |index: usize| {
+        let labels = model.category_names(index).map(text).collect_vec();
+        let mut feature = Feature {
+            name: names.next().unwrap_or_else(|| format!("x{index}")),
+            monotonic: notes.monotonic.get(index).copied().flatten(),
+            categories: Some(labels).filter(|labels| !labels.is_empty()),
+            special: Vec::new(),
+            scale: notes.scales.get(index).copied().flatten(),
+        };
+        if let Some(grids) = grids.get(&index) {
+            let agree = grids.iter().map(|grid| &grid.specials).all_equal();
+            ensure!(agree, "the model is malformed: a feature's special values disagree");
+            let domain = Domain::of(&feature, tables.settings.input.into());
+            feature.special = grids[0].specials.iter().map(|&key| domain.value(key)).collect();
+            if grids[0].knots.is_empty() && feature.categories.is_none() {
+                feature.categories =
+                    Some((0..grids[0].rows() - 1).map(|code| code.to_string()).collect());
+            }
+        }
+        Ok(feature)
+    };
+    (0..model.feature_count()).map(feature).collect()
+}
+
+fn curve(tables: &Tables) -> Option<Curve> {
+    let bias = f64::from(tables.settings.output_bias);
+    let points = tables.curve.iter().map(|&(raw, output)| {
+        (f64::from(raw) * tables.raw_unit(), (f64::from(output) + bias) * tables.output_unit())
+    });
+    let (inputs, outputs) = points.unzip();
+    (!tables.curve.is_empty()).then_some(Curve { inputs, outputs })
+}
