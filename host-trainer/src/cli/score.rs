@@ -1,11 +1,30 @@
 //! `monolattice score`.
 
-use crate::Result;
-use crate::error::invalid;
+use std::path::PathBuf;
+
+use crate::file::ModelFile;
+use crate::score::{Columns, write_csv};
+use crate::{Result, output};
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  monolattice score loans.mlat new.csv --keep id > scores.csv")]
+pub struct Args {
+    /// The model file
+    model: PathBuf,
+    /// The rows, with a column for each feature; `-` is standard input
+    data: PathBuf,
+    /// Copy these columns, such as an ID, to the output
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    keep: Vec<String>,
+    /// Add the column `raw_score`: the sum before the output calibrator and the link
+    #[arg(long)]
+    raw: bool,
+}
 
-pub fn run(_: Args) -> Result<()> {
-    Err(invalid!("`score` is not built yet"))
+pub fn run(args: Args) -> Result<()> {
+    let file = ModelFile::read(&args.model)?;
+    let keep: Vec<&str> = args.keep.iter().map(String::as_str).collect();
+    let columns = Columns { keep: &keep, raw: args.raw };
+    output::warn(&write_csv(&file, &args.data, columns, output::print)?);
+    Ok(())
 }

@@ -87,12 +87,7 @@ impl Rows {
 
     /// Sets one feature of each row from numbers in the user's units, or from category codes.
     #[inline]
-    pub fn set(
-        &mut self,
-        index: usize,
-        feature: &Feature,
-        reals: impl Iterator<Item = f64>,
-    ) {
+    pub fn set(&mut self, index: usize, feature: &Feature, reals: impl Iterator<Item = f64>) {
         match &mut self.values {
             RowValues::Float(values) => {
                 let rows = values.chunks_exact_mut(self.width);

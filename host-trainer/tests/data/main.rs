@@ -1,6 +1,7 @@
 //! Files as people have them: reading, scoring and writing.
 
 mod reading;
+mod scoring;
 mod writing;
 
 use std::path::PathBuf;

@@ -1,0 +1,150 @@
+//! The `score` command, run as users run it.
+
+use std::io::{Read, Write};
+use std::process::{Command, Output, Stdio};
+
+use monolattice_trainer::file::ModelFile;
+use monolattice_trainer::spec::{Precision, Spec};
+
+use crate::{Scratch, assert_mentions, lines};
+
+/// `size`, clamped to 0..=8, plus 16, 32 or 48 for the tree. Missing values add 64 and 128.
+const MODEL: &str = r#"{"format": "monolattice-model", "version": 1,
+    "features": [{"name": "size"}, {"name": "tree", "categories": ["ash", "7", "oak"]}],
+    "calibrators": [{"feature": 0, "inputs": [0, 8], "outputs": [0, 8], "missing": 64},
+                    {"feature": 1, "outputs": [16, 32, 48], "missing": 128}],
+    "linear": [{"calibrator": 0, "weight": 1}, {"calibrator": 1, "weight": 1}]}"#;
+
+fn build(json: &str) -> ModelFile {
+    ModelFile::build(&Spec::from_json(json).unwrap(), Precision::Bits32).unwrap()
+}
+
+fn monolattice(scratch: &Scratch, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_monolattice"));
+    command.args(arguments.split_whitespace()).current_dir(scratch.path("."));
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+fn with_files(model: &str, rows: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.file("model.mlat", build(model).bytes());
+    scratch.file("rows.csv", rows);
+    scratch
+}
+
+/// The exit code, standard output and standard error.
+fn outcome(output: Output) -> (i32, String, String) {
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
+    (output.status.code().unwrap(), stdout, stderr)
+}
+
+fn score(model: &str, rows: &str, options: &str) -> (i32, String, String) {
+    let arguments = format!("score model.mlat rows.csv {options}");
+    outcome(monolattice(&with_files(model, rows), &arguments).output().unwrap())
+}
+
+#[test]
+fn columns_and_categories_are_matched_by_name() {
+    let expected = (0, "score\n50\n36\n".to_owned(), String::new());
+    assert_eq!(score(MODEL, "size,tree\n2,oak\n4,7\n", ""), expected);
+    assert_eq!(score(MODEL, "note;TREE ;Size\na b; Oak;2,0\nc;7;4\n", ""), expected);
+    assert_eq!(score(MODEL, "size,tree\n2,oak\n4,7.0\n", ""), expected);
+    assert_eq!(score(MODEL, "size,tree\n2,oak\n", "").1, "score\n50\n");
+    assert_eq!(score(MODEL, "size,tree\n", "").1, "score\n");
+}
+
+#[test]
+fn missing_and_unseen_take_the_missing_output_and_unseen_are_counted() {
+    let (_, scores, warnings) = score(MODEL, "size,tree\n0,\n0,yew\nNA,ash\n0,fir\n,\n", "");
+    assert_eq!(scores, "score\n128\n128\n80\n128\n192\n");
+    assert_mentions(warnings, &["`tree`: 2 cells with an unseen category, such as `yew`"]);
+}
+
+#[test]
+fn values_past_the_knots_score_as_the_end_knots() {
+    let rows = "size,tree\n-inf,ash\n-1e99,ash\n8,ash\ninf,ash\n";
+    assert_eq!(score(MODEL, rows, "").1, "score\n16\n16\n24\n24\n");
+}
+
+#[test]
+fn a_fault_is_named_and_nothing_is_printed() {
+    let cases: [(&str, &[&str]); 2] = [
+        ("size\n1\n", &["rows.csv", "no column is named `tree`"]),
+        ("tree,size\nash,1\nash,08:15:00\n", &["line 3, column 2 (`size`)", "08:15:00"]),
+    ];
+    for (rows, parts) in cases {
+        let (code, scores, error) = score(MODEL, rows, "");
+        assert_eq!((code, scores.as_str()), (1, ""));
+        assert_mentions(error, parts);
+    }
+}
+
+#[test]
+fn kept_columns_stay_text_and_the_raw_score_is_before_the_link() {
+    let model = MODEL.replace(r#""linear""#, r#""output": {"link": "logistic"}, "linear""#);
+    let rows = "id,size,tree\n=1+1,2,oak\n\"a,b\",2,oak\n007,2,oak\n";
+    let (_, scores, _) = score(&model, rows, "--keep id --raw");
+    assert_eq!(scores, "id,score,raw_score\n'=1+1,1,50\n\"a,b\",1,50\n007,1,50\n");
+}
+
+#[test]
+fn an_integer_model_reads_and_prints_numbers_that_f32_cannot_hold() {
+    let model = r#"{"format": "monolattice-model", "version": 1, "input": "integer",
+        "features": [{"name": "x", "scale": 10}], "linear": [{"calibrator": 0, "weight": 1}],
+        "calibrators": [{"feature": 0, "inputs": [10000000.1, 10000000.2],
+                         "outputs": [16777217, 16777219], "missing": 3}]}"#;
+    let (_, scores, _) = score(model, "x\n10000000.1\n10000000.16\n\"\"\n-1e30\n", "");
+    assert_eq!(scores, "score\n16777217\n16777219\n3\n16777217\n");
+}
+
+#[test]
+fn a_long_stream_keeps_its_order_and_reads_back_to_the_same_bits() {
+    let size = |row: usize| (row as f32 * 0.618).rem_euclid(8.0);
+    let rows = format!("size,tree\n{}", lines(100_000, |row| format!("{},oak", size(row))));
+    let scratch = with_files(MODEL, "");
+    let mut command = monolattice(&scratch, "score model.mlat -");
+    let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+    let mut stdin = child.stdin.take().unwrap();
+    let feeder = std::thread::spawn(move || stdin.write_all(rows.as_bytes()).unwrap());
+    let (_, scores, _) = outcome(child.wait_with_output().unwrap());
+    feeder.join().unwrap();
+
+    let file = build(MODEL);
+    let expected = (0..100_000).map(|row| file.model().score(&[size(row), 2.0]).unwrap());
+    assert!(scores.lines().skip(1).map(|line| line.parse::<f32>().unwrap()).eq(expected));
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let scratch = with_files(MODEL, &format!("size,tree\n{}", lines(200_000, |_| "1,ash".into())));
+    let mut child = monolattice(&scratch, "score model.mlat rows.csv").spawn().unwrap();
+    child.stdout.take().unwrap().read_exact(&mut [0; 5]).unwrap();
+    assert_eq!(outcome(child.wait_with_output().unwrap()), (0, String::new(), String::new()));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_write_that_runs_out_of_room_leaves_the_earlier_file() {
+    let scratch = with_files(MODEL, "earlier");
+    let script = r#"ulimit -f 0; exec "$0" export model.mlat --to json -o rows.csv"#;
+    let mut shell = Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_monolattice")]).current_dir(scratch.path("."));
+    let (code, _, error) = outcome(shell.output().unwrap());
+    assert_mentions(error, &["rows.csv", "too large"]);
+    assert_eq!((code, scratch.file_count()), (1, 2));
+    assert_eq!(std::fs::read(scratch.path("rows.csv")).unwrap(), b"earlier");
+}
+
+#[test]
+fn every_command_has_an_example_and_is_completed() {
+    let scratch = Scratch::new();
+    let run = |arguments: &str| outcome(monolattice(&scratch, arguments).output().unwrap());
+    let (_, script, _) = run("completions bash");
+    let commands = "train score evaluate inspect import export merge verify explain report";
+    for command in commands.split(' ') {
+        assert_mentions(run(&format!("{command} --help")), &["(0, ", "Example", "  monolattice "]);
+        assert!(script.contains(&format!("monolattice,{command})")), "{command}");
+    }
+    assert_eq!(run("score").0, 2);
+}
