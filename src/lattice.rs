@@ -8,8 +8,32 @@ use crate::format::{Block, Interpolation};
 use crate::lanes::{Face, Lanes, Word, blend};
 use crate::limits::MAX_AXES;
 
+/// What a kernel knows about its blocks while it is compiled.
+///
+/// Code for other forms sits behind constant conditions, so it is never even generated.
+pub(crate) trait Form {
+    /// Whether a block may be multilinear.
+    const MULTILINEAR: bool = cfg!(feature = "multilinear");
+    /// Whether a block may be simplex.
+    const SIMPLEX: bool = cfg!(feature = "simplex");
+    /// Whether every axis is known to have two vertices.
+    const CUBE: bool = false;
+    const RANK: Option<usize> = None;
+
+    #[inline(always)]
+    fn rank(block: &Block) -> usize {
+        Self::RANK.unwrap_or(block.rank)
+    }
+}
+
+/// The [`Form`] of a kernel that takes any block.
+pub(crate) struct AnyForm;
+
+impl Form for AnyForm {}
+
 /// The inputs and the vertices of the lattice in each lane.
 pub(crate) trait Lattice<V: Lanes> {
+    type Form: Form;
     /// Whether to unroll four axes rather than two.
     const UNROLL: bool = true;
 
@@ -35,26 +59,27 @@ pub(crate) struct Axis<V> {
 
 /// The value of one of `block`'s lattices in each lane.
 #[inline(always)]
-pub(crate) fn interpolate<V: Lanes>(
-    lattice: &impl Lattice<V>,
+pub(crate) fn interpolate<V: Lanes, L: Lattice<V>>(
+    lattice: &L,
     block: &Block,
     interpolation: Interpolation,
 ) -> V {
     let first = lattice.position(0);
-    if block.rank == 0 {
+    let rank = L::Form::rank(block);
+    if rank == 0 {
         return first;
     }
     let precision = V::Word::PRECISION;
     let mut axes = Vec::<Axis<V>, MAX_AXES>::new();
     let (mut cell, mut stride) = (first.splat(0), 1);
-    for axis in 0..block.rank {
+    for axis in 0..rank {
         let position = if axis == 0 { first } else { lattice.position(axis) };
-        let size = block.size(axis);
+        let size = if L::Form::CUBE { 2 } else { block.size(axis) };
         let bits = precision.cell_bits(size);
         let position = position.min(first.splat(size as i32 - 1) << bits);
         let work = first.splat(stride as i32);
         let mut start = first.splat(0);
-        if size > 2 {
+        if !L::Form::CUBE && size > 2 {
             let index = (position >> bits).min(first.splat(size as i32 - 2));
             cell = cell + index * work;
             start = index << bits;
@@ -64,12 +89,12 @@ pub(crate) fn interpolate<V: Lanes>(
         let _ = axes.push(Axis { fraction, stride, work });
         stride *= size;
     }
-    match interpolation {
-        Interpolation::Multilinear if cfg!(feature = "multilinear") => {
-            multilinear(lattice, cell, &mut axes)
-        }
-        Interpolation::Simplex if cfg!(feature = "simplex") => simplex(lattice, cell, &mut axes),
-        _ => first,
+    if L::Form::MULTILINEAR && (!L::Form::SIMPLEX || interpolation == Interpolation::Multilinear) {
+        multilinear(lattice, cell, &mut axes)
+    } else if L::Form::SIMPLEX {
+        simplex(lattice, cell, &mut axes)
+    } else {
+        first
     }
 }
 
@@ -77,7 +102,8 @@ pub(crate) fn interpolate<V: Lanes>(
 #[inline(always)]
 fn multilinear<V: Lanes, L: Lattice<V>>(lattice: &L, cell: V, axes: &mut [Axis<V>]) -> V {
     match axes {
-        [outer @ .., d, c, b, a] if L::UNROLL => {
+        [outer @ .., d, c, b, a] if const { L::UNROLL && matches!(L::Form::RANK, None | Some(4..)) } =>
+        {
             let (inner, d) = ([*a, *b, *c], *d);
             let face = face::<V, 8>(lattice, &inner);
             let mut walk = Walk::new(outer);
@@ -89,11 +115,11 @@ fn multilinear<V: Lanes, L: Lattice<V>>(lattice: &L, cell: V, axes: &mut [Axis<V
                 }
             }
         }
-        [c, b, a] if L::UNROLL => {
+        [c, b, a] if const { L::UNROLL && matches!(L::Form::RANK, None | Some(3)) } => {
             let inner = [*a, *b, *c];
             collapse(lattice.corners(cell, 0, &face::<V, 8>(lattice, &inner)), &inner)
         }
-        [outer @ .., b, a] => {
+        [outer @ .., b, a] if const { matches!(L::Form::RANK, None | Some(2)) } => {
             let inner = [*a, *b];
             let face = face::<V, 4>(lattice, &inner);
             let mut walk = Walk::new(outer);
@@ -104,8 +130,10 @@ fn multilinear<V: Lanes, L: Lattice<V>>(lattice: &L, cell: V, axes: &mut [Axis<V
                 }
             }
         }
-        [a] => collapse(lattice.corners(cell, 0, &face::<V, 2>(lattice, &[*a])), &[*a]),
-        [] => cell,
+        [a] if const { L::Form::RANK.is_none() } => {
+            collapse(lattice.corners(cell, 0, &face::<V, 2>(lattice, &[*a])), &[*a])
+        }
+        _ => cell,
     }
 }
 

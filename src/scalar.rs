@@ -6,7 +6,7 @@ use crate::calibrate::locate;
 use crate::format::{Banks, Block, Blocks, Interpolation, Precision};
 use crate::input::Value;
 use crate::lanes::{Face, Scalar, Word, blend};
-use crate::lattice::{Lattice, interpolate};
+use crate::lattice::{AnyForm, Lattice, interpolate};
 use crate::model::Tables;
 use crate::scratch::with_scratch;
 
@@ -75,6 +75,7 @@ struct Term<'a, W> {
 }
 
 impl<W: Word> Lattice<Scalar<W>> for Term<'_, W> {
+    type Form = AnyForm;
     const UNROLL: bool = !cfg!(target_os = "none");
 
     #[inline(always)]

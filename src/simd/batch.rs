@@ -3,14 +3,16 @@
 //! Rows go through in tiles. Each table is fetched into registers once for a tile, and each
 //! calibrator's outputs for the tile wait on the stack until the lattices have read them.
 
+use core::marker::PhantomData;
+
 use bytemuck::Zeroable;
 use heapless::Vec;
 
 use super::place::Places;
-use super::{Line, PerShape, is_dense};
+use super::{Line, PerForm};
 use crate::format::{Banks, Block, Blocks, Grid, Interpolation};
 use crate::lanes::{Face, Floats, Isa, Lanes, Lookup, Scalar, Vector, Word, blend};
-use crate::lattice::{Lattice, interpolate};
+use crate::lattice::{Form, Lattice, interpolate};
 use crate::model::Tables;
 
 /// The calibrated inputs of a tile: 32 KiB, so that they stay in the first-level cache.
@@ -164,7 +166,7 @@ impl<I: Isa> Tile<'_, I> {
                 buffer,
                 sums: &mut sums,
             };
-            job.specialise(&block, tables.interpolation);
+            job.specialise(isa, &block, tables.interpolation);
         }
         let sums = sums.iter().flat_map(|parts| parts.iter().take(Vector::<I, W>::PARTS));
         for (scores, &(mut value)) in scores.chunks_mut(Vector::<I, i32>::LANES).zip(sums) {
@@ -228,19 +230,31 @@ struct AddBlock<'a, I: Isa, W> {
     sums: &'a mut [[Vector<I, i32>; 2]],
 }
 
-impl<I: Isa, W: Word> PerShape for AddBlock<'_, I, W> {
-    type Result = ();
-
+impl<I: Isa, W: Word> PerForm<I> for AddBlock<'_, I, W> {
     #[inline(always)]
-    fn run(self, block: &Block, interpolation: Interpolation) {
+    fn run<F: Form>(self, block: &Block, interpolation: Interpolation) {
         let Self { zero, calibrated, buffer, sums } = self;
         let vectors = sums.len();
         for term in 0..block.count {
             let values = block.values.get(term * W::BYTES..).unwrap_or_default();
-            let entries = if is_dense(block, interpolation) { 0 } else { block.vertices };
-            let table = Lookup::column(zero.isa, values, entries, block.count, buffer);
+            // A multilinear cube's vertices are the same for every row, so it needs no look-ups.
+            let table = if const { F::CUBE && !F::SIMPLEX } {
+                Lookup::new(&[], 0)
+            } else {
+                Lookup::column(zero.isa, values, block.vertices, block.count, buffer)
+            };
             for (vector, sum) in sums.iter_mut().enumerate() {
-                let rows = Rows { zero, block, term, values, table, calibrated, vectors, vector };
+                let rows = Rows::<I, W, F> {
+                    form: PhantomData,
+                    zero,
+                    block,
+                    term,
+                    values,
+                    table,
+                    calibrated,
+                    vectors,
+                    vector,
+                };
                 let parts = interpolate(&rows, block, interpolation).to_parts();
                 for (sum, part) in sum.iter_mut().zip(parts).take(Vector::<I, W>::PARTS) {
                     *sum = *sum + part;
@@ -251,7 +265,8 @@ impl<I: Isa, W: Word> PerShape for AddBlock<'_, I, W> {
 }
 
 /// One term of a block, for one vector of a tile's rows.
-struct Rows<'a, I: Isa, W> {
+struct Rows<'a, I: Isa, W, F> {
+    form: PhantomData<F>,
     zero: Vector<I, W>,
     block: &'a Block<'a>,
     term: usize,
@@ -263,7 +278,9 @@ struct Rows<'a, I: Isa, W> {
     vector: usize,
 }
 
-impl<I: Isa, W: Word> Lattice<Vector<I, W>> for Rows<'_, I, W> {
+impl<I: Isa, W: Word, F: Form> Lattice<Vector<I, W>> for Rows<'_, I, W, F> {
+    type Form = F;
+
     #[inline(always)]
     fn position(&self, axis: usize) -> Vector<I, W> {
         let index = self.block.calibrator(self.term, axis) * self.vectors + self.vector;
@@ -272,7 +289,7 @@ impl<I: Isa, W: Word> Lattice<Vector<I, W>> for Rows<'_, I, W> {
 
     #[inline(always)]
     fn pitch(&self) -> usize {
-        if self.block.is_cube() { self.block.count * W::BYTES } else { 1 }
+        if F::CUBE { self.block.count * W::BYTES } else { 1 }
     }
 
     #[inline(always)]
@@ -283,7 +300,7 @@ impl<I: Isa, W: Word> Lattice<Vector<I, W>> for Rows<'_, I, W> {
         face: &Face<N>,
     ) -> [Vector<I, W>; N] {
         let mut corners = [cell; N];
-        if self.block.is_cube() {
+        if F::CUBE {
             for (corner, bytes) in
                 corners.iter_mut().zip(face.read(self.values, offset * self.pitch()))
             {
@@ -299,8 +316,8 @@ impl<I: Isa, W: Word> Lattice<Vector<I, W>> for Rows<'_, I, W> {
 
     #[inline(always)]
     fn vertex(&self, index: Vector<I, W>, steps: usize) -> Vector<I, W> {
-        let Block { rank, vertices, count, .. } = *self.block;
-        if self.block.is_cube() && (steps == 0 || steps == rank) {
+        let (rank, Block { vertices, count, .. }) = (F::rank(self.block), *self.block);
+        if F::CUBE && (steps == 0 || steps == rank) {
             let vertex = if steps == 0 { 0 } else { vertices - 1 };
             return index.splat(Scalar::<W>::read(self.values, vertex * count).0);
         }

@@ -10,6 +10,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::format::{Block, Blocks, Interpolation, Precision};
 use crate::lanes::Isa;
+use crate::lattice::Form;
 use crate::model::Tables;
 use crate::{Backend, scalar};
 
@@ -112,44 +113,57 @@ fn can_batch(tables: &Tables) -> bool {
 fn fits_lanes(block: &Block, tables: &Tables) -> bool {
     block.vertices <= 1 << 15
         || tables.precision == Precision::Bits32
-        || is_dense(block, tables.interpolation)
+        || block.is_cube() && tables.interpolation == Interpolation::Multilinear
 }
 
-/// Whether every row reads every vertex, so that no lane needs an index of its own.
-#[inline(always)]
-fn is_dense(block: &Block, interpolation: Interpolation) -> bool {
-    block.is_cube() && (interpolation == Interpolation::Multilinear || block.rank == 0)
-}
-
-/// A job that is compiled anew for each common shape, so that its loops unroll into registers.
-trait PerShape {
-    type Result;
-
-    fn run(self, block: &Block, interpolation: Interpolation) -> Self::Result;
+/// A job that is compiled anew for each common form of block, so that its loops unroll.
+trait PerForm<I: Isa>: Sized {
+    fn run<F: Form>(self, block: &Block, interpolation: Interpolation);
 
     #[inline(always)]
-    fn specialise(self, block: &Block, interpolation: Interpolation) -> Self::Result
-    where
-        Self: Sized,
-    {
+    fn specialise(self, isa: I, block: &Block, interpolation: Interpolation) {
         use Interpolation::{Multilinear, Simplex};
-        // Each arm restates what it matched, as constants.
-        let cube = |rank| Block { rank, vertices: 1 << rank, sizes: &[], ..*block };
         match (interpolation, block.is_cube(), block.rank) {
-            (_, _, 0) => self.run(&Block { rank: 0, sizes: &[], ..*block }, Multilinear),
-            (Multilinear, true, 2) => self.run(&cube(2), Multilinear),
-            (Multilinear, true, 3) => self.run(&cube(3), Multilinear),
-            (Multilinear, true, 4) => self.run(&cube(4), Multilinear),
-            (Multilinear, true, rank) => self.run(&cube(rank), Multilinear),
-            (Multilinear, false, 2) => self.run(&Block { rank: 2, ..*block }, Multilinear),
-            (Multilinear, false, 3) => self.run(&Block { rank: 3, ..*block }, Multilinear),
-            (Multilinear, false, _) => self.run(block, Multilinear),
-            (Simplex, true, 2) => self.run(&cube(2), Simplex),
-            (Simplex, true, 3) => self.run(&cube(3), Simplex),
-            (Simplex, true, 4) => self.run(&cube(4), Simplex),
-            (Simplex, _, _) => self.run(block, Simplex),
+            (_, _, 0) => self.compiled::<Known<false, true, 0>>(isa, block),
+            (Multilinear, true, 2) => self.compiled::<Known<false, true, 2>>(isa, block),
+            (Multilinear, true, 3) => self.compiled::<Known<false, true, 3>>(isa, block),
+            (Multilinear, true, 4) => self.compiled::<Known<false, true, 4>>(isa, block),
+            (Multilinear, true, _) => self.compiled::<Known<false, true, ANY_RANK>>(isa, block),
+            (Multilinear, false, 2) => self.compiled::<Known<false, false, 2>>(isa, block),
+            (Multilinear, false, 3) => self.compiled::<Known<false, false, 3>>(isa, block),
+            (Multilinear, false, _) => self.compiled::<Known<false, false, ANY_RANK>>(isa, block),
+            (Simplex, true, 2) => self.compiled::<Known<true, true, 2>>(isa, block),
+            (Simplex, true, 3) => self.compiled::<Known<true, true, 3>>(isa, block),
+            (Simplex, true, 4) => self.compiled::<Known<true, true, 4>>(isa, block),
+            (Simplex, true, _) => self.compiled::<Known<true, true, ANY_RANK>>(isa, block),
+            (Simplex, false, _) => self.compiled::<Known<true, false, ANY_RANK>>(isa, block),
         }
     }
+
+    #[inline(always)]
+    fn compiled<F: Form>(self, isa: I, block: &Block) {
+        isa.run(
+            #[inline(always)]
+            move || {
+                self.run::<F>(
+                    block,
+                    if F::SIMPLEX { Interpolation::Simplex } else { Interpolation::Multilinear },
+                )
+            },
+        );
+    }
+}
+
+/// A [`Form`] with its rule fixed, and perhaps its shape.
+struct Known<const SIMPLEX: bool, const CUBE: bool, const RANK: usize>;
+
+const ANY_RANK: usize = usize::MAX;
+
+impl<const SIMPLEX: bool, const CUBE: bool, const RANK: usize> Form for Known<SIMPLEX, CUBE, RANK> {
+    const MULTILINEAR: bool = cfg!(feature = "multilinear") && !SIMPLEX && RANK > 0;
+    const SIMPLEX: bool = cfg!(feature = "simplex") && SIMPLEX;
+    const CUBE: bool = CUBE;
+    const RANK: Option<usize> = if RANK == ANY_RANK { None } else { Some(RANK) };
 }
 
 /// A cache line of scratch space, aligned for any register.

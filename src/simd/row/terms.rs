@@ -1,11 +1,13 @@
 //! Sums the terms of one row, a lattice to a lane.
 
+use core::marker::PhantomData;
+
 use crate::format::{Block, Blocks, Interpolation};
 use crate::lanes::{Face, Isa, Lanes, Lookup, Vector, Word};
-use crate::lattice::{Lattice, interpolate};
+use crate::lattice::{Form, Lattice, interpolate};
 use crate::model::Tables;
 use crate::scalar;
-use crate::simd::{Line, PerShape, fits_lanes};
+use crate::simd::{Line, PerForm, fits_lanes};
 
 /// The raw score, given the output of every calibrator.
 #[inline(always)]
@@ -18,8 +20,11 @@ pub(super) fn sum<I: Isa, W: Word>(isa: I, tables: &Tables, calibrated: &[Line])
             let (mut sums, mut sum) = (Vector::<I, i32>::filled(isa, 0), tables.bias);
             for block in Blocks(tables.blocks, W::PRECISION) {
                 if fits_lanes(&block, tables) {
-                    sums = AddBlock { positions: &positions, sums }
-                        .specialise(&block, tables.interpolation);
+                    AddBlock { positions: &positions, sums: &mut sums }.specialise(
+                        isa,
+                        &block,
+                        tables.interpolation,
+                    );
                 } else {
                     let calibrated: &[W] = bytemuck::must_cast_slice(calibrated);
                     sum = sum.wrapping_add(scalar::sum_block(
@@ -36,34 +41,33 @@ pub(super) fn sum<I: Isa, W: Word>(isa: I, tables: &Tables, calibrated: &[Line])
 
 struct AddBlock<'a, I: Isa, W> {
     positions: &'a Lookup<'a, I, W>,
-    sums: Vector<I, i32>,
+    sums: &'a mut Vector<I, i32>,
 }
 
-impl<I: Isa, W: Word> PerShape for AddBlock<'_, I, W> {
-    type Result = Vector<I, i32>;
-
+impl<I: Isa, W: Word> PerForm<I> for AddBlock<'_, I, W> {
     #[inline(always)]
-    fn run(self, block: &Block, interpolation: Interpolation) -> Self::Result {
-        let Self { positions, mut sums } = self;
+    fn run<F: Form>(self, block: &Block, interpolation: Interpolation) {
+        let Self { positions, sums } = self;
         let isa = sums.isa;
         let mut first = 0;
         while first < block.count {
             let values = block.values.get(first * W::BYTES..).unwrap_or_default();
-            let terms = Terms { isa, block, first, values, positions };
+            let terms =
+                Terms::<I, W, F> { isa, block, first, values, positions, form: PhantomData };
             let value = interpolate(&terms, block, interpolation);
             let left = value.splat((block.count - first) as i32);
             let value = left.if_greater(Vector::lane_numbers(isa), value, value.splat(0));
             for part in value.to_parts().into_iter().take(Vector::<I, W>::PARTS) {
-                sums = sums + part;
+                *sums = *sums + part;
             }
             first += Vector::<I, W>::LANES;
         }
-        sums
     }
 }
 
 /// The terms of a block from `first` on.
-struct Terms<'a, I: Isa, W> {
+struct Terms<'a, I: Isa, W, F> {
+    form: PhantomData<F>,
     isa: I,
     block: &'a Block<'a>,
     first: usize,
@@ -72,7 +76,7 @@ struct Terms<'a, I: Isa, W> {
     positions: &'a Lookup<'a, I, W>,
 }
 
-impl<I: Isa, W: Word> Terms<'_, I, W> {
+impl<I: Isa, W: Word, F: Form> Terms<'_, I, W, F> {
     /// The lanes in use. A gather costs about as much as scanning that many vertices.
     #[inline(always)]
     fn lanes(&self) -> usize {
@@ -99,7 +103,7 @@ impl<I: Isa, W: Word> Terms<'_, I, W> {
     #[inline(always)]
     fn last_cell(&self) -> usize {
         let (mut stride, mut diagonal) = (1, 0);
-        for axis in 0..self.block.rank {
+        for axis in 0..F::rank(self.block) {
             diagonal += stride;
             stride *= self.block.size(axis);
         }
@@ -107,7 +111,9 @@ impl<I: Isa, W: Word> Terms<'_, I, W> {
     }
 }
 
-impl<I: Isa, W: Word> Lattice<Vector<I, W>> for Terms<'_, I, W> {
+impl<I: Isa, W: Word, F: Form> Lattice<Vector<I, W>> for Terms<'_, I, W, F> {
+    type Form = F;
+
     #[inline(always)]
     fn position(&self, axis: usize) -> Vector<I, W> {
         let index = axis * self.block.count + self.first;
@@ -127,7 +133,7 @@ impl<I: Isa, W: Word> Lattice<Vector<I, W>> for Terms<'_, I, W> {
         face: &Face<N>,
     ) -> [Vector<I, W>; N] {
         let mut corners = self.load_face(offset, face);
-        if self.block.is_cube() {
+        if F::CUBE {
             return corners;
         }
         let last_cell = self.last_cell();
@@ -150,13 +156,13 @@ impl<I: Isa, W: Word> Lattice<Vector<I, W>> for Terms<'_, I, W> {
 
     #[inline(always)]
     fn vertex(&self, index: Vector<I, W>, steps: usize) -> Vector<I, W> {
-        let Block { rank, vertices, count, .. } = *self.block;
-        if self.block.is_cube() && (steps == 0 || steps == rank) {
+        let (rank, Block { vertices, count, .. }) = (F::rank(self.block), *self.block);
+        if F::CUBE && (steps == 0 || steps == rank) {
             return self.load(if steps == 0 { 0 } else { vertices - 1 });
         }
         match corners_at(rank, steps) {
             Some([first, rest @ ..])
-                if self.block.is_cube() && (rank <= 4 || rest.len() <= 2 * self.lanes()) =>
+                if F::CUBE && (rank <= 4 || rest.len() <= 2 * self.lanes()) =>
             {
                 let mut found = self.load((*first).into());
                 for &corner in rest {
