@@ -8,6 +8,7 @@ use super::screen::{self, Narrowing};
 use super::{Column, Table, Values, labels};
 use crate::Result;
 use crate::error::ensure;
+use crate::spec::Feature;
 
 /// What the user has said about the columns. Names match in any letter case.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -30,6 +31,23 @@ pub(super) enum Role {
 }
 
 impl ReadOptions {
+    /// Has these features of a model read as it knows them.
+    pub fn expect<'a>(&mut self, features: impl IntoIterator<Item = &'a Feature>) {
+        for feature in features {
+            let is_label = feature.categories.is_some();
+            let list = if is_label { &mut self.categorical } else { &mut self.required };
+            list.push(feature.name.clone());
+        }
+    }
+
+    /// Ignores each of these columns that is neither required nor categorical.
+    pub fn ignore_others(&mut self, names: &[String]) {
+        let wanted = self.required.iter().chain(&self.categorical);
+        let wanted: Vec<usize> = wanted.flat_map(|name| find_name(names, name, "column")).collect();
+        let others = names.iter().enumerate().filter(|(index, _)| !wanted.contains(index));
+        self.ignore = others.map(|(_, name)| name.clone()).collect();
+    }
+
     pub(super) fn roles(&self, names: &[String]) -> Result<Vec<Role>> {
         let default = |name: &String| match screen::is_unnamed(name) {
             true => Role::Ignored,

@@ -101,7 +101,8 @@ impl Rows {
         }
     }
 
-    pub(super) fn append(&mut self, more: Self) {
+    /// Adds more rows of the same model.
+    pub fn append(&mut self, more: Self) {
         match (&mut self.values, more.values) {
             (RowValues::Float(values), RowValues::Float(more)) => values.extend(more),
             (RowValues::Integer(values), RowValues::Integer(more)) => values.extend(more),
