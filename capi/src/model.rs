@@ -1,0 +1,51 @@
+//! The caller's storage for a model.
+
+use core::mem::MaybeUninit;
+
+use mlat::Model;
+
+use crate::status::{MLAT_ERR_NOT_LOADED, MLAT_ERR_NULL, Outcome};
+
+/// A loaded model: a view of the file's bytes, which must outlive it and stay unchanged.
+///
+/// The caller owns it, may copy it with `=`, and has nothing to free. One that is all zeros is
+/// not loaded. It has this size in every build of the library. Its members are private.
+#[repr(C)]
+pub struct mlat_model {
+    private_mark: usize,
+    private_view: [MaybeUninit<usize>; 47],
+}
+
+/// What a `mlat_model` holds once it is loaded.
+#[repr(C)]
+struct Loaded {
+    mark: usize,
+    model: Model<'static>,
+}
+
+/// Not merely nonzero, so that most storage that was never initialised is refused too.
+const MARK: usize = 0x4D4C_4154;
+
+const _: () = assert!(size_of::<Loaded>() <= size_of::<mlat_model>());
+const _: () = assert!(align_of::<Loaded>() <= align_of::<mlat_model>());
+
+/// Fills the caller's storage.
+///
+/// # Safety
+/// `place` points to a `mlat_model`, initialised or not, that nothing else is using.
+#[inline(always)]
+pub(crate) unsafe fn store(place: *mut mlat_model, model: Model<'static>) {
+    // SAFETY: the assertions above show that the place is large enough, and aligned.
+    unsafe { place.cast::<Loaded>().write(Loaded { mark: MARK, model }) }
+}
+
+/// The model in the caller's storage.
+#[inline(always)]
+pub(crate) fn loaded(place: Option<&mlat_model>) -> Outcome<&Model<'static>> {
+    let place = place.ok_or(MLAT_ERR_NULL)?;
+    if place.private_mark != MARK {
+        return Err(MLAT_ERR_NOT_LOADED);
+    }
+    // SAFETY: only `store` writes the mark, together with a model.
+    Ok(unsafe { &(*core::ptr::from_ref(place).cast::<Loaded>()).model })
+}
