@@ -1,11 +1,33 @@
 //! `monolattice evaluate`.
 
-use crate::Result;
-use crate::error::invalid;
+use std::path::PathBuf;
+
+use crate::evaluate::{Options, evaluate_csv};
+use crate::file::ModelFile;
+use crate::{Result, output};
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[group(skip)]
+#[command(
+    after_help = "Example:\n  monolattice evaluate loans.mlat last-month.csv --positive-share 0.1"
+)]
+pub struct Args {
+    /// The model file
+    model: PathBuf,
+    /// A CSV file with the model's features and the target; - is standard input
+    data: PathBuf,
+    #[command(flatten)]
+    options: Options,
+    /// Print the figures as JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_: Args) -> Result<()> {
-    Err(invalid!("`evaluate` is not built yet"))
+pub fn run(args: Args) -> Result<()> {
+    let evaluation = evaluate_csv(&ModelFile::read(&args.model)?, &args.data, &args.options)?;
+    output::warn(&evaluation.warnings);
+    if args.json {
+        return output::print_json(&evaluation.metrics);
+    }
+    output::print(format!("{:#}", evaluation.metrics))
 }

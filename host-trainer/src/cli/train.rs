@@ -1,11 +1,144 @@
 //! `monolattice train`.
 
-use crate::Result;
-use crate::error::invalid;
+use std::path::{Path, PathBuf};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::constraint::ShapeFlags;
+use crate::data::{ReadOptions, Table, Values, read_table};
+use crate::error::ensure;
+use crate::file::ModelFile;
+use crate::spec::Feature;
+use crate::train::{LEVEL_FEATURE, Options, Progress, train_from};
+use crate::{Result, output};
+
+const EXAMPLES: &str = "\
+Examples:
+  monolattice train loans.csv --target default --increasing debt --decreasing income -o loans.mlat
+  monolattice train loans.csv --config loans.toml --max-bytes 2048 -o small.mlat";
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[group(skip)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A CSV file with a header; - is standard input
+    data: PathBuf,
+    /// The model file to write
+    #[arg(short, long, value_name = "MODEL")]
+    output: PathBuf,
+    /// Rows that guide the choices and are not fitted, in place of a random split
+    #[arg(long, value_name = "FILE")]
+    validation: Option<PathBuf>,
+    /// A TOML file of options; flags override it
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    shapes: ShapeFlags,
+}
 
-pub fn run(_: Args) -> Result<()> {
-    Err(invalid!("`train` is not built yet"))
+struct Bar(ProgressBar);
+
+impl Bar {
+    const LENGTH: u64 = 100;
+
+    /// Draws on standard error, and only if that is a terminal.
+    fn new() -> Self {
+        let style = ProgressStyle::with_template("{msg:17}{bar:30} {elapsed}")
+            .expect("the template is valid");
+        Self(ProgressBar::new(Self::LENGTH).with_style(style).with_finish(ProgressFinish::AndClear))
+    }
+}
+
+impl Progress for Bar {
+    fn update(&self, stage: &str, done: f64) {
+        self.0.set_message(stage.to_owned());
+        self.0.set_position((done * Self::LENGTH as f64) as u64);
+    }
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let options = options(&args)?;
+    let inputs =
+        [Some(&args.data), args.validation.as_ref(), args.config.as_ref(), options.start.as_ref()];
+    let inputs: Vec<&Path> = inputs.into_iter().flatten().map(PathBuf::as_path).collect();
+    output::check_destination(&args.output, &inputs)?;
+    let start = options.start.as_ref().map(ModelFile::read).transpose()?;
+    ensure!(
+        options.target.is_some() || start.is_some(),
+        "name the column to predict with --target"
+    );
+
+    let mut read_options = options.read_options();
+    if let Some(start) = &start {
+        require(&mut read_options, &start.spec().features);
+    }
+    let table = read(&args.data, &read_options, &options)?;
+    let validation =
+        args.validation.as_ref().map(|path| read(path, &like(&table, &options), &options));
+    let trained = train_from(
+        start.as_ref(),
+        &table,
+        validation.transpose()?.as_ref(),
+        &options,
+        &Bar::new(),
+    )?;
+    output::warn(&trained.summary.warnings);
+    output::write_file(&args.output, trained.file.bytes(), &inputs)?;
+
+    if args.output == Path::new("-") {
+        Ok(())
+    } else if args.json {
+        output::print_json(&trained.summary)
+    } else {
+        let (model, data) = (args.output.display(), args.data.display());
+        output::print(format!("{}\nNext: monolattice score {model} {data}\n", trained.summary))
+    }
+}
+
+fn options(args: &Args) -> Result<Options> {
+    let mut options = args.options.clone();
+    options.check()?;
+    if let Some(path) = &args.config {
+        let config = Options::from_toml(&output::read_text(path)?);
+        options = options.or(&config.map_err(|error| error.within(path.display()))?);
+        options.check()?;
+    }
+    options.constraints.extend(args.shapes.constraints()?);
+    Ok(options)
+}
+
+fn read(path: &Path, read_options: &ReadOptions, options: &Options) -> Result<Table> {
+    let (table, warnings) = options.with_threads(|| read_table(path, read_options))?;
+    output::warn(&warnings);
+    Ok(table)
+}
+
+/// Has a starting model's columns read as it knows them.
+fn require(read_options: &mut ReadOptions, features: &[Feature]) {
+    for feature in features.iter().filter(|feature| feature.name != LEVEL_FEATURE) {
+        match feature.categories {
+            Some(_) => read_options.categorical.push(feature.name.clone()),
+            None => read_options.required.push(feature.name.clone()),
+        }
+    }
+}
+
+/// Has a validation file's columns read as the training table's were. It needs no weights or groups.
+fn like(table: &Table, options: &Options) -> ReadOptions {
+    let is_optional = |name: &str| {
+        let roles = [&options.weight, &options.group].into_iter().flatten();
+        roles.filter_map(|role| table.column(role).ok()).any(|column| column.name == name)
+    };
+    let names =
+        table.columns.iter().map(|column| column.name.clone()).filter(|name| !is_optional(name));
+    let is_label = |name: &String| {
+        matches!(table.column(name).map(|column| &column.values), Ok(Values::Labels { .. }))
+    };
+    let (categorical, required) = names.partition(is_label);
+    ReadOptions { categorical, required, ignore: Vec::new() }
 }

@@ -1,1 +1,179 @@
-//! The evaluate module.
+//! Measures a model on rows whose outcome is known.
+
+mod metrics;
+mod ranking;
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::{Dataset, Rows, Table, encode_table, read_rows};
+use crate::error::{ensure, invalid};
+use crate::file::ModelFile;
+use crate::spec::Spec;
+use crate::train::outcomes::{self, Outcomes, Task};
+use crate::train::{Label, Loss};
+use crate::{Result, score};
+pub use metrics::Metrics;
+pub(crate) use metrics::rounded;
+
+/// What to measure against. A trained model already knows its target.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// The column of outcomes [default: the one that the model was trained on]
+    #[arg(long, value_name = "COLUMN")]
+    pub target: Option<String>,
+    /// The label whose probability is the score, if the model does not record it
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    pub positive: Option<String>,
+    /// The column of row weights
+    #[arg(long, value_name = "COLUMN")]
+    pub weight: Option<String>,
+    /// The column of groups, for a ranking model [default: the one that it was trained on]
+    #[arg(long, value_name = "COLUMN")]
+    pub group: Option<String>,
+    /// Call a row positive from this score on [default: 0.5]
+    #[arg(long, value_name = "SCORE", conflicts_with = "positive_share")]
+    pub threshold: Option<f64>,
+    /// Choose the threshold that calls about this share of the rows positive
+    #[arg(long, value_name = "SHARE")]
+    pub positive_share: Option<f64>,
+}
+
+/// A model's figures on some rows.
+#[derive(Clone, Debug)]
+pub struct Evaluation {
+    /// The figures that suit the model's loss.
+    pub metrics: Metrics,
+    /// The model's input for each example. With several quantiles, a row is one example per level.
+    pub rows: Rows,
+    /// The score and outcome of each example that counts.
+    pub examples: Vec<Example>,
+    /// What the user should know.
+    pub warnings: Vec<String>,
+}
+
+/// One score beside its outcome.
+#[derive(Clone, Copy, Debug)]
+pub struct Example {
+    /// The score.
+    pub score: f64,
+    /// The outcome; 1 for the positive label and 0 for the other.
+    pub target: f64,
+    /// The row's weight; the mean is 1.
+    pub weight: f64,
+}
+
+/// Evaluates a model on a CSV file.
+pub fn evaluate_csv(file: &ModelFile, path: &Path, options: &Options) -> Result<Evaluation> {
+    let task = task(file.spec(), options)?;
+    let extra = [Some(&task.target), task.weight.as_ref(), task.group.as_ref()];
+    let extra: Vec<&str> = extra.into_iter().flatten().map(String::as_str).collect();
+    let Dataset { rows, extra, warnings } = read_rows(path, &columns(file.spec(), &task), &extra)?;
+    measure(file, task, (rows, warnings), &extra, options)
+}
+
+/// Evaluates a model on a table that holds its features and the outcomes.
+pub fn evaluate(file: &ModelFile, table: &Table, options: &Options) -> Result<Evaluation> {
+    let task = task(file.spec(), options)?;
+    let encoded = encode_table(table, &columns(file.spec(), &task))?;
+    measure(file, task, encoded, table, options)
+}
+
+fn task(spec: &Spec, options: &Options) -> Result<Task> {
+    let known = Task::of_model(spec);
+    let target = options.target.clone().or(known.as_ref().map(|task| task.target.clone()));
+    let target = target
+        .ok_or_else(|| invalid!("the model does not record its target; name it with `target`"))?;
+    let loss = Loss::for_link(spec.output.link);
+    let known = known.unwrap_or(Task {
+        target: String::new(),
+        loss,
+        classes: None,
+        levels: vec![],
+        weight: None,
+        group: None,
+    });
+    let task = Task {
+        target,
+        weight: options.weight.clone(),
+        group: options.group.clone().or(known.group.clone()),
+        ..known
+    };
+    let is_set = options.threshold.is_some()
+        || options.positive_share.is_some()
+        || options.positive.is_some();
+    ensure!(
+        task.loss == Loss::Logistic || !is_set,
+        "labels and thresholds apply only to a model of probabilities"
+    );
+    for (name, value) in
+        [("threshold", options.threshold), ("positive-share", options.positive_share)]
+    {
+        ensure!(
+            value.is_none_or(|value| (0.0..=1.0).contains(&value)),
+            "`{name}` must be from 0 to 1"
+        );
+    }
+    ensure!(
+        task.loss != Loss::Ranking || task.group.is_some(),
+        "a ranking model needs a `group` column"
+    );
+    Ok(task)
+}
+
+/// The model as far as its inputs come from the data.
+fn columns(spec: &Spec, task: &Task) -> Spec {
+    let features =
+        spec.features[..spec.features.len() - usize::from(task.has_level_feature())].to_vec();
+    Spec { features, input: spec.input, ..Spec::default() }
+}
+
+fn measure(
+    file: &ModelFile,
+    mut task: Task,
+    (mut rows, mut warnings): (Rows, Vec<String>),
+    table: &Table,
+    options: &Options,
+) -> Result<Evaluation> {
+    match (&task.classes, options.positive.as_deref()) {
+        (Some(classes), Some(positive)) => {
+            let is_same = outcomes::class_index(classes, positive)? == 1;
+            ensure!(is_same, "the model's positive label is `{}`, not `{positive}`", classes[1]);
+        }
+        (None, positive)
+            if task.loss == Loss::Logistic
+                && (positive.is_some() || file.spec().training.is_none()) =>
+        {
+            task.classes = outcomes::classes(table.column(&task.target)?, positive)?;
+        }
+        _ => {}
+    }
+    let mut outcomes = Outcomes::read(table, &task)?;
+    warnings.append(&mut outcomes.warnings);
+    if task.has_level_feature() {
+        let columns = columns(file.spec(), &task);
+        let with_level =
+            |row, level: f32| rows.real_row(row, &columns).into_iter().chain([level.into()]);
+        let all = (0..rows.len())
+            .flat_map(|row| task.levels.iter().flat_map(move |&level| with_level(row, level)));
+        rows = Rows::from_real(file.spec(), &all.collect::<Vec<f64>>());
+    }
+    let scores = score::scores(file, &rows)?;
+    let levels = if task.levels.is_empty() { &[0.5][..] } else { &task.levels };
+    let mut scored = Vec::new();
+    for &row in &outcomes.rows {
+        let labels = levels.iter().map(|&level| Label { level, ..outcomes.label(row) });
+        scored.extend(scores[row as usize * levels.len()..].iter().copied().zip(labels));
+    }
+    let example = |&(score, label): &(f64, Label)| Example {
+        score,
+        target: label.target.into(),
+        weight: label.weight.into(),
+    };
+    let examples = scored.iter().map(example).collect();
+    let threshold = options.positive_share.map(|share| metrics::threshold_for(&mut scored, share));
+    let metrics = Metrics::with_threshold(&task, scored, threshold.or(options.threshold));
+    Ok(Evaluation { metrics, rows, examples, warnings })
+}

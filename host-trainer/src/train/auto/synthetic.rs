@@ -1,0 +1,116 @@
+//! Made-up rows that lie among the real ones, for the teacher to label.
+
+use rayon::prelude::*;
+
+use crate::train::engine::Positions;
+use crate::train::engine::lanes::{Buffer, Cpu, Kernel, LANES, Lanes};
+use crate::train::knob::knob;
+use crate::train::random::Random;
+
+/// A row is crossed with the nearest of so many others.
+const CANDIDATES: usize = 16;
+/// The chance that a column comes from that neighbour.
+const CROSSOVER: f32 = 0.4;
+/// The furthest that a number is then moved, as a share of its knots.
+const JITTER: f32 = 0.03;
+/// The most that one column adds to a squared distance, and what another category adds.
+const LARGEST_GAP: f32 = 4.0;
+
+/// Appends `count` new rows, each with the real row that it came from.
+pub fn append(
+    positions: &mut Positions,
+    real: usize,
+    count: usize,
+    random: &mut Random,
+) -> Vec<u32> {
+    const ROWS_PER_TASK: usize = 4096;
+    let width = positions.grids.len();
+    let scaled = standardise(positions, real);
+    let start = positions.cells.len();
+    positions.cells.resize(start + count * width, 0.0);
+    let Positions { grids, cells } = positions;
+    let (old, new) = cells.split_at_mut(start);
+    let mut sources = vec![0; count];
+    let seeds: Vec<u64> = (0..count.div_ceil(ROWS_PER_TASK)).map(|_| random.seed()).collect();
+    let (crossover, jitter, candidates) = (
+        knob("CROSS", CROSSOVER.into()) as f32,
+        knob("JIT", JITTER.into()) as f32,
+        knob("CAND", CANDIDATES as f64) as usize,
+    );
+    let blendp = knob("BLEND", 0.0) as f32;
+    let tasks =
+        new.par_chunks_mut(ROWS_PER_TASK * width).zip(sources.par_chunks_mut(ROWS_PER_TASK));
+    tasks.zip(seeds).for_each(|((rows, sources), seed)| {
+        let mut random = Random::new(seed);
+        for (row, source) in rows.chunks_mut(width).zip(sources) {
+            let own = random.below(real);
+            let other =
+                Neighbour { scaled: &scaled, real, row: own, random: &mut random, candidates }
+                    .dispatch();
+            *source = own as u32;
+            let crossover = if blendp > 0.0 { crossover * 2.0 * random.unit() } else { crossover };
+            for (column, (cell, grid)) in row.iter_mut().zip(&*grids).enumerate() {
+                let parent = if random.unit() < crossover { other } else { own };
+                *cell = old[parent * width + column];
+                if grid.knots.len() > 2 && grid.is_ordered(*cell) {
+                    let last = (grid.knots.len() - 1) as f32;
+                    *cell =
+                        (*cell + jitter * last * (random.unit() - random.unit())).clamp(0.0, last);
+                }
+            }
+        }
+    });
+    sources
+}
+
+/// The real rows in whole blocks, scaled so that every column counts alike.
+fn standardise(positions: &Positions, real: usize) -> Buffer {
+    let width = positions.grids.len().div_ceil(LANES);
+    let mut scaled = Buffer::zeros(real * width);
+    for (column, grid) in positions.grids.iter().enumerate() {
+        let values = positions.column(column).take(real).map(f64::from);
+        let mean = values.clone().sum::<f64>() / real as f64;
+        let variance =
+            values.clone().map(|value| (value - mean).powi(2)).sum::<f64>() / real as f64;
+        let scale =
+            if grid.is_numeric() { variance.max(1e-12).sqrt().recip() } else { LARGEST_GAP.into() };
+        for (cell, value) in
+            scaled.as_flattened_mut()[column..].iter_mut().step_by(width * LANES).zip(values)
+        {
+            *cell = (value * scale) as f32;
+        }
+    }
+    scaled
+}
+
+struct Neighbour<'a> {
+    scaled: &'a Buffer,
+    real: usize,
+    row: usize,
+    random: &'a mut Random,
+    candidates: usize,
+}
+
+impl Kernel for Neighbour<'_> {
+    type Output = usize;
+
+    #[inline(always)]
+    fn run<C: Cpu>(self, cpu: C) -> usize {
+        let width = self.scaled.len() / self.real;
+        let own = &self.scaled[self.row * width..][..width];
+        let mut nearest = (f32::INFINITY, self.row);
+        for _ in 0..self.candidates {
+            let other = self.random.below(self.real);
+            let mut distance = cpu.splat(0.0);
+            for (own, other) in own.iter().zip(&self.scaled[other * width..]) {
+                let gap = cpu.load(*own) - cpu.load(*other);
+                distance = distance + (gap * gap).min(cpu.splat(LARGEST_GAP));
+            }
+            let distance = distance.sum();
+            if distance < nearest.0 && other != self.row {
+                nearest = (distance, other);
+            }
+        }
+        nearest.1
+    }
+}

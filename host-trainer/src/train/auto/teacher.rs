@@ -1,0 +1,224 @@
+//! The teacher: a blend of lattice ensembles and trees, weighted on held-out rows.
+
+use itertools::Itertools;
+
+use super::Planner;
+use super::trees::{Forest, Growth};
+use crate::Result;
+use crate::spec::Spec;
+use crate::train::SmoothingLevel;
+use crate::train::engine::{self, Examples};
+use crate::train::knob::knob;
+use crate::train::problem::{Fold, HeldOut, Problem};
+use crate::train::random::Random;
+
+const LATTICES: usize = 24;
+/// About so many held-out rows weigh the members.
+const JUDGING_ROWS: usize = 2500;
+/// The blend is made of so many equal shares.
+const SHARES: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Recipe {
+    Lattices(SmoothingLevel),
+    Trees(Growth),
+}
+
+enum Member {
+    Lattices(Spec),
+    Trees(Forest),
+}
+
+pub struct Teacher {
+    members: Vec<(Member, f32)>,
+    pub held_out: Option<HeldOut>,
+    /// The smoothing with the greatest share.
+    pub level: SmoothingLevel,
+    /// The shares, in words.
+    pub description: String,
+}
+
+fn growth(name: &str, d: [f64; 6]) -> Option<Recipe> {
+    let k = |key: &str, i: usize| knob(&format!("{name}_{key}"), d[i]);
+    (k("N", 5) > 0.0).then(|| {
+        Recipe::Trees(Growth {
+            depth: k("D", 0) as usize,
+            tries: k("T", 1) as usize,
+            feature_share: k("F", 2) as f32,
+            prior: k("P", 3) as f32,
+            rate: k("R", 4) as f32,
+            rounds: k("N", 5) as usize,
+        })
+    })
+}
+
+impl Recipe {
+    fn fit(self, planner: &Planner, rows: [&[u32]; 2], seed: u64) -> Result<Member> {
+        let Planner { problem, blueprint, .. } = planner;
+        let mut random = Random::new(seed);
+        let examples = problem.sample.examples();
+        match self {
+            Self::Lattices(level) => {
+                let mut spec = planner.grow(
+                    blueprint.additive(),
+                    knob("TL", LATTICES as f64) as usize,
+                    knob("TA", super::AXES as f64) as usize,
+                    &mut random,
+                )?;
+                engine::fit(
+                    &mut spec,
+                    examples,
+                    rows[0],
+                    &problem.settings(level.smoothing(), seed),
+                )?;
+                Ok(Member::Lattices(spec))
+            }
+            Self::Trees(growth) => {
+                let features = &blueprint.blank.features;
+                Forest::fit(examples, features, rows, growth, random, problem.progress)
+                    .map(Member::Trees)
+            }
+        }
+    }
+
+    fn name(self) -> String {
+        match self {
+            Self::Lattices(level) => format!("lattices with {} smoothing", level.name()),
+            Self::Trees(growth) => format!("{} trees of depth {}", growth.rounds, growth.depth),
+        }
+    }
+}
+
+impl Member {
+    fn predict(&self, examples: Examples, rows: &[u32]) -> Vec<f32> {
+        match self {
+            Self::Lattices(spec) => engine::predict(spec, examples, rows),
+            Self::Trees(forest) => forest.predict(examples.positions, rows),
+        }
+    }
+}
+
+impl Teacher {
+    pub fn train(planner: &Planner, random: &mut Random) -> Result<Self> {
+        let problem = planner.problem;
+        let levels = problem.smoothing_levels();
+        let mut recipes: Vec<Recipe> = levels.iter().copied().map(Recipe::Lattices).collect();
+        if knob("NOLAT", 0.0) > 0.0 {
+            recipes.clear();
+        }
+        let folds = problem.folds_for(knob("JUDGE", JUDGING_ROWS as f64) as usize);
+        if problem.sample.objective.loss.estimates_mean() && !folds.is_empty() {
+            recipes.extend(growth("A", [6.0, 2.0, 0.7, 1.0, 0.1, 600.0]));
+            recipes.extend(growth("B", [24.0, 1.0, 0.7, 1.0, 0.05, 300.0]));
+            recipes.extend(growth("C", [24.0, 1.0, 0.7, 1.0, 0.05, 0.0]));
+            recipes.extend(growth("D", [24.0, 1.0, 0.7, 1.0, 0.05, 0.0]));
+        }
+        let trials = try_out(planner, &mut recipes, folds, random)?;
+        let (shares, held_out) = blend(problem, folds, &trials);
+        if knob("LOG", 0.0) > 0.0 {
+            let best = held_out.loss;
+            eprintln!(
+                "cv {:.5} | {}",
+                best,
+                trials
+                    .iter()
+                    .zip(&recipes)
+                    .zip(&shares)
+                    .map(|((t, r), s)| format!(
+                        "{:.3}x{s}{}",
+                        problem.judge(folds, t.clone()).loss / best,
+                        if let Recipe::Trees(g) = r {
+                            format!("({})", g.rounds)
+                        } else {
+                            String::new()
+                        }
+                    ))
+                    .join(" ")
+            );
+            if knob("LOG", 0.0) > 2.0 {
+                std::process::exit(0);
+            }
+        }
+
+        // Each share of lattices is a fit of its own, as they gain from being averaged.
+        let mut tasks = Vec::new();
+        for (&recipe, &share) in recipes.iter().zip(&shares).filter(|entry| *entry.1 > 0) {
+            let fits = if matches!(recipe, Recipe::Lattices(_)) { share } else { 1 };
+            tasks.extend(
+                (0..fits).map(|_| (recipe, (share / fits) as f32 / SHARES as f32, random.seed())),
+            );
+        }
+        let members = problem.run_all("teacher", &tasks, |&(recipe, weight, seed)| {
+            Ok((recipe.fit(planner, [&problem.rows, &[]], seed)?, weight))
+        })?;
+        let used = recipes.iter().zip(&shares).filter(|entry| *entry.1 > 0);
+        Ok(Self {
+            members,
+            held_out: (!folds.is_empty()).then_some(held_out),
+            level: levels[shares.iter().take(levels.len()).position_max().unwrap_or(0)],
+            description: used
+                .map(|(recipe, share)| format!("{share}/{SHARES} {}", recipe.name()))
+                .join(", "),
+        })
+    }
+
+    pub fn predict(&self, examples: Examples, rows: &[u32]) -> Vec<f32> {
+        let mut blend = vec![0.0; rows.len()];
+        for (member, weight) in &self.members {
+            blend
+                .iter_mut()
+                .zip(member.predict(examples, rows))
+                .for_each(|(sum, score)| *sum += weight * score);
+        }
+        blend
+    }
+}
+
+/// Each recipe's scores of the held-out rows. Recipes for trees learn their number of rounds.
+fn try_out(
+    planner: &Planner,
+    recipes: &mut [Recipe],
+    folds: &[Fold],
+    random: &mut Random,
+) -> Result<Vec<Vec<f32>>> {
+    let problem = planner.problem;
+    let tasks = recipes
+        .iter()
+        .cartesian_product(folds)
+        .map(|(&recipe, fold)| (recipe, fold, random.seed()));
+    let results =
+        problem.run_all("cross-validation", &tasks.collect_vec(), |&(recipe, fold, seed)| {
+            let member = recipe.fit(planner, [&fold.fitted, &fold.held_out], seed)?;
+            let rounds = if let Member::Trees(forest) = &member { forest.rounds() } else { 0 };
+            Ok((member.predict(problem.sample.examples(), &fold.held_out), rounds))
+        })?;
+    let mut results = results.into_iter();
+    let gather = |recipe: &mut Recipe| {
+        let (scores, rounds): (Vec<_>, Vec<_>) = results.by_ref().take(folds.len()).unzip();
+        if let Recipe::Trees(growth) = recipe {
+            growth.rounds = rounds.iter().sum::<usize>() * 11 / (10 * folds.len());
+        }
+        scores.concat()
+    };
+    Ok(recipes.iter_mut().map(gather).collect())
+}
+
+/// Gives each share in turn to the recipe that most lowers the held-out loss of the blend so far.
+fn blend(problem: &Problem, folds: &[Fold], trials: &[Vec<f32>]) -> (Vec<usize>, HeldOut) {
+    let mut shares = vec![0; trials.len()];
+    let mut blend = problem.judge(folds, trials[0].clone());
+    for count in 1..=SHARES {
+        let with = |trial: &Vec<f32>| {
+            let scores = blend.scores.iter().zip(trial);
+            problem
+                .judge(folds, scores.map(|(old, new)| old + (new - old) / count as f32).collect())
+        };
+        if let Some((best, better)) =
+            trials.iter().map(with).enumerate().min_by(|a, b| a.1.loss.total_cmp(&b.1.loss))
+        {
+            shares[best] += 1;
+            blend = better;
+        }
+    }
+    (shares, blend)
+}

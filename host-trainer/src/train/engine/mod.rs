@@ -1,0 +1,133 @@
+//! The one training engine: mini-batch Adam on every table of a [`Spec`] at once.
+//!
+//! A fit leaves the model exactly monotone. Its result does not depend on the CPU or on the number
+//! of threads.
+
+mod adam;
+mod cell;
+mod cube;
+mod fit;
+pub mod lanes;
+mod layout;
+mod pass;
+mod positions;
+mod regularisers;
+#[cfg(test)]
+mod tests;
+
+use rayon::prelude::*;
+
+use super::Progress;
+use super::loss::{Label, Objective};
+use super::random::Random;
+use crate::spec::Spec;
+pub use fit::{fit, fit_in_parts};
+use layout::Layout;
+pub use layout::slots_mut;
+pub use pass::CHUNK;
+use pass::{Noise, Pass};
+pub use positions::{Grid, Positions};
+pub use regularisers::Regularisers;
+
+/// Penalties and noise. A penalty is a log-prior, so it fades as rows are added.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Smoothing {
+    /// On the first differences of the calibrators that lattices read.
+    pub slope: f32,
+    /// On their second differences.
+    pub bend: f32,
+    /// On both differences of the additive terms.
+    pub additive: f32,
+    /// On the Euclidean norm of each lattice.
+    pub lattice: f32,
+    /// The chance that a row does without a lattice.
+    pub dropout: f32,
+    /// The deviation of the noise on each lattice's inputs.
+    pub jitter: f32,
+}
+
+/// How to run one fit.
+#[derive(Clone, Copy)]
+pub struct Settings<'a> {
+    pub steps: usize,
+    /// Rows per step; a multiple of [`CHUNK`].
+    pub batch: usize,
+    /// The step size after the warm-up, and at the end.
+    pub rates: [f32; 2],
+    pub smoothing: Smoothing,
+    /// For each feature, the knots after which its curves may jump.
+    pub jumps: &'a [Vec<f32>],
+    pub regularisers: &'a [Regularisers],
+    /// How many rows' worth of evidence holds each parameter at its starting value.
+    pub pull: f32,
+    /// The calibrators that do not change.
+    pub held: &'a [usize],
+    /// Whether the bias and the output calibrator stay as they are.
+    pub holds_head: bool,
+    /// The rows that the penalties are weighed against, if more than this fit sees.
+    pub total_rows: Option<usize>,
+    pub seed: u64,
+    pub progress: &'a dyn Progress,
+}
+
+/// Rows with their labels.
+#[derive(Clone, Copy)]
+pub struct Examples<'a> {
+    pub positions: &'a Positions,
+    pub labels: &'a [Label],
+    pub objective: Objective,
+}
+
+/// The scores of some rows before the link, in standard units.
+pub fn predict(spec: &Spec, examples: Examples, rows: &[u32]) -> Vec<f32> {
+    let positions = &*examples.positions.for_model(spec);
+    let layout = Layout::new(spec, &positions.grids, examples.objective.units);
+    let (parameters, noise) = (layout.pack(spec), Noise::none());
+    let mut scores = vec![0.0; rows.len()];
+    scores.par_chunks_mut(64 * CHUNK).zip(rows.par_chunks(64 * CHUNK)).for_each(
+        |(scores, rows)| {
+            let mut pass = Pass::new(&layout, positions, &noise, Random::new(0));
+            for (scores, rows) in scores.chunks_mut(CHUNK).zip(rows.chunks(CHUNK)) {
+                scores.copy_from_slice(&pass.forward(&parameters, rows)[..rows.len()]);
+            }
+        },
+    );
+    scores
+}
+
+/// What the parts of a model do on some rows, in standard units.
+pub struct Anatomy {
+    /// The output of each lattice, then of each additive term, on each row.
+    pub terms: Vec<Vec<f32>>,
+    /// For each calibrator, the mean squared slope of the raw score in it.
+    pub leverage: Vec<f64>,
+    /// One standard unit of the raw score.
+    pub unit: f64,
+}
+
+pub fn dissect(spec: &Spec, examples: Examples, rows: &[u32]) -> Anatomy {
+    let positions = &*examples.positions.for_model(spec);
+    let layout = Layout::new(spec, &positions.grids, examples.objective.units);
+    let (parameters, noise) = (layout.pack(spec), Noise::none());
+    let mut pass = Pass::new(&layout, positions, &noise, Random::new(0));
+    let mut terms = vec![Vec::new(); spec.lattices.len() + spec.linear.len()];
+    let mut leverage = vec![0.0; spec.calibrators.len()];
+    let total = rows.len() as f64;
+    for rows in rows.chunks(CHUNK) {
+        pass.forward(&parameters, rows);
+        let (lattices, linear) = terms.split_at_mut(spec.lattices.len());
+        for (lattice, outputs) in lattices.iter_mut().enumerate() {
+            outputs.extend(&pass.term(lattice)[..rows.len()]);
+        }
+        for (term, outputs) in spec.linear.iter().zip(linear) {
+            let [inputs, _] = pass.calibrator(term.calibrator);
+            outputs.extend(inputs[..rows.len()].iter().map(|x| x * layout.linear[term.calibrator]));
+        }
+        for (calibrator, leverage) in leverage.iter_mut().enumerate() {
+            let slopes = &pass.calibrator(calibrator)[1][..rows.len()];
+            let squares: f32 = slopes.iter().map(|slope| slope * slope).sum();
+            *leverage += f64::from(squares) / total / layout.scale_of(calibrator).powi(2);
+        }
+    }
+    Anatomy { terms, leverage, unit: layout.raw_units.scale }
+}

@@ -1,0 +1,337 @@
+//! The scores of a chunk of rows, and the gradient of their loss.
+
+use super::cell::{Cell, Mesh};
+use super::cube::{self, Cube};
+use super::lanes::{Block, Buffer, Cpu, Kernel, LANES, Lanes, transpose};
+use super::layout::Layout;
+use super::positions::Positions;
+use crate::train::random::Random;
+
+pub const BLOCKS: usize = 8;
+/// The rows of one pass.
+pub const CHUNK: usize = BLOCKS * LANES;
+
+/// One number for each row of a chunk.
+pub type Strip = [Block; BLOCKS];
+
+/// Random disturbances that keep a fit from leaning on any one term.
+///
+/// Each use reads a chunk's worth from a random place in a fixed pool.
+pub struct Noise {
+    /// What each lattice is multiplied by: zero, or enough to make up for the zeros.
+    keep: Vec<f32>,
+    /// What is added to the calibrators that lattices read; empty for nothing.
+    jitter: Vec<f32>,
+}
+
+impl Noise {
+    pub fn new(dropout: f32, deviation: f32, random: &mut Random) -> Self {
+        const POOL: usize = 2048;
+        let mut keep = vec![1.0 / (1.0 - dropout); if dropout > 0.0 { POOL } else { CHUNK }];
+        let dropped = (dropout * keep.len() as f32).round() as usize;
+        keep[..dropped].fill(0.0);
+        random.shuffle(&mut keep);
+        let pairs = if deviation > 0.0 { POOL / 2 } else { 0 };
+        let draws = (0..pairs).map(|_| deviation * random.normal());
+        let mut jitter: Vec<f32> = draws.flat_map(|draw| [draw, -draw]).collect();
+        random.shuffle(&mut jitter);
+        Self { keep, jitter }
+    }
+
+    pub fn none() -> Self {
+        Self { keep: vec![1.0; CHUNK], jitter: Vec::new() }
+    }
+}
+
+#[inline(always)]
+fn strip_at(pool: &[f32], start: usize) -> &Strip {
+    pool[start..].as_chunks().0.first_chunk().expect("a start leaves room for a chunk")
+}
+
+#[inline(always)]
+fn strips(buffer: &mut Buffer) -> &mut [Strip] {
+    buffer.as_chunks_mut().0
+}
+
+/// A model's working memory for one chunk.
+pub struct Pass<'a> {
+    layout: &'a Layout,
+    positions: &'a Positions,
+    noise: &'a Noise,
+    random: Random,
+    /// Each row's slot and fraction on each grid, `[row][column]`.
+    slots: Vec<u32>,
+    fractions: Vec<f32>,
+    /// Each calibrator's output.
+    inputs: Buffer,
+    /// The slope of the raw score in each calibrator's output.
+    slopes: Buffer,
+    /// Each lattice's output.
+    terms: Buffer,
+    /// Where each lattice's dropout starts in the pool.
+    keep_starts: Vec<usize>,
+    raw: Strip,
+    scratch: Buffer,
+    cell: Cell,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(
+        layout: &'a Layout,
+        positions: &'a Positions,
+        noise: &'a Noise,
+        random: Random,
+    ) -> Self {
+        let cubes = layout.tables.iter().filter(|table| table.is_cube);
+        let scratch = cubes.map(|table| cube::scratch_blocks(table.sizes.len())).max();
+        Self {
+            layout,
+            positions,
+            noise,
+            random,
+            slots: vec![0; CHUNK * positions.grids.len()],
+            fractions: vec![0.0; CHUNK * positions.grids.len()],
+            inputs: Buffer::zeros(BLOCKS * layout.linear.len()),
+            slopes: Buffer::zeros(BLOCKS * layout.linear.len()),
+            terms: Buffer::zeros(BLOCKS * layout.tables.len()),
+            keep_starts: vec![0; layout.tables.len()],
+            raw: [[0.0; LANES]; BLOCKS],
+            scratch: Buffer::zeros(scratch.unwrap_or(0).max(LANES * layout.banks.len())),
+            cell: Cell::default(),
+        }
+    }
+
+    /// The scores of up to [`CHUNK`] rows, before the link.
+    pub fn forward(&mut self, parameters: &[Block], rows: &[u32]) -> [f32; CHUNK] {
+        Forward { pass: self, parameters, rows }.dispatch();
+        self.outputs(parameters)
+    }
+
+    fn outputs(&self, parameters: &[Block]) -> [f32; CHUNK] {
+        let mut scores: [f32; CHUNK] = bytemuck::cast(self.raw);
+        if !self.layout.curve.is_empty() {
+            let outputs = &parameters[self.layout.head.clone()].as_flattened()[1..];
+            for score in &mut scores {
+                let (knot, t) = locate(&self.layout.curve, *score);
+                *score = outputs[knot] + t * (outputs[knot + 1] - outputs[knot]);
+            }
+        }
+        scores
+    }
+
+    /// Adds to `gradient`, given the slope of the loss in each score of the last forward pass.
+    pub fn backward(
+        &mut self,
+        parameters: &[Block],
+        mut pull: [f32; CHUNK],
+        gradient: &mut [Block],
+    ) {
+        let knots = &self.layout.curve;
+        let head = gradient[self.layout.head.clone()].as_flattened_mut();
+        if !knots.is_empty() {
+            let outputs = &parameters[self.layout.head.clone()].as_flattened()[1..];
+            for (pull, &raw) in pull.iter_mut().zip(self.raw.as_flattened()) {
+                let (knot, t) = locate(knots, raw);
+                head[1 + knot] += *pull * (1.0 - t);
+                head[2 + knot] += *pull * t;
+                // Past its ends the curve is flat; only a pull back inside is passed on.
+                let is_outward = (raw - raw.clamp(knots[0], knots[knots.len() - 1])) * *pull < 0.0;
+                let slope = (outputs[knot + 1] - outputs[knot]) / (knots[knot + 1] - knots[knot]);
+                *pull *= if is_outward { 0.0 } else { slope };
+            }
+        }
+        head[0] += pull.iter().sum::<f32>();
+        Backward { pass: self, pull: &bytemuck::cast(pull), gradient }.dispatch();
+    }
+
+    /// A lattice's output in the last forward pass.
+    pub fn term(&self, lattice: usize) -> &[f32] {
+        self.terms[lattice * BLOCKS..][..BLOCKS].as_flattened()
+    }
+
+    /// A calibrator's output in the last forward pass, and the raw score's slope in it.
+    pub fn calibrator(&self, calibrator: usize) -> [&[f32]; 2] {
+        [&self.inputs, &self.slopes].map(|all| all[calibrator * BLOCKS..][..BLOCKS].as_flattened())
+    }
+
+    #[inline(always)]
+    fn gather(&mut self, rows: &[u32]) {
+        let width = self.positions.grids.len();
+        for (index, &row) in rows.iter().enumerate() {
+            self.fractions[index * width..][..width]
+                .copy_from_slice(self.positions.row(row as usize));
+        }
+        for (slot, position) in self.slots.iter_mut().zip(&mut self.fractions) {
+            // Adding 2²³ leaves a whole number in the low bits; unlike a cast, it vectorises.
+            const SHIFT: f32 = (1 << 23) as f32;
+            let whole = position.floor();
+            *slot = (whole + SHIFT).to_bits() - SHIFT.to_bits();
+            *position -= whole;
+        }
+    }
+
+    #[inline(always)]
+    fn calibrate<C: Cpu>(&mut self, cpu: C, parameters: &[Block]) {
+        let width = self.positions.grids.len();
+        let inputs = strips(&mut self.inputs);
+        for bank in &self.layout.banks {
+            let table = &parameters[bank.blocks.start..=bank.blocks.end];
+            for block in 0..BLOCKS {
+                let mut outputs = [cpu.splat(0.0); LANES];
+                let mut cell = block * LANES * width + bank.column;
+                for output in &mut outputs {
+                    let slot = self.slots[cell] as usize;
+                    let (high, low) = (cpu.load(table[slot + 1]), cpu.load(table[slot]));
+                    *output = (high - low).mul_add(cpu.splat(self.fractions[cell]), low);
+                    cell += width;
+                }
+                let outputs = transpose(outputs);
+                for (lane, output) in outputs.iter().enumerate() {
+                    if let Some(&calibrator) = bank.calibrators.get(lane) {
+                        inputs[calibrator][block] = output.block();
+                    }
+                }
+            }
+        }
+    }
+
+    /// Starts the raw score and the slopes from the additive terms, and disturbs the other inputs.
+    #[inline(always)]
+    fn add_linear_terms<C: Cpu>(&mut self, cpu: C, bias: f32) {
+        let jitter = &self.noise.jitter;
+        let mut raw = [cpu.splat(bias); BLOCKS];
+        let calibrators = strips(&mut self.inputs).iter_mut().zip(strips(&mut self.slopes));
+        for ((input, slope), &weight) in calibrators.zip(&self.layout.linear) {
+            *slope = [cpu.splat(weight).block(); BLOCKS];
+            if weight != 0.0 {
+                for block in 0..BLOCKS {
+                    raw[block] = cpu.load(input[block]).mul_add(cpu.splat(weight), raw[block]);
+                }
+            } else if !jitter.is_empty() {
+                let jitter = strip_at(jitter, self.random.below(jitter.len() - CHUNK + 1));
+                for block in 0..BLOCKS {
+                    input[block] = (cpu.load(input[block]) + cpu.load(jitter[block])).block();
+                }
+            }
+        }
+        for (total, raw) in self.raw.iter_mut().zip(raw) {
+            *total = raw.block();
+        }
+    }
+
+    #[inline(always)]
+    fn add_lattices<C: Cpu>(&mut self, cpu: C, parameters: &[Block]) {
+        let (inputs, slopes) = (&*strips(&mut self.inputs), strips(&mut self.slopes));
+        let outputs = strips(&mut self.terms).iter_mut().zip(&mut self.keep_starts);
+        for (table, (term, keep_start)) in self.layout.tables.iter().zip(outputs) {
+            *keep_start = self.random.below(self.noise.keep.len() - CHUNK + 1);
+            let keep = strip_at(&self.noise.keep, *keep_start);
+            let vertices = &parameters[table.blocks.clone()];
+            if table.is_cube {
+                let cube = Cube { axes: &table.calibrators, inputs };
+                cube.forward(cpu, vertices, keep, term, slopes, &mut self.scratch);
+            } else {
+                let mesh = Mesh { table, interpolation: self.layout.interpolation, inputs };
+                mesh.forward(vertices.as_flattened(), keep, term, slopes, &mut self.cell);
+            }
+            for (raw, term) in self.raw.iter_mut().zip(term) {
+                *raw = (cpu.load(*raw) + cpu.load(*term)).block();
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn pull_vertices<C: Cpu>(&mut self, cpu: C, pull: &Strip, gradient: &mut [Block]) {
+        let inputs = &*strips(&mut self.inputs);
+        for (table, &keep_start) in self.layout.tables.iter().zip(&self.keep_starts) {
+            let mut kept = *strip_at(&self.noise.keep, keep_start);
+            for (kept, pull) in kept.iter_mut().zip(pull) {
+                *kept = (cpu.load(*kept) * cpu.load(*pull)).block();
+            }
+            let gradient = &mut gradient[table.blocks.clone()];
+            if table.is_cube {
+                let cube = Cube { axes: &table.calibrators, inputs };
+                cube.backward(cpu, &kept, gradient, &mut self.scratch);
+            } else {
+                let mesh = Mesh { table, interpolation: self.layout.interpolation, inputs };
+                mesh.backward(&kept, gradient.as_flattened_mut(), &mut self.cell);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn pull_calibrators<C: Cpu>(&mut self, cpu: C, pull: &Strip, gradient: &mut [Block]) {
+        let width = self.positions.grids.len();
+        let slopes = strips(&mut self.slopes);
+        let by_bank = self.scratch.as_chunks_mut::<LANES>().0;
+        for block in 0..BLOCKS {
+            let pull = cpu.load(pull[block]);
+            for (bank, by_row) in self.layout.banks.iter().zip(&mut *by_bank) {
+                let mut pulls = [cpu.splat(0.0); LANES];
+                for (lane, each) in pulls.iter_mut().enumerate() {
+                    if let Some(&calibrator) = bank.calibrators.get(lane) {
+                        *each = cpu.load(slopes[calibrator][block]) * pull;
+                    }
+                }
+                let pulls = transpose(pulls);
+                for row in 0..LANES {
+                    by_row[row] = pulls[row].block();
+                }
+            }
+            // Banks run fastest, so that rows with equal values do not wait for each other.
+            for row in 0..LANES {
+                let cells = (block * LANES + row) * width..(block * LANES + row + 1) * width;
+                let (slots, fractions) = (&self.slots[cells.clone()], &self.fractions[cells]);
+                for (bank, by_row) in self.layout.banks.iter().zip(&*by_bank) {
+                    let slot = bank.blocks.start + slots[bank.column] as usize;
+                    let shares =
+                        cube::divide(cpu.load(by_row[row]), cpu.splat(fractions[bank.column]));
+                    let pair = &mut gradient[slot..slot + 2];
+                    pair[0] = (cpu.load(pair[0]) + shares[0]).block();
+                    pair[1] = (cpu.load(pair[1]) + shares[1]).block();
+                }
+            }
+        }
+    }
+}
+
+/// The segment of a curve that is nearest to a value, and the fraction along it.
+fn locate(knots: &[f32], value: f32) -> (usize, f32) {
+    let knot = knots[1..knots.len() - 1].partition_point(|&knot| knot <= value);
+    (knot, ((value - knots[knot]) / (knots[knot + 1] - knots[knot])).clamp(0.0, 1.0))
+}
+
+pub(super) struct Forward<'a, 'b> {
+    pub pass: &'a mut Pass<'b>,
+    pub parameters: &'a [Block],
+    pub rows: &'a [u32],
+}
+
+impl Kernel for Forward<'_, '_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<C: Cpu>(self, cpu: C) {
+        let Self { pass, parameters, rows } = self;
+        pass.gather(rows);
+        pass.calibrate(cpu, parameters);
+        pass.add_linear_terms(cpu, parameters[pass.layout.head.start][0]);
+        pass.add_lattices(cpu, parameters);
+    }
+}
+
+pub(super) struct Backward<'a, 'b> {
+    pub pass: &'a mut Pass<'b>,
+    pub pull: &'a Strip,
+    pub gradient: &'a mut [Block],
+}
+
+impl Kernel for Backward<'_, '_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<C: Cpu>(self, cpu: C) {
+        self.pass.pull_vertices(cpu, self.pull, self.gradient);
+        self.pass.pull_calibrators(cpu, self.pull, self.gradient);
+    }
+}

@@ -1,0 +1,171 @@
+//! Rows as positions among the knots, so that a fit never searches.
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+
+use crate::spec::{Calibrator, Feature, Spec};
+
+/// The inputs that some calibrators of one feature share.
+///
+/// A calibrator's slots are its knots or categories, then `missing`, then the special values.
+/// A position is a slot, plus the fraction of the way to the next knot.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Grid {
+    pub feature: usize,
+    /// Empty for a categorical feature.
+    pub knots: Vec<f32>,
+    pub categories: usize,
+    pub special: Vec<f32>,
+}
+
+impl Grid {
+    pub fn new(index: usize, feature: &Feature, knots: Vec<f32>) -> Self {
+        Self {
+            feature: index,
+            knots,
+            categories: feature.categories.as_ref().map_or(0, Vec::len),
+            special: feature.special.iter().map(|&value| value as f32).collect(),
+        }
+    }
+
+    pub fn of(spec: &Spec, calibrator: &Calibrator) -> Self {
+        let knots = calibrator.inputs.iter().map(|&knot| knot as f32).collect();
+        Self::new(calibrator.feature, &spec.features[calibrator.feature], knots)
+    }
+
+    /// The distinct grids of a model.
+    pub fn all(spec: &Spec) -> Vec<Self> {
+        let mut grids = Vec::new();
+        for calibrator in &spec.calibrators {
+            if !grids.iter().any(|grid: &Self| grid.serves(calibrator)) {
+                grids.push(Self::of(spec, calibrator));
+            }
+        }
+        grids
+    }
+
+    pub fn serves(&self, calibrator: &Calibrator) -> bool {
+        self.feature == calibrator.feature
+            && self.knots.iter().copied().eq(calibrator.inputs.iter().map(|&knot| knot as f32))
+    }
+
+    pub fn is_numeric(&self) -> bool {
+        !self.knots.is_empty()
+    }
+
+    pub fn missing_slot(&self) -> usize {
+        self.knots.len() + self.categories
+    }
+
+    pub fn slots(&self) -> usize {
+        self.missing_slot() + 1 + self.special.len()
+    }
+
+    /// Whether a position lies among the knots, where positions have an order.
+    pub fn is_ordered(&self, position: f32) -> bool {
+        position < self.knots.len() as f32
+    }
+
+    pub fn position(&self, value: f32) -> f32 {
+        if value.is_nan() {
+            return self.missing_slot() as f32;
+        } else if !self.is_numeric() {
+            return value;
+        } else if let Some(index) = self.special.iter().position(|&special| special == value) {
+            return (self.missing_slot() + 1 + index) as f32;
+        }
+        match self.knots.partition_point(|&knot| knot <= value) {
+            0 => 0.0,
+            above if above == self.knots.len() => (above - 1) as f32,
+            above => {
+                let (low, high) = (f64::from(self.knots[above - 1]), f64::from(self.knots[above]));
+                (above - 1) as f32 + ((f64::from(value) - low) / (high - low)) as f32
+            }
+        }
+    }
+
+    /// The inverse of [`Self::position`].
+    pub fn value(&self, position: f32) -> f32 {
+        let slot = position as usize;
+        match (self.knots.get(slot), self.knots.get(slot + 1)) {
+            (Some(&low), Some(&high)) => {
+                let fraction = f64::from(position) - slot as f64;
+                (f64::from(low) + fraction * (f64::from(high) - f64::from(low))) as f32
+            }
+            (Some(&last), None) => last,
+            _ if slot < self.missing_slot() => position,
+            _ if slot == self.missing_slot() => f32::NAN,
+            _ => self.special[slot - self.missing_slot() - 1],
+        }
+    }
+}
+
+/// Each row's position on each of some grids, row after row.
+#[derive(Clone)]
+pub struct Positions {
+    pub grids: Vec<Grid>,
+    pub cells: Vec<f32>,
+}
+
+impl Positions {
+    /// Places rows whose values come from `value(row, feature)`.
+    pub fn new(grids: Vec<Grid>, rows: usize, value: impl Fn(usize, usize) -> f32 + Sync) -> Self {
+        const ROWS_PER_TASK: usize = 1024;
+        let width = grids.len().max(1);
+        let mut cells = vec![0.0; rows * width];
+        cells.par_chunks_mut(ROWS_PER_TASK * width).enumerate().for_each(|(task, cells)| {
+            for (column, grid) in grids.iter().enumerate() {
+                let cells = cells[column..].iter_mut().step_by(width);
+                for (cell, row) in cells.zip(task * ROWS_PER_TASK..) {
+                    *cell = value(row, grid.feature);
+                }
+            }
+            for row in cells.chunks_mut(width) {
+                row.iter_mut().zip(&grids).for_each(|(cell, grid)| *cell = grid.position(*cell));
+            }
+        });
+        Self { grids, cells }
+    }
+
+    /// The same rows on a model's grids.
+    pub fn for_model(&self, spec: &Spec) -> Cow<'_, Self> {
+        let grids = Grid::all(spec);
+        if grids.iter().all(|grid| self.grids.contains(grid)) {
+            return Cow::Borrowed(self);
+        }
+        let features = self.grids.iter().map(|grid| grid.feature + 1).max().unwrap_or(0);
+        let mut columns = vec![0; features];
+        self.grids.iter().enumerate().for_each(|(column, grid)| columns[grid.feature] = column);
+        Cow::Owned(Self::new(grids, self.len(), |row, feature| {
+            self.grids[columns[feature]].value(self.row(row)[columns[feature]])
+        }))
+    }
+
+    pub fn len(&self) -> usize {
+        self.cells.len() / self.grids.len().max(1)
+    }
+
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &[f32] {
+        &self.cells[row * self.grids.len()..][..self.grids.len()]
+    }
+
+    pub fn column(&self, column: usize) -> impl Iterator<Item = f32> + Clone {
+        self.cells[column..].iter().step_by(self.grids.len()).copied()
+    }
+
+    /// The share of the rows' weight that falls on each slot of a grid.
+    pub fn mass(&self, column: usize, weights: impl Iterator<Item = f32>) -> Vec<f64> {
+        let mut mass = vec![0.0; self.grids[column].slots() + 1];
+        for (position, weight) in self.column(column).zip(weights) {
+            let slot = position as usize;
+            let upper = (position - slot as f32) * weight;
+            mass[slot] += f64::from(weight - upper);
+            mass[slot + 1] += f64::from(upper);
+        }
+        mass.pop();
+        let total = mass.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        mass.iter().map(|share| share / total).collect()
+    }
+}

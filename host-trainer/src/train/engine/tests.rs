@@ -1,0 +1,181 @@
+//! The engine against the plain `f64` scorer, and each instruction set against the portable one.
+
+use super::lanes::{Block, Cpu, Kernel, LANES, Lanes, Portable, sum_each, transpose};
+use super::regularisers::Differences;
+use super::*;
+use crate::spec::{Calibrator, Curve, Feature, Interpolation, Lattice, LinearTerm};
+use crate::train::Strength;
+use crate::train::loss::Units;
+
+const UNITS: Units = Units { centre: 0.25, scale: 2.0 };
+const KNOTS: [f64; 5] = [0.0, 0.25, 0.375, 0.5, 1.0];
+
+/// A model over two numeric features, one with a special value, and a categorical one.
+fn model(shapes: &[&[usize]], interpolation: Interpolation, random: &mut Random) -> Spec {
+    let labels = ["a", "b", "c", "d", "e"].map(String::from).to_vec();
+    let mut features = vec![Feature::default(); 3];
+    (features[1].special, features[2].categories) = (vec![-9.0], Some(labels));
+    let mut spec = Spec { features, interpolation, bias: 0.5, ..Spec::default() };
+    let mut draw =
+        |count| (0..count).map(|_| random.between(0.02, 0.98).into()).collect::<Vec<f64>>();
+    for index in 0..=shapes.iter().map(|sizes| sizes.len()).sum() {
+        let feature = index % 3;
+        let inputs = if feature == 2 { vec![] } else { KNOTS.to_vec() };
+        let special = draw(usize::from(feature == 1));
+        spec.calibrators.push(Calibrator {
+            feature,
+            inputs,
+            outputs: draw(5),
+            missing: draw(1)[0],
+            special,
+        });
+    }
+    spec.linear.push(LinearTerm { calibrator: 0, weight: 0.7 });
+    let mut unused = 1..;
+    for sizes in shapes {
+        let calibrators = unused.by_ref().take(sizes.len()).collect();
+        let values = draw(sizes.iter().product());
+        spec.lattices.push(Lattice { calibrators, sizes: sizes.to_vec(), values, weight: 1.5 });
+    }
+    spec
+}
+
+fn rows(random: &mut Random) -> Vec<[f64; 3]> {
+    let row = |index: usize| {
+        let [x, y] = [(); 2].map(|()| f64::from(random.between(-0.1, 1.1)));
+        let row = [x, y, random.below(5) as f64];
+        [row, [f64::NAN, -9.0, f64::NAN]][usize::from(index.is_multiple_of(9))]
+    };
+    (0..CHUNK).map(row).collect()
+}
+
+fn check_scores_and_gradient(spec: &Spec, random: &mut Random) {
+    let rows = rows(random);
+    let positions =
+        Positions::new(Grid::all(spec), CHUNK, |row, feature| rows[row][feature] as f32);
+    let layout = Layout::new(spec, &positions.grids, UNITS);
+    let (parameters, noise) = (layout.pack(spec), Noise::none());
+    let mut pass = Pass::new(&layout, &positions, &noise, Random::new(0));
+    let scores = pass.forward(&parameters, &(0..CHUNK as u32).collect::<Vec<_>>());
+    for (row, score) in rows.iter().zip(scores) {
+        assert!((UNITS.restore(score) - spec.score(row)).abs() < 1e-4, "{row:?}");
+    }
+
+    let pull: [f32; CHUNK] = std::array::from_fn(|_| random.between(-1.0, 1.0));
+    let mut gradient = layout.zeros();
+    pass.backward(&parameters, pull, &mut gradient);
+    for _ in 0..200 {
+        let index = random.below(parameters.len() * LANES);
+        let moved_by = |step: f32| {
+            let (mut moved, mut spec) = (parameters.clone(), spec.clone());
+            moved.as_flattened_mut()[index] += step;
+            layout.unpack(&moved, &vec![false; spec.calibrators.len()], &mut spec);
+            let total = rows.iter().zip(pull).map(|(row, pull)| spec.score(row) * f64::from(pull));
+            (f64::from(moved.as_flattened()[index]), total.sum::<f64>() / UNITS.scale)
+        };
+        let (low, high) = (moved_by(-1e-6), moved_by(1e-6));
+        let (expected, found) =
+            ((high.1 - low.1) / (high.0 - low.0), gradient.as_flattened()[index]);
+        assert!(
+            (expected - f64::from(found)).abs() < 2e-3,
+            "parameter {index}: {expected} {found}"
+        );
+    }
+}
+
+#[test]
+fn scores_and_gradients_match_the_plain_scorer() {
+    let mut random = Random::new(1);
+    let shapes: [&[&[usize]]; 3] =
+        [&[&[2], &[2; 2], &[2; 3], &[2; 4]], &[&[2; 6], &[2; 8]], &[&[5], &[3, 2, 4], &[2; 5]]];
+    for interpolation in [Interpolation::Multilinear, Interpolation::Simplex] {
+        for shapes in shapes {
+            let mut spec = model(shapes, interpolation, &mut random);
+            check_scores_and_gradient(&spec, &mut random);
+            let curve =
+                Curve { inputs: vec![-1.0, 2.5, 3.5, 9.0], outputs: vec![0.0, 1.0, 3.0, 4.0] };
+            spec.output.calibrator = Some(curve);
+            check_scores_and_gradient(&spec, &mut random);
+        }
+    }
+}
+
+#[test]
+fn more_than_sixteen_calibrators_share_a_grid() {
+    let mut random = Random::new(2);
+    check_scores_and_gradient(
+        &model(&[&[2; 5][..]; 12], Interpolation::Multilinear, &mut random),
+        &mut random,
+    );
+}
+
+#[test]
+fn regularisers_pull_as_their_formulas_say() {
+    let spec = model(&[&[2, 2]], Interpolation::Multilinear, &mut Random::new(3));
+    let grids = Grid::all(&spec);
+    let layout = Layout::new(&spec, &grids, UNITS);
+    let parameters = layout.pack(&spec);
+    let gradient = |strengths: Regularisers| {
+        let mut gradient = layout.zeros();
+        Differences::new(&layout, &grids, &[strengths; 3])
+            .add_gradient(parameters.as_flattened(), gradient.as_flattened_mut());
+        gradient
+    };
+    let (off, on) = (Strength::default(), Strength { l1: 0.25, l2: 3.0 });
+    let slope = |r: f32| 0.25 * r.signum() + 6.0 * r;
+    let (curve, table) = (layout.banks[0].blocks.start, layout.tables[0].blocks.start);
+    let y: [f32; 4] = std::array::from_fn(|knot| parameters[curve + knot][0]);
+    let v = parameters[table];
+    let only = Regularisers::default();
+    let calibrator = |calibrator| gradient(Regularisers { calibrator, ..only })[curve][0];
+    for (found, expected) in [
+        (calibrator([on, off, off]), -slope(y[1] - y[0])),
+        (calibrator([off, on, off]), slope(y[2] - 2.0 * y[1] + y[0])),
+        (calibrator([off, off, on]), -slope(y[3] - 3.0 * y[2] + 3.0 * y[1] - y[0])),
+        (
+            gradient(Regularisers { torsion: on, ..only })[table][0],
+            slope(v[0] + v[3] - v[1] - v[2]),
+        ),
+        (
+            gradient(Regularisers { lattice_laplacian: on, ..only })[table][0],
+            -slope(v[1] - v[0]) - slope(v[2] - v[0]),
+        ),
+    ] {
+        assert!((found - expected).abs() < 1e-4, "{found} {expected}");
+    }
+}
+
+/// The bits of every operation on some blocks.
+#[derive(Clone, Copy)]
+struct EveryOperation([Block; LANES]);
+
+impl Kernel for EveryOperation {
+    type Output = Vec<[u32; LANES]>;
+
+    fn run<C: Cpu>(self, cpu: C) -> Self::Output {
+        let rows = self.0.map(|block| cpu.load(block));
+        let [a, b, c, ..] = rows;
+        let results =
+            [a + b, a - b, a * b, a / c, a.mul_add(b, c), a.min(b), a.max(b), (a * a).sqrt()];
+        let results =
+            results.into_iter().chain([a.if_above(b, c), sum_each(rows), cpu.splat(c.sum())]);
+        results.chain(transpose(rows)).map(|lanes| lanes.block().map(f32::to_bits)).collect()
+    }
+}
+
+#[test]
+fn every_instruction_set_gives_the_same_bits() {
+    let mut random = Random::new(4);
+    for _ in 0..50 {
+        let mut blocks: [Block; LANES] =
+            std::array::from_fn(|_| std::array::from_fn(|_| random.normal()));
+        (blocks[0][0], blocks[1][0], blocks[0][1], blocks[1][1]) = (0.0, -0.0, -0.0, 0.0);
+        let kernel = EveryOperation(blocks);
+        let expected = kernel.run(Portable);
+        assert_eq!(kernel.dispatch(), expected);
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx2) = pulp::x86::V3::try_new() {
+            assert_eq!(kernel.run(avx2), expected);
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Refuses settings that are out of range, or that would be ignored, before any training.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use itertools::Itertools;
+
+use super::{FeatureOptions, Knots, Options, Strength, Structure};
+use crate::Result;
+use crate::error::ensure;
+use crate::spec::Interpolation;
+use crate::train::Loss;
+use crate::train::limits;
+
+impl Options {
+    /// Checks all that can be checked without the data.
+    pub fn check(&self) -> Result<()> {
+        self.check_ranges()?;
+        self.check_combinations()?;
+        for (name, settings) in &self.features {
+            settings.check().map_err(|error| error.within(format_args!("feature `{name}`")))?;
+        }
+        Ok(())
+    }
+
+    pub(in crate::train) fn most_axes(&self) -> usize {
+        match self.interpolation.unwrap_or_default() {
+            Interpolation::Multilinear => limits::MULTILINEAR_AXES,
+            Interpolation::Simplex => limits::SIMPLEX_AXES,
+        }
+    }
+
+    fn check_ranges(&self) -> Result<()> {
+        within("threads", self.threads, 1..=1024)?;
+        within("lattices", self.lattices, 1..=limits::LATTICES)?;
+        within("axes", self.axes, 1..=self.most_axes())?;
+        within("axis-size", self.axis_size, 2..=limits::KNOTS)?;
+        within("knots", self.knots, 2..=limits::KNOTS)?;
+        within("output-knots", self.output_knots, 2..=limits::KNOTS)?;
+        within("draws", self.draws, 1..=100_000)?;
+        within("epochs", self.epochs, 0..=1_000_000)?;
+        within("batch", self.batch, 1..=65_536)?;
+        within("rate", self.rate, 1e-6..=10.0)?;
+        within("pull", self.pull, 0.0..=1e9)?;
+        let is_positive = |delta: f64| delta > 0.0 && delta.is_finite();
+        ensure!(self.huber_delta.is_none_or(is_positive), "`huber-delta` must be above 0");
+        for &level in &self.quantiles {
+            ensure!(level > 0.0 && level < 1.0, "a quantile must lie between 0 and 1, not {level}");
+        }
+        within("the number of quantiles", Some(self.quantiles.len()), 0..=32)?;
+        let levels = self.quantiles.iter().map(|&level| (level as f32).to_bits());
+        ensure!(levels.into_iter().all_unique(), "`quantiles` lists a level twice");
+        check_special(self.special.iter().map(|special| special.value))?;
+        check_strengths([
+            self.laplacian,
+            self.hessian,
+            self.wrinkle,
+            self.lattice_laplacian,
+            self.torsion,
+        ])
+    }
+
+    fn check_combinations(&self) -> Result<()> {
+        let needs = |is_set: bool, name: &str, is_met: bool, condition: &str| {
+            ensure!(!is_set || is_met, "`{name}` applies only {condition}");
+            Ok(())
+        };
+        let loss = |loss| self.loss.is_none_or(|chosen| chosen == loss);
+        needs(
+            !self.quantiles.is_empty(),
+            "quantiles",
+            loss(Loss::Quantile),
+            "to the quantile loss",
+        )?;
+        needs(self.huber_delta.is_some(), "huber-delta", loss(Loss::Huber), "to the Huber loss")?;
+        needs(self.positive.is_some(), "positive", loss(Loss::Logistic), "to the logistic loss")?;
+        let structure = self.structure.unwrap_or_default();
+        needs(self.draws.is_some(), "draws", structure == Structure::Rtl, "to the rtl structure")?;
+        needs(
+            !self.lattice.is_empty(),
+            "lattice",
+            structure == Structure::Auto,
+            "without `structure`",
+        )?;
+        let is_ensemble = self.lattice.is_empty()
+            && !matches!(structure, Structure::Single | Structure::Additive);
+        for (name, count) in [("lattices", self.lattices), ("axes", self.axes)] {
+            needs(count.is_some(), name, is_ensemble, "to the auto, crystals and rtl structures")?;
+        }
+        Ok(())
+    }
+
+    /// Refuses what needs a starting model if there is none, and what would alter one if there is.
+    pub(in crate::train) fn check_start(&self, has_start: bool) -> Result<()> {
+        if !has_start {
+            ensure!(!self.keep_calibrators, "`keep-calibrators` applies only with `start`");
+            ensure!(self.pull.is_none(), "`pull` applies only with `start`");
+            return Ok(());
+        }
+        let mut features = self.features.values();
+        let structural = [
+            ("structure", self.structure.is_some_and(|structure| structure != Structure::Auto)),
+            ("lattices", self.lattices.is_some()),
+            ("axes", self.axes.is_some()),
+            ("lattice", !self.lattice.is_empty()),
+            (
+                "axis-size",
+                self.axis_size.is_some() || features.clone().any(|f| f.axis_size.is_some()),
+            ),
+            ("knots", self.knots.is_some() || features.any(|feature| feature.knots.is_some())),
+            ("calibrators", self.calibrators.is_some()),
+            ("interpolation", self.interpolation.is_some()),
+            ("output-knots", self.output_knots.is_some()),
+        ];
+        for (name, is_set) in structural {
+            ensure!(!is_set, "`{name}` cannot be set with `start`, whose structure is kept");
+        }
+        Ok(())
+    }
+}
+
+impl FeatureOptions {
+    fn check(&self) -> Result<()> {
+        within("axis-size", self.axis_size, 2..=limits::KNOTS)?;
+        match &self.knots {
+            Some(Knots::Count(count)) => within("knots", Some(*count), 2..=limits::KNOTS)?,
+            Some(Knots::At(knots)) => {
+                within("the number of knots", Some(knots.len()), 2..=limits::KNOTS)?;
+                let knots = knots.iter().map(|&knot| knot as f32);
+                ensure!(
+                    knots.clone().all(f32::is_finite) && knots.is_sorted_by(|a, b| a < b),
+                    "`knots` must be finite, and rise strictly as 32-bit floats"
+                );
+            }
+            None => {}
+        }
+        check_special(self.special.iter().copied())?;
+        check_strengths([
+            self.laplacian,
+            self.hessian,
+            self.wrinkle,
+            self.lattice_laplacian,
+            self.torsion,
+        ])
+    }
+}
+
+fn within<T: PartialOrd + Display>(
+    name: &str,
+    value: Option<T>,
+    range: RangeInclusive<T>,
+) -> Result<()> {
+    let Some(value) = value else { return Ok(()) };
+    let (least, most) = (range.start(), range.end());
+    ensure!(range.contains(&value), "`{name}` must be from {least} to {most}, not {value}");
+    Ok(())
+}
+
+fn check_special(mut values: impl Iterator<Item = f64>) -> Result<()> {
+    ensure!(values.all(|value| (value as f32).is_finite()), "a special value must be finite");
+    Ok(())
+}
+
+fn check_strengths(strengths: [Option<Strength>; 5]) -> Result<()> {
+    let names = ["laplacian", "hessian", "wrinkle", "lattice-laplacian", "torsion"];
+    for (name, strength) in names.into_iter().zip(strengths) {
+        let Strength { l1, l2 } = strength.unwrap_or_default();
+        [l1, l2].into_iter().try_for_each(|factor| within(name, Some(factor), 0.0..=1e6))?;
+    }
+    Ok(())
+}

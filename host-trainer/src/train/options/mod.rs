@@ -1,0 +1,249 @@
+//! The one set of training options: command-line flags, TOML keys and Python's keywords alike.
+
+mod check;
+mod values;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Loss;
+use crate::Result;
+use crate::constraint::Constraint;
+use crate::data::ReadOptions;
+use crate::error::invalid;
+use crate::spec::{Interpolation, Precision};
+pub use values::{Knots, Monotonic, Names, Sharing, SmoothingLevel, Special, Strength, Structure};
+
+const SHAPE: &str = "Structure";
+const FIT: &str = "Fitting";
+const PENALTIES: &str = "Regularisers (each a number for l2, or l1=A,l2=B)";
+const START: &str = "Starting from a model";
+
+/// How to train. Only `target` is needed; what is unset is chosen from the data.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// The column to predict
+    #[arg(long, value_name = "COLUMN")]
+    pub target: Option<String>,
+    /// The label whose probability is the score [default: the later of the two]
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    pub positive: Option<String>,
+    /// Columns in which the score never falls
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub increasing: Vec<String>,
+    /// Columns in which the score never rises
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub decreasing: Vec<String>,
+    /// Columns whose numbers are labels
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub categorical: Vec<String>,
+    /// Columns to leave out
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub ignore: Vec<String>,
+    /// A number that stands outside a feature's order, such as an error code
+    #[arg(long, value_name = "FEATURE=VALUE", value_delimiter = ',')]
+    pub special: Vec<Special>,
+    /// The column of row weights
+    #[arg(long, value_name = "COLUMN")]
+    pub weight: Option<String>,
+    /// The column that names each row's unit, run or query; a group is held out as a whole
+    #[arg(long, value_name = "COLUMN")]
+    pub group: Option<String>,
+    /// What the score estimates [default: logistic for two labels, else squared]
+    #[arg(long)]
+    pub loss: Option<Loss>,
+    /// The levels of the quantile loss; several add an increasing input `quantile` [default: 0.5]
+    #[arg(long, value_name = "P,Q", value_delimiter = ',')]
+    pub quantiles: Vec<f64>,
+    /// The error at which the Huber loss turns linear [default: from the noise]
+    #[arg(long, value_name = "ERROR")]
+    pub huber_delta: Option<f64>,
+    /// The greatest size of the stripped file
+    #[arg(long, value_name = "N")]
+    pub max_bytes: Option<usize>,
+    /// The width of table entries [default: 16, unless that costs accuracy]
+    #[arg(long)]
+    pub precision: Option<Precision>,
+    /// Store the medians and modes as the row that reasons are measured against
+    #[arg(long)]
+    pub reference: bool,
+    /// The seed of every random choice [default: 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Threads to use; the model does not depend on it [default: one per core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<usize>,
+
+    /// How the lattices and their features are chosen [default: auto]
+    #[arg(long, help_heading = SHAPE)]
+    pub structure: Option<Structure>,
+    /// The number of lattices
+    #[arg(long, value_name = "L", help_heading = SHAPE)]
+    pub lattices: Option<usize>,
+    /// The features in each lattice
+    #[arg(long, value_name = "S", help_heading = SHAPE)]
+    pub axes: Option<usize>,
+    /// The features of one lattice; repeat it to spell out the structure
+    #[arg(long, value_name = "A,B", help_heading = SHAPE)]
+    pub lattice: Vec<Names>,
+    /// The vertices along each axis [default: 2]
+    #[arg(long, value_name = "N", help_heading = SHAPE)]
+    pub axis_size: Option<usize>,
+    /// The most knots of a numeric feature
+    #[arg(long, value_name = "K", help_heading = SHAPE)]
+    pub knots: Option<usize>,
+    /// One calibrator for each lattice axis, or one for each feature [default: separate]
+    #[arg(long, help_heading = SHAPE)]
+    pub calibrators: Option<Sharing>,
+    /// How a lattice blends its vertices [default: multilinear]
+    #[arg(long, help_heading = SHAPE)]
+    pub interpolation: Option<Interpolation>,
+    /// Pass the raw score through a rising curve of so many knots
+    #[arg(long, value_name = "K", help_heading = SHAPE)]
+    pub output_knots: Option<usize>,
+    /// For rtl: keep the best of so many draws on held-out rows [default: 1]
+    #[arg(long, value_name = "N", help_heading = SHAPE)]
+    pub draws: Option<usize>,
+
+    /// The built-in penalties and noise [default: chosen on held-out rows]
+    #[arg(long, help_heading = FIT)]
+    pub smoothing: Option<SmoothingLevel>,
+    /// Passes over the rows in each fit [default: from the number of rows]
+    #[arg(long, value_name = "N", help_heading = FIT)]
+    pub epochs: Option<usize>,
+    /// Rows per step, rounded up to a multiple of 128 [default: from the number of rows]
+    #[arg(long, value_name = "N", help_heading = FIT)]
+    pub batch: Option<usize>,
+    /// The first step size of Adam [default: 0.02]
+    #[arg(long, value_name = "STEP", help_heading = FIT)]
+    pub rate: Option<f64>,
+
+    /// On the first differences of each calibrator
+    #[arg(long, value_name = "STRENGTH", help_heading = PENALTIES)]
+    pub laplacian: Option<Strength>,
+    /// On the second differences of each calibrator
+    #[arg(long, value_name = "STRENGTH", help_heading = PENALTIES)]
+    pub hessian: Option<Strength>,
+    /// On the third differences of each calibrator
+    #[arg(long, value_name = "STRENGTH", help_heading = PENALTIES)]
+    pub wrinkle: Option<Strength>,
+    /// On the difference along each edge of a lattice
+    #[arg(long, value_name = "STRENGTH", help_heading = PENALTIES)]
+    pub lattice_laplacian: Option<Strength>,
+    /// On the twist of each face of a lattice
+    #[arg(long, value_name = "STRENGTH", help_heading = PENALTIES)]
+    pub torsion: Option<Strength>,
+
+    /// Refit this model, keeping its features, knots and structure
+    #[arg(long, value_name = "MODEL", help_heading = START)]
+    pub start: Option<PathBuf>,
+    /// Also keep the calibrators that its lattices read, so that refits merge with no growth
+    #[arg(long, help_heading = START)]
+    pub keep_calibrators: bool,
+    /// How firmly values are held at their start [default: chosen on held-out rows]
+    #[arg(long, value_name = "STRENGTH", help_heading = START)]
+    pub pull: Option<f64>,
+
+    /// Shape constraints beyond the features' directions.
+    #[arg(skip)]
+    pub constraints: Vec<Constraint>,
+    /// Settings for single features, by name.
+    #[arg(skip)]
+    pub features: BTreeMap<String, FeatureOptions>,
+}
+
+/// Settings for one feature, which override those of [`Options`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FeatureOptions {
+    /// The way that the score may move as this feature rises.
+    pub monotonic: Monotonic,
+    /// Whether its numbers are labels.
+    pub categorical: bool,
+    /// Whether it is left out.
+    pub ignore: bool,
+    /// Numbers that stand outside its order.
+    pub special: Vec<f64>,
+    /// The most knots, or the knots themselves.
+    pub knots: Option<Knots>,
+    /// The vertices along its axes.
+    pub axis_size: Option<usize>,
+    /// See [`Options::laplacian`].
+    pub laplacian: Option<Strength>,
+    /// See [`Options::hessian`].
+    pub hessian: Option<Strength>,
+    /// See [`Options::wrinkle`].
+    pub wrinkle: Option<Strength>,
+    /// See [`Options::lattice_laplacian`].
+    pub lattice_laplacian: Option<Strength>,
+    /// See [`Options::torsion`]. A pair of axes takes the geometric mean of its two strengths.
+    pub torsion: Option<Strength>,
+}
+
+impl Options {
+    /// Parses a config file. A key is spelled as its flag, with hyphens or underscores.
+    pub fn from_toml(text: &str) -> Result<Self> {
+        let table: toml::Table = text.parse().map_err(|cause| invalid!("{cause}"))?;
+        let mut table = with_underscores(table);
+        let features = table.get_mut("features").and_then(toml::Value::as_table_mut);
+        for (_, settings) in features.into_iter().flatten() {
+            if let toml::Value::Table(settings) = settings {
+                *settings = with_underscores(std::mem::take(settings));
+            }
+        }
+        serde_path_to_error::deserialize(table)
+            .map_err(|cause| invalid!("`{}`: {}", cause.path(), cause.inner().message()))
+    }
+
+    /// These options, with what they leave unset taken from `defaults`.
+    #[must_use]
+    pub fn or(self, defaults: &Self) -> Self {
+        let [mut merged, own] = [defaults, &self].map(|options| serde_json::json!(options));
+        let unset = serde_json::json!(Self::default());
+        for (key, value) in own.as_object().into_iter().flatten() {
+            if *value != unset[key] {
+                merged[key] = Value::clone(value);
+            }
+        }
+        serde_json::from_value(merged).unwrap_or(self)
+    }
+
+    /// Runs some work on the number of threads that these options ask for.
+    pub fn with_threads<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).build();
+        pool.map_err(|cause| invalid!("cannot start threads: {cause}"))?.install(work)
+    }
+
+    /// How to read a table for these options.
+    pub fn read_options(&self) -> ReadOptions {
+        let with = |listed: &[String], has: fn(&FeatureOptions) -> bool| {
+            let named = self.features.iter().filter(|(_, settings)| has(settings));
+            listed.iter().chain(named.map(|(name, _)| name)).cloned().collect::<Vec<_>>()
+        };
+        let mut required = with(&self.increasing, |settings| !settings.ignore);
+        required.extend(self.decreasing.iter().cloned());
+        required.extend([&self.target, &self.weight, &self.group].into_iter().flatten().cloned());
+        required.extend(self.special.iter().map(|special| special.feature.clone()));
+        required.extend(self.lattice.iter().flat_map(|names| names.0.iter().cloned()));
+        required.extend(self.constraints.iter().flat_map(Constraint::features).map(String::from));
+        if self.quantiles.len() > 1 {
+            required.retain(|name| name != super::LEVEL_FEATURE);
+        }
+        let mut categorical = with(&self.categorical, |settings| settings.categorical);
+        // As numbers, long IDs would merge.
+        categorical.extend(self.group.clone());
+        ReadOptions {
+            categorical,
+            ignore: with(&self.ignore, |settings| settings.ignore),
+            required,
+        }
+    }
+}
+
+fn with_underscores(table: toml::Table) -> toml::Table {
+    table.into_iter().map(|(key, value)| (key.replace('-', "_"), value)).collect()
+}

@@ -1,0 +1,161 @@
+//! The values that options take, and how they are spelled.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// How the lattices and their features are chosen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Structure {
+    /// From the data, along with the size
+    #[default]
+    Auto,
+    /// Features that interact share a lattice
+    Crystals,
+    /// Random tiny lattices
+    Rtl,
+    /// One lattice over all features
+    Single,
+    /// A curve for each feature, and no lattices
+    Additive,
+}
+
+/// Whether lattices share calibrators.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Sharing {
+    /// More accurate
+    #[default]
+    Separate,
+    /// Smaller, and the lattices can be merged into one
+    Shared,
+}
+
+/// A named mix of the built-in penalties and noise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum SmoothingLevel {
+    /// Only the regularisers that you ask for
+    None,
+    /// Weak penalties
+    Light,
+    /// Rows do without some lattices
+    Dropout,
+    /// As dropout, with noise on the lattices' inputs
+    Noisy,
+    /// Strong penalties
+    Heavy,
+}
+
+/// The way that the score may move as a feature rises.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Monotonic {
+    /// Either way.
+    #[default]
+    None,
+    /// It never falls.
+    Increasing,
+    /// It never rises.
+    Decreasing,
+}
+
+/// The knots of one feature.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a number of knots, or a list of them")]
+pub enum Knots {
+    /// At most so many, placed by the data.
+    Count(usize),
+    /// Exactly these.
+    At(Vec<f64>),
+}
+
+/// Some features: `A,B` on the command line, and a list elsewhere.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Names(pub Vec<String>);
+
+impl From<&str> for Names {
+    fn from(text: &str) -> Self {
+        Self(text.split(',').map(String::from).collect())
+    }
+}
+
+/// A number that stands outside a feature's order, spelled `FEATURE=VALUE`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Special {
+    /// The feature's column.
+    pub feature: String,
+    /// The number.
+    pub value: f64,
+}
+
+impl FromStr for Special {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parts = text.rsplit_once('=');
+        let parsed = parts.and_then(|(feature, value)| Some((feature, value.trim().parse().ok()?)));
+        let (feature, value) =
+            parsed.ok_or(format!("`{text}` is not of the form FEATURE=NUMBER"))?;
+        Ok(Self { feature: feature.to_owned(), value })
+    }
+}
+
+impl TryFrom<String> for Special {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Special> for String {
+    fn from(special: Special) -> Self {
+        format!("{}={}", special.feature, special.value)
+    }
+}
+
+/// The strength of a regulariser, which adds `l1·Σ|r| + l2·Σr²` to the mean loss.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "StrengthForm")]
+pub struct Strength {
+    /// The factor of the absolute values.
+    pub l1: f32,
+    /// The factor of the squares.
+    pub l2: f32,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "expected a number, or a table of l1 and l2")]
+enum StrengthForm {
+    Squares(f32),
+    Both { l1: Option<f32>, l2: Option<f32> },
+}
+
+impl From<StrengthForm> for Strength {
+    fn from(form: StrengthForm) -> Self {
+        match form {
+            StrengthForm::Squares(l2) => Self { l1: 0.0, l2 },
+            StrengthForm::Both { l1, l2 } => Self { l1: l1.unwrap_or(0.0), l2: l2.unwrap_or(0.0) },
+        }
+    }
+}
+
+impl FromStr for Strength {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut strength = Self::default();
+        for part in text.split(',') {
+            let (key, number) = part.split_once('=').unwrap_or(("l2", part));
+            match (key.trim(), number.trim().parse()) {
+                ("l1", Ok(number)) => strength.l1 = number,
+                ("l2", Ok(number)) => strength.l2 = number,
+                _ => return Err(format!("`{text}` is neither a number nor of the form l1=A,l2=B")),
+            }
+        }
+        Ok(strength)
+    }
+}

@@ -1,0 +1,270 @@
+//! The columns that say what happened to each row: target, weight and group.
+
+use std::borrow::Cow;
+
+use itertools::Itertools;
+
+use super::loss::{Label, Loss};
+use crate::Result;
+use crate::data::{Column, RawValues, ReadOptions, Table, Values, assemble_table, find_name};
+use crate::error::{ensure, invalid};
+use crate::spec::{Spec, Training};
+
+/// A column read as numbers: its own, or one for each of its labels.
+pub struct Reader<'a> {
+    values: Cow<'a, Values>,
+    by_label: Vec<f32>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn numbers(column: &'a Column) -> Result<Self> {
+        let parse = |label: &String| {
+            label
+                .parse()
+                .map_err(|_| invalid!("column `{}` must hold numbers, not `{label}`", column.name))
+        };
+        let by_label = labels_of(&column.values).iter().map(parse).try_collect()?;
+        Ok(Self { values: Cow::Borrowed(&column.values), by_label })
+    }
+
+    /// Reads even numbers as labels. `number_each` is given the distinct labels.
+    pub fn labels(
+        column: &'a Column,
+        number_each: impl FnOnce(&[String]) -> Result<Vec<f32>>,
+    ) -> Result<Self> {
+        let values = as_labels(column)?;
+        Ok(Self { by_label: number_each(labels_of(&values))?, values })
+    }
+
+    /// NaN if the cell is missing.
+    #[inline]
+    pub fn get(&self, row: usize) -> f32 {
+        match &*self.values {
+            Values::Numbers(numbers) => numbers[row],
+            Values::Labels { codes, .. } => {
+                self.by_label.get(codes[row] as usize).copied().unwrap_or(f32::NAN)
+            }
+        }
+    }
+}
+
+pub fn labels_of(values: &Values) -> &[String] {
+    match values {
+        Values::Numbers(_) => &[],
+        Values::Labels { labels, .. } => labels,
+    }
+}
+
+/// A column as it would have been read if it had been declared categorical.
+pub fn as_labels(column: &Column) -> Result<Cow<'_, Values>> {
+    let Values::Numbers(numbers) = &column.values else { return Ok(Cow::Borrowed(&column.values)) };
+    let names = [column.name.clone()];
+    let fetch = |_| Ok(RawValues::Numbers(numbers.iter().copied().map(f64::from).collect()));
+    let options = ReadOptions { categorical: names.to_vec(), ..ReadOptions::default() };
+    Ok(Cow::Owned(assemble_table(&names, fetch, &options)?.0.columns.remove(0).values))
+}
+
+/// What is to be predicted, and from which columns that is read.
+#[derive(Clone, Debug)]
+pub struct Task {
+    pub target: String,
+    pub loss: Loss,
+    /// The negative and the positive label of a classification.
+    pub classes: Option<[String; 2]>,
+    /// The quantiles asked for, rising; empty for other losses.
+    pub levels: Vec<f32>,
+    pub weight: Option<String>,
+    pub group: Option<String>,
+}
+
+/// The two labels of a target, the positive last, or `None` if it holds other numbers.
+pub fn classes(column: &Column, positive: Option<&str>) -> Result<Option<[String; 2]>> {
+    let name = &column.name;
+    let mut labels = match &column.values {
+        Values::Labels { labels, .. } => labels.clone(),
+        Values::Numbers(numbers) => {
+            let present = numbers.iter().filter(|number| !number.is_nan());
+            let distinct = present.map(|number| number + 0.0).unique_by(|number| number.to_bits());
+            let distinct = distinct.take(3).sorted_by(f32::total_cmp);
+            if distinct.len() != 2 && positive.is_none() {
+                return Ok(None);
+            }
+            distinct.map(|number| number.to_string()).collect()
+        }
+    };
+    ensure!(labels.len() > 1, "target `{name}` has only one class, so there is nothing to learn");
+    ensure!(
+        labels.len() == 2,
+        "target `{name}` has more than two labels, such as {}. A model gives one score: train one \
+         model per label on a column of two values, or number the labels if they have an order",
+        labels.iter().take(3).map(|label| format!("`{label}`")).format(", ")
+    );
+    if let Some(positive) = positive
+        && class_index(&labels, positive)
+            .map_err(|error| error.within(format_args!("target `{name}`")))?
+            == 0
+    {
+        labels.reverse();
+    }
+    Ok(labels.try_into().ok())
+}
+
+/// Which class a label names, in any letter case or spelling of a number.
+pub fn class_index(classes: &[String], label: &str) -> Result<usize> {
+    let number = label.parse::<f32>().ok();
+    let same_number =
+        classes.iter().position(|class| number.is_some() && class.parse().ok() == number);
+    find_name(classes, label, "label").or_else(|error| same_number.ok_or(error))
+}
+
+/// The outcome of each row of a table, in the user's units.
+pub struct Outcomes<'a> {
+    target: Reader<'a>,
+    weight: Option<Reader<'a>>,
+    group: Option<Cow<'a, Values>>,
+    mean_weight: f64,
+    /// The rows that count: those with a target and a weight above zero.
+    pub rows: Vec<u32>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Outcomes<'a> {
+    pub fn read(table: &'a Table, task: &Task) -> Result<Self> {
+        let count = u32::try_from(table.row_count())
+            .map_err(|_| invalid!("a table may have at most {} rows", u32::MAX))?;
+        let column = table.column(&task.target)?;
+        let optional =
+            |name: &Option<String>| name.as_ref().map(|name| table.column(name)).transpose();
+        let mut outcomes = Self {
+            target: read_target(column, task)?,
+            weight: optional(&task.weight)?.map(Reader::numbers).transpose()?,
+            group: optional(&task.group)?.map(as_labels).transpose()?,
+            mean_weight: 1.0,
+            rows: Vec::with_capacity(count as usize),
+            warnings: Vec::new(),
+        };
+        let (mut total_weight, mut unlabelled) = (0.0, 0);
+        for row in 0..count {
+            let Label { target, weight, .. } = outcomes.label(row);
+            if target.is_nan() {
+                unlabelled += 1;
+                continue;
+            }
+            check_row(task, target, weight)
+                .map_err(|error| error.within(format_args!("row {}", row + 1)))?;
+            if weight > 0.0 {
+                outcomes.rows.push(row);
+                total_weight += f64::from(weight);
+            }
+        }
+        let name = &column.name;
+        ensure!(
+            !outcomes.rows.is_empty(),
+            "no row has both a value of `{name}` and a weight above zero"
+        );
+        outcomes.mean_weight = total_weight / outcomes.rows.len() as f64;
+        if unlabelled > 0 {
+            outcomes
+                .warnings
+                .push(format!("rows without a value of `{name}` are left out: {unlabelled}"));
+        }
+        Ok(outcomes)
+    }
+
+    /// Weights have a mean of one. A row without a group is a group of its own.
+    #[inline]
+    pub fn label(&self, row: u32) -> Label {
+        let weight = self.weight.as_ref().map(|weight| f64::from(weight.get(row as usize)));
+        let group = match self.group.as_deref() {
+            Some(Values::Labels { labels, codes })
+                if (codes[row as usize] as usize) < labels.len() =>
+            {
+                codes[row as usize]
+            }
+            _ => !row,
+        };
+        Label {
+            target: self.target.get(row as usize),
+            weight: weight.map_or(1.0, |weight| (weight / self.mean_weight) as f32),
+            level: 0.5,
+            group,
+        }
+    }
+}
+
+fn read_target<'a>(column: &'a Column, task: &Task) -> Result<Reader<'a>> {
+    let Some(classes) = &task.classes else { return Reader::numbers(column) };
+    let is_binary = |numbers: &[f32]| numbers.iter().all(|&x| x == 0.0 || x == 1.0 || x.is_nan());
+    if matches!(&column.values, Values::Numbers(numbers) if classes == &["0", "1"] && is_binary(numbers))
+    {
+        return Reader::numbers(column);
+    }
+    let index = |label: &String| class_index(classes, label).map(|index| index as f32);
+    Reader::labels(column, |labels| labels.iter().map(index).collect())
+        .map_err(|error| error.within(format_args!("target `{}`", column.name)))
+}
+
+fn check_row(task: &Task, target: f32, weight: f32) -> Result<()> {
+    let name = &task.target;
+    ensure!(target.is_finite(), "target `{name}` is {target}, but must be finite");
+    match task.loss {
+        Loss::Logistic => {
+            ensure!(
+                (0.0..=1.0).contains(&target),
+                "target `{name}` is {target}, but the logistic loss needs two labels, or shares from 0 to 1"
+            );
+        }
+        Loss::Poisson => {
+            ensure!(target >= 0.0, "target `{name}` is {target}, but a count cannot be negative");
+        }
+        _ => {}
+    }
+    ensure!(!weight.is_nan(), "the weight is missing");
+    ensure!(
+        weight >= 0.0 && weight.is_finite(),
+        "the weight is {weight}, but must be finite and not negative"
+    );
+    Ok(())
+}
+
+impl Task {
+    /// What a trained model predicts.
+    pub fn of_model(spec: &Spec) -> Option<Self> {
+        let training = spec.training.as_ref()?;
+        let note = |key: &str| training.notes.get(key).cloned().unwrap_or_default();
+        let loss = Loss::named(&training.loss).unwrap_or(Loss::for_link(spec.output.link));
+        let levels = serde_json::from_value(note("quantiles")).unwrap_or(vec![0.5]);
+        Some(Self {
+            target: training.target.clone(),
+            loss,
+            classes: training.labels.clone(),
+            levels: if loss == Loss::Quantile { levels } else { Vec::new() },
+            weight: None,
+            group: note("group").as_str().filter(|_| loss == Loss::Ranking).map(String::from),
+        })
+    }
+
+    /// What a model file records, so that [`Self::of_model`] can read it back.
+    pub fn record(&self) -> Training {
+        let mut notes = serde_json::Map::new();
+        match self.loss {
+            Loss::Quantile => {
+                let shortest = |level: &f32| level.to_string().parse::<f64>().ok();
+                notes.insert("quantiles".into(), self.levels.iter().filter_map(shortest).collect());
+            }
+            Loss::Ranking => notes.extend([("group".into(), self.group.clone().into())]),
+            _ => {}
+        }
+        Training {
+            target: self.target.clone(),
+            labels: self.classes.clone(),
+            loss: self.loss.name(),
+            notes,
+        }
+    }
+
+    /// Whether the quantile level is the model's last input.
+    pub fn has_level_feature(&self) -> bool {
+        self.levels.len() > 1
+    }
+}

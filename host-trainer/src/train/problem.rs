@@ -1,0 +1,195 @@
+//! What every way of training shares: the sample, its folds, and the settings of one fit.
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::dataset::Sample;
+use super::engine::{self, CHUNK, Regularisers, Settings, Smoothing};
+use super::loss::{Label, Loss};
+use super::random::Random;
+use super::{Options, Progress, SmoothingLevel};
+use crate::Result;
+use crate::spec::Spec;
+
+const FOLDS: usize = 5;
+const RATE: f64 = 0.02;
+
+pub struct Problem<'a> {
+    pub options: &'a Options,
+    pub progress: &'a dyn Progress,
+    /// The training examples, then any that are only for validation.
+    pub sample: Sample,
+    /// The training examples.
+    pub rows: Vec<u32>,
+    pub folds: Vec<Fold>,
+    /// How many times the sample's rows the whole table has.
+    pub table_ratio: f64,
+    /// For each feature, the knots after which its curves may jump.
+    pub jumps: Vec<Vec<f32>>,
+    pub regularisers: Vec<Regularisers>,
+}
+
+pub struct Fold {
+    pub fitted: Vec<u32>,
+    /// The examples that judge a fit; for ranking, pairs of rows.
+    pub held_out: Vec<u32>,
+}
+
+/// Scores of held-out examples, from fits that did not see them.
+#[derive(Clone)]
+pub struct HeldOut {
+    pub rows: Vec<u32>,
+    pub scores: Vec<f32>,
+    pub loss: f64,
+}
+
+impl SmoothingLevel {
+    pub(super) const CANDIDATES: [Self; 4] = [Self::Light, Self::Dropout, Self::Noisy, Self::Heavy];
+
+    pub(super) fn smoothing(self) -> Smoothing {
+        let (slope, bend, lattice, dropout, jitter) = match self {
+            Self::None => return Smoothing::default(),
+            Self::Light => (0.05, 0.1, 0.5, 0.0, 0.0),
+            Self::Dropout => (0.05, 0.1, 2.0, 0.15, 0.0),
+            Self::Noisy => (0.2, 0.1, 2.0, 0.1, 0.15),
+            Self::Heavy => (1.0, 1.0, 10.0, 0.03, 0.0),
+        };
+        Smoothing { slope, bend, additive: 0.5, lattice, dropout, jitter }
+    }
+
+    /// The smoothing for fitting a finished model further. Its lattices have never had to stand in
+    /// for each other, so there is no noise.
+    pub(super) fn for_continuing(self) -> Smoothing {
+        Smoothing { dropout: 0.0, jitter: 0.0, ..self.smoothing() }
+    }
+
+    pub(super) fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+impl Options {
+    /// The settings of a fit to so many examples.
+    pub(super) fn settings<'a>(
+        &self,
+        examples: usize,
+        seed: u64,
+        progress: &'a dyn Progress,
+    ) -> Settings<'a> {
+        let batch = self.batch.unwrap_or(CHUNK).next_multiple_of(CHUNK);
+        let count = examples as f64;
+        let length = (count / 8000.0).sqrt().clamp(1.0, 2.0).min(count / 600.0);
+        let rate = self.rate.unwrap_or(RATE) as f32;
+        Settings {
+            steps: match self.epochs {
+                Some(epochs) => (epochs * examples).div_ceil(batch),
+                None => (super::knob::knob("STEPS", 3000.0) * length).max(1000.0) as usize,
+            },
+            batch,
+            rates: [rate, rate / 10.0],
+            smoothing: Smoothing::default(),
+            jumps: &[],
+            regularisers: &[],
+            pull: 0.0,
+            held: &[],
+            holds_head: false,
+            total_rows: None,
+            seed,
+            progress,
+        }
+    }
+}
+
+impl Problem<'_> {
+    pub fn settings(&self, smoothing: Smoothing, seed: u64) -> Settings<'_> {
+        let settings = self.options.settings(self.rows.len(), seed, self.progress);
+        Settings { smoothing, jumps: &self.jumps, regularisers: &self.regularisers, ..settings }
+    }
+
+    /// The levels of smoothing to choose among.
+    pub fn smoothing_levels(&self) -> Vec<SmoothingLevel> {
+        self.options.smoothing.map_or(SmoothingLevel::CANDIDATES.to_vec(), |level| vec![level])
+    }
+
+    /// The first folds that hold out about so many rows between them.
+    pub fn folds_for(&self, rows: usize) -> &[Fold] {
+        &self.folds[..(rows * FOLDS).div_ceil(self.rows.len()).min(self.folds.len())]
+    }
+
+    pub fn judge(&self, folds: &[Fold], scores: Vec<f32>) -> HeldOut {
+        let rows: Vec<u32> = folds.iter().flat_map(|fold| &fold.held_out).copied().collect();
+        let loss = self.sample.objective.mean_loss(&scores, &self.sample.labels_of(&rows));
+        HeldOut { rows, scores, loss }
+    }
+
+    /// The candidate whose fits do best on the held-out rows; the first, if there are none.
+    pub fn choose<T: Sync>(
+        &self,
+        stage: &str,
+        candidates: &[T],
+        folds: &[Fold],
+        fit: impl Fn(&T, &[u32]) -> Result<Spec> + Sync,
+    ) -> Result<(usize, Option<HeldOut>)> {
+        if folds.is_empty() {
+            return Ok((0, None));
+        }
+        let tasks: Vec<_> = candidates.iter().cartesian_product(folds).collect();
+        let scores = self.run_all(stage, &tasks, |(candidate, fold)| {
+            Ok(engine::predict(
+                &fit(candidate, &fold.fitted)?,
+                self.sample.examples(),
+                &fold.held_out,
+            ))
+        })?;
+        let trials = scores.chunks(folds.len()).map(|scores| self.judge(folds, scores.concat()));
+        let best = trials.enumerate().min_by(|a, b| a.1.loss.total_cmp(&b.1.loss));
+        Ok(best.map_or((0, None), |(index, held_out)| (index, Some(held_out))))
+    }
+
+    /// Runs independent tasks on all threads, and reports each as it ends.
+    pub fn run_all<T: Sync, U: Send>(
+        &self,
+        stage: &str,
+        tasks: &[T],
+        run: impl Fn(&T) -> Result<U> + Sync,
+    ) -> Result<Vec<U>> {
+        let done = std::sync::atomic::AtomicUsize::new(0);
+        self.progress.update(stage, 0.0);
+        let report = |_: &U| {
+            let done = done.fetch_add(1, std::sync::atomic::Ordering::Relaxed) + 1;
+            self.progress.update(stage, done as f64 / tasks.len() as f64);
+        };
+        tasks.par_iter().with_max_len(1).map(|task| run(task).inspect(report)).collect()
+    }
+}
+
+/// Splits a sample's examples so that each group stays whole, and each fold gets its share of a
+/// rare class. Examples from `training` on are validation rows, and then make the only fold.
+pub fn folds(sample: &Sample, training: usize, cv: bool, random: &mut Random) -> Vec<Fold> {
+    let Sample { labels, objective, .. } = sample;
+    let labels = if cv { &labels[..training] } else { &labels[..] };
+    let splits: Vec<(Vec<u32>, Vec<u32>)> = if training < labels.len() {
+        vec![sample.all_rows().into_iter().partition(|&row| (row as usize) < training)]
+    } else {
+        let mut groups: Vec<&Label> = labels.iter().unique_by(|label| label.group).collect();
+        random.shuffle(&mut groups);
+        if objective.loss == Loss::Logistic {
+            groups.sort_by(|a, b| a.target.total_cmp(&b.target));
+        }
+        let fold_of: HashMap<u32, usize> =
+            groups.iter().map(|label| label.group).zip((0..FOLDS).cycle()).collect();
+        let assigned: Vec<usize> = labels.iter().map(|label| fold_of[&label.group]).collect();
+        let split = |fold| (0..training as u32).partition(|&row| assigned[row as usize] != fold);
+        (0..FOLDS).map(split).collect()
+    };
+    let fold = |(fitted, held_out): (Vec<u32>, Vec<u32>)| Fold {
+        fitted,
+        held_out: objective.examples(&held_out, labels, random),
+    };
+    splits
+        .into_iter()
+        .map(fold)
+        .filter(|fold| !fold.fitted.is_empty() && !fold.held_out.is_empty())
+        .collect()
+}

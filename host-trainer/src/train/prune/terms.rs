@@ -1,0 +1,154 @@
+//! Removes lattices and additive terms, as optimal brain surgeon does: the other terms are
+//! rescaled to make up for each one as far as they can.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::Cut;
+use super::knots::KnotCuts;
+use crate::spec::Spec;
+
+/// Added to each term's variance, as a share of it, so that near copies do not cancel wildly.
+const RIDGE: f64 = 0.02;
+const SCALES: Range<f64> = 0.0..3.0;
+
+pub struct TermCuts {
+    /// The inverse of the covariance of the terms that are left.
+    inverse: Vec<Vec<f64>>,
+    terms: Vec<Term>,
+    /// The terms left that read each calibrator.
+    readers: Vec<usize>,
+}
+
+struct Term {
+    calibrators: Vec<usize>,
+    bytes: usize,
+    mean: f64,
+    /// `None` once it is removed.
+    scale: Option<f64>,
+}
+
+impl TermCuts {
+    /// `outputs` has the lattices, then the additive terms.
+    pub fn new(spec: &Spec, outputs: &[Vec<f32>], value_bytes: usize) -> Self {
+        let lattices = (spec.lattices.iter()).map(|each| {
+            (each.calibrators.clone(), 2 * each.sizes.len() + value_bytes * each.values.len())
+        });
+        let linear = spec.linear.iter().map(|term| (vec![term.calibrator], 2));
+        let term = |((calibrators, bytes), outputs): (_, &Vec<f32>)| {
+            let mean = outputs.iter().copied().map(f64::from).sum::<f64>() / outputs.len() as f64;
+            Term { calibrators, bytes, mean, scale: Some(1.0) }
+        };
+        let terms: Vec<Term> = lattices.chain(linear).zip(outputs).map(term).collect();
+        let mut readers = vec![0; spec.calibrators.len()];
+        terms.iter().flat_map(|term| &term.calibrators).for_each(|&c| readers[c] += 1);
+        Self { inverse: invert(covariance(outputs, &terms)), terms, readers }
+    }
+
+    /// The last term stays, as a model needs one.
+    pub fn cheapest(&self, knots: &KnotCuts) -> Option<Cut> {
+        let cuts = self.terms.iter().enumerate().filter_map(|(index, term)| {
+            let own = term.calibrators.iter().filter(|&&c| self.readers[c] == 1);
+            let bytes = term.bytes + own.map(|&c| knots.calibrator_bytes(c)).sum::<usize>();
+            Some(Cut { index, harm: term.scale?.powi(2) / self.inverse[index][index], bytes })
+        });
+        self.terms.iter().filter(|term| term.scale.is_some()).nth(1).and(Cut::cheapest(cuts))
+    }
+
+    pub fn remove(&mut self, index: usize, knots: &mut KnotCuts) {
+        let scale = self.terms[index].scale.take().unwrap_or(0.0);
+        let column = self.inverse[index].clone();
+        for ((row, term), &link) in self.inverse.iter_mut().zip(&mut self.terms).zip(&column) {
+            let share = link / column[index];
+            term.scale = term.scale.map(|own| own - scale * share);
+            row.iter_mut().zip(&column).for_each(|(entry, other)| *entry -= share * other);
+        }
+        for &calibrator in &self.terms[index].calibrators {
+            self.readers[calibrator] -= 1;
+            if self.readers[calibrator] == 0 {
+                knots.forget(calibrator);
+            }
+        }
+    }
+
+    /// Each term's new scale, or `None` if it goes, and its mean.
+    pub fn scales(&self) -> Vec<(Option<f64>, f64)> {
+        let clamp = |scale: f64| scale.clamp(SCALES.start, SCALES.end);
+        self.terms.iter().map(|term| (term.scale.map(clamp), term.mean)).collect()
+    }
+}
+
+/// Rescales and removes terms, keeping the mean score, and drops the calibrators that they freed.
+pub fn apply(spec: &mut Spec, scales: &[(Option<f64>, f64)], unit: f64) {
+    spec.bias +=
+        unit * scales.iter().map(|(scale, mean)| (1.0 - scale.unwrap_or(0.0)) * mean).sum::<f64>();
+    let mut scales = scales.iter().map(|entry| entry.0);
+    spec.lattices.retain_mut(|lattice| {
+        let scale = scales.next().flatten();
+        lattice.values.iter_mut().for_each(|value| *value *= scale.unwrap_or(0.0));
+        scale.is_some()
+    });
+    let mut is_read = vec![false; spec.calibrators.len()];
+    spec.lattices.iter().flat_map(|lattice| &lattice.calibrators).for_each(|&c| is_read[c] = true);
+    spec.linear.retain_mut(|term| {
+        let Some(scale) = scales.next().flatten() else { return false };
+        if is_read[term.calibrator] {
+            term.weight *= scale;
+        } else {
+            let outputs = crate::train::engine::slots_mut(&mut spec.calibrators[term.calibrator]);
+            outputs.for_each(|output| *output *= scale);
+        }
+        true
+    });
+    spec.linear.iter().for_each(|term| is_read[term.calibrator] = true);
+
+    let new_index: Vec<usize> = is_read
+        .iter()
+        .scan(0, |next, &kept| Some(std::mem::replace(next, *next + usize::from(kept))))
+        .collect();
+    let mut is_read = is_read.into_iter();
+    spec.calibrators.retain(|_| is_read.next() == Some(true));
+    let axes = spec.lattices.iter_mut().flat_map(|lattice| &mut lattice.calibrators);
+    axes.chain(spec.linear.iter_mut().map(|term| &mut term.calibrator))
+        .for_each(|c| *c = new_index[*c]);
+}
+
+fn covariance(outputs: &[Vec<f32>], terms: &[Term]) -> Vec<Vec<f64>> {
+    let centre = |(outputs, term): (&Vec<f32>, &Term)| {
+        outputs.iter().map(|x| x - term.mean as f32).collect()
+    };
+    let centred: Vec<Vec<f32>> = outputs.iter().zip(terms).map(centre).collect();
+    let lower = |row: usize| {
+        centred[..=row].iter().map(|other| mean_product(&centred[row], other)).collect()
+    };
+    let lower: Vec<Vec<f64>> = (0..terms.len()).into_par_iter().map(lower).collect();
+    let entry = |a: usize, b: usize| match a == b {
+        true => lower[a][a] * (1.0 + RIDGE) + 1e-14,
+        false => lower[a.max(b)][a.min(b)],
+    };
+    (0..terms.len()).map(|a| (0..terms.len()).map(|b| entry(a, b)).collect()).collect()
+}
+
+fn mean_product(a: &[f32], b: &[f32]) -> f64 {
+    let mut sums = [0.0; 32];
+    for (a, b) in a.as_chunks::<32>().0.iter().zip(b.as_chunks::<32>().0) {
+        (0..32).for_each(|lane| sums[lane] += a[lane] * b[lane]);
+    }
+    f64::from(sums.iter().sum::<f32>()) / a.len() as f64
+}
+
+/// Gauss-Jordan in place; a positive definite matrix needs no pivoting.
+fn invert(mut matrix: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
+    for pivot in 0..matrix.len() {
+        let mut pivot_row = std::mem::take(&mut matrix[pivot]);
+        let divisor = std::mem::replace(&mut pivot_row[pivot], 1.0);
+        pivot_row.iter_mut().for_each(|entry| *entry /= divisor);
+        for row in matrix.iter_mut().filter(|row| !row.is_empty()) {
+            let factor = std::mem::take(&mut row[pivot]);
+            row.iter_mut().zip(&pivot_row).for_each(|(entry, other)| *entry -= factor * other);
+        }
+        matrix[pivot] = pivot_row;
+    }
+    matrix
+}

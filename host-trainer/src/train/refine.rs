@@ -1,0 +1,136 @@
+//! Refits an existing model: a look-up table from logged data, or one shard's model on another.
+
+use itertools::Itertools;
+
+use super::engine::{self, Settings};
+use super::problem::Problem;
+use super::random::Random;
+use super::{Fitted, Options, SmoothingLevel, prune, schema};
+use crate::error::ensure;
+use crate::spec::{Input, Spec};
+use crate::train::options::FeatureOptions;
+use crate::train::outcomes::Task;
+use crate::{Result, constraint};
+
+const PULLS: [f64; 4] = [3.0, 0.1, 30.0, 300.0];
+/// About so many held-out rows choose the pull.
+const JUDGING_ROWS: usize = 2000;
+
+/// The starting model with the options' directions and constraints added, and each feature's settings.
+pub fn prepare(
+    start: &Spec,
+    task: &Task,
+    options: &Options,
+) -> Result<(Spec, Vec<FeatureOptions>)> {
+    let mut spec = Spec { input: Input::Float, scales: None, ..start.clone() };
+    ensure!(
+        spec.output.link == task.loss.link(),
+        "the {} loss does not suit the starting model's link",
+        task.loss.name()
+    );
+    let had_levels = Task::of_model(start).is_some_and(|task| task.has_level_feature());
+    ensure!(
+        had_levels == task.has_level_feature(),
+        "the starting model has another number of quantiles"
+    );
+    let names: Vec<&str> = start.features.iter().map(|feature| feature.name.as_str()).collect();
+    let settings = schema::settings(&names, options)?;
+    for (feature, settings) in spec.features.iter_mut().zip(&settings) {
+        let name = &feature.name;
+        let wanted = settings.direction().or(feature.monotonic);
+        ensure!(
+            feature.monotonic.is_none_or(|own| Some(own) == wanted),
+            "the starting model has `{name}` the other way"
+        );
+        ensure!(
+            wanted.is_none() || feature.categories.is_none(),
+            "`{name}` is categorical, and so has no direction"
+        );
+        let is_known =
+            |value: &f64| feature.special.iter().any(|&known| known as f32 == *value as f32);
+        ensure!(
+            settings.special.iter().all(is_known),
+            "the starting model lacks that special value of `{name}`"
+        );
+        (feature.monotonic, feature.scale) = (wanted, None);
+    }
+    let added = options.constraints.iter().filter(|claim| !start.constraints.contains(claim));
+    spec.constraints.extend(added.cloned());
+    constraint::restrict(&mut spec)?;
+    Ok((spec, settings))
+}
+
+/// The calibrators that must not change. Those that only number a table's breakpoints always stay,
+/// so that the result is still that table.
+pub fn held_calibrators(spec: &Spec, options: &Options) -> Vec<usize> {
+    let axes =
+        spec.lattices.iter().flat_map(|lattice| lattice.calibrators.iter().zip(&lattice.sizes));
+    let numbers_breakpoints = |&(&c, &size): &(&usize, &usize)| {
+        let outputs = &spec.calibrators[c].outputs;
+        let is_even = |(index, output): (usize, &f64)| {
+            (output - index as f64 / (size - 1) as f64).abs() < 1e-4
+        };
+        spec.lattices.len() == 1 && outputs.len() == size && outputs.iter().enumerate().all(is_even)
+    };
+    axes.filter(|axis| options.keep_calibrators || numbers_breakpoints(axis))
+        .map(|axis| *axis.0)
+        .unique()
+        .collect()
+}
+
+pub fn train(problem: &mut Problem, start: &Spec, random: &mut Random) -> Result<Fitted> {
+    let options = problem.options;
+    if options.huber_delta.is_none() {
+        let scores = engine::predict(start, problem.sample.examples(), &problem.rows);
+        problem.sample.tune_delta(&scores);
+    }
+    let held = held_calibrators(start, options);
+    // Smoothing would also move the values that no row bears on.
+    let level = options.smoothing.unwrap_or(SmoothingLevel::None);
+    let base = problem.settings(level.for_continuing(), random.seed());
+    let settings = |pull: f64| Settings {
+        pull: pull as f32,
+        held: &held,
+        holds_head: true,
+        rates: [base.rates[0], base.rates[0] / 100.0],
+        ..base
+    };
+    let fit = |&pull: &f64, rows: &[u32]| {
+        let mut spec = start.clone();
+        engine::fit(&mut spec, problem.sample.examples(), rows, &settings(pull))?;
+        Ok(spec)
+    };
+    let (pulls, folds) = match options.pull {
+        Some(pull) => (vec![pull], &[][..]),
+        None => (PULLS.to_vec(), problem.folds_for(JUDGING_ROWS)),
+    };
+    let (best, held_out) = problem.choose("cross-validation", &pulls, folds, fit)?;
+    let mut spec = fit(&pulls[best], &problem.rows)?;
+    // Pruning renumbers the calibrators, and no longer leaves the start's structure anyway.
+    let excess =
+        prune::to_budget(&mut spec, problem, &Settings { held: &[], ..settings(pulls[best]) })?;
+    Ok(Fitted {
+        spec,
+        level,
+        choices: format!("refitted with a pull of {}", pulls[best]),
+        held_out,
+        excess,
+    })
+}
+
+/// The largest change of any table entry, on the scale of the raw score.
+pub fn largest_change(start: &Spec, end: &Spec) -> Option<f64> {
+    let entries = |spec: &Spec| {
+        let vertices = spec
+            .lattices
+            .iter()
+            .flat_map(|each| each.values.iter().map(|value| value * each.weight));
+        let curves = spec.linear.iter().flat_map(|term| {
+            spec.calibrators[term.calibrator].outputs.iter().map(|output| output * term.weight)
+        });
+        vertices.chain(curves).collect_vec()
+    };
+    let (before, after) = (entries(start), entries(end));
+    (before.len() == after.len())
+        .then(|| before.iter().zip(after).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max))
+}

@@ -1,0 +1,151 @@
+//! Fits the features one by one, and reads from the residuals which pairs interact.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::{Blueprint, Group};
+use crate::Result;
+use crate::spec::Spec;
+use crate::train::SmoothingLevel;
+use crate::train::dataset::Sample;
+use crate::train::engine::{self, Settings};
+use crate::train::loss::Loss;
+use crate::train::problem::Problem;
+use crate::train::random::Random;
+
+/// Categories past this share bins.
+const MOST_BINS: usize = 32;
+/// The work of all pairs' histograms is held to about so many rows in total.
+const PAIR_ROWS: usize = 400_000_000;
+
+/// Each training example's gradient and curvature under an additive fit, in units of the noise.
+///
+/// On the way, this sets the Huber loss's turning point from the spread of the residuals.
+pub fn probe(
+    problem: &mut Problem,
+    blueprint: &Blueprint,
+    random: &mut Random,
+) -> Result<Vec<(f32, f32)>> {
+    let mut spec = Spec { constraints: vec![], ..blueprint.additive() };
+    let settings = problem.settings(SmoothingLevel::Heavy.smoothing(), random.seed());
+    let settings = Settings { steps: 600, rates: [0.03, 0.003], ..settings };
+    engine::fit(&mut spec, problem.sample.examples(), &problem.rows, &settings)?;
+    let scores = engine::predict(&spec, problem.sample.examples(), &problem.rows);
+    if problem.options.huber_delta.is_none() {
+        problem.sample.tune_delta(&scores);
+    }
+    Ok(residuals(&problem.sample, &problem.rows, &scores, random))
+}
+
+fn residuals(
+    sample: &Sample,
+    rows: &[u32],
+    scores: &[f32],
+    random: &mut Random,
+) -> Vec<(f32, f32)> {
+    let objective = sample.objective;
+    let mut residuals = vec![(0.0, 0.0); rows.len()];
+    for example in objective.examples(rows, &sample.labels, random).chunks(objective.arity()) {
+        let (first, label) = (example[0] as usize, sample.labels[example[0] as usize]);
+        let lead = scores[first] - example.get(1).map_or(0.0, |&worse| scores[worse as usize]);
+        let (gradient, curvature) = objective.derivatives(lead, label);
+        for (&row, sign) in example.iter().zip([1.0, -1.0]) {
+            residuals[row as usize].0 += sign * label.weight * gradient;
+            residuals[row as usize].1 += label.weight * curvature;
+        }
+    }
+    if objective.loss != Loss::Logistic {
+        let total = |part: fn(&(f32, f32)) -> f32| {
+            residuals.iter().map(|r| f64::from(part(r))).sum::<f64>()
+        };
+        let noise = (total(|r| r.0 * r.0) / total(|r| r.1).max(1e-30)).max(1e-12) as f32;
+        residuals.iter_mut().for_each(|r| *r = (r.0 / noise, r.1 / noise));
+    }
+    residuals
+}
+
+/// The evidence that each two features interact.
+pub struct Interactions {
+    weights: Vec<Vec<f64>>,
+}
+
+impl Interactions {
+    pub fn measure(sample: &Sample, residuals: &[(f32, f32)]) -> Self {
+        let count = sample.positions.grids.len();
+        let pairs: Vec<(usize, usize)> = (0..count).tuple_combinations().collect();
+        let stride = (residuals.len() * pairs.len()).div_ceil(PAIR_ROWS).max(1);
+        let residuals: Vec<(f32, f32)> = residuals.iter().copied().step_by(stride).collect();
+        let numeric_bins = if residuals.len() > 8000 { 12 } else { 5 };
+        let bins: Vec<Vec<u8>> = (sample.positions.grids.iter().enumerate())
+            .map(|(column, grid)| {
+                let knots = grid.knots.len();
+                let bin = |position: f32| match grid.is_ordered(position) {
+                    true if knots > numeric_bins => {
+                        (position * numeric_bins as f32 / knots as f32) as usize
+                    }
+                    true => position.round() as usize,
+                    false => (position as usize - knots + knots.min(numeric_bins)) % MOST_BINS,
+                } as u8;
+                sample
+                    .positions
+                    .column(column)
+                    .step_by(stride)
+                    .take(residuals.len())
+                    .map(bin)
+                    .collect()
+            })
+            .collect();
+        let prior =
+            10.0 * residuals.iter().map(|r| r.1).sum::<f32>() / residuals.len() as f32 + 1e-20;
+        let evidence: Vec<f64> = pairs
+            .par_iter()
+            .map(|&(a, b)| evidence(&bins[a], &bins[b], &residuals, prior))
+            .collect();
+        let floor = 0.2 * evidence.iter().sum::<f64>() / pairs.len() as f64 + 1e-9;
+        let mut weights = vec![vec![0.0; count]; count];
+        for ((a, b), evidence) in pairs.into_iter().zip(evidence) {
+            (weights[a][b], weights[b][a]) = (evidence + floor, evidence + floor);
+        }
+        Self { weights }
+    }
+
+    /// Lattices that each start from the strongest pair not yet much used, and add the features
+    /// that interact most with those that they have.
+    pub fn draw(&self, lattices: usize, axes: usize, random: &mut Random) -> Vec<Group> {
+        let count = self.weights.len();
+        let mut uses = vec![vec![0_u32; count]; count];
+        let mut worth = self.weights.clone();
+        let lattice = |_| {
+            let pairs = (0..count).tuple_combinations::<(_, _)>();
+            let best = pairs.max_by(|&(a, b), &(c, d)| worth[a][b].total_cmp(&worth[c][d]));
+            let mut group = best.map_or(vec![0], |(a, b)| vec![a, b]);
+            group.truncate(axes);
+            while group.len() < axes.min(count) {
+                let pull = |f: usize| group.iter().map(|&member| worth[f][member]).sum::<f64>();
+                let others = (0..count).filter(|f| !group.contains(f));
+                let noisy = others.map(|f| (f, pull(f) * f64::from(random.between(0.7, 1.0))));
+                group.extend(noisy.max_by(|a, b| a.1.total_cmp(&b.1)).map(|best| best.0));
+            }
+            for (&a, &b) in group.iter().cartesian_product(&group) {
+                uses[a][b] += 1;
+                let used = f64::from(1 + uses[a][b]);
+                worth[a][b] = self.weights[a][b] / (used * used.sqrt());
+            }
+            group
+        };
+        (0..lattices).map(lattice).collect()
+    }
+}
+
+/// What a constant in each cell of a pair's histogram would gain, less most of what chance would.
+fn evidence(first: &[u8], second: &[u8], residuals: &[(f32, f32)], prior: f32) -> f64 {
+    let mut cells = [(0.0_f32, 0.0_f32); MOST_BINS * MOST_BINS];
+    for ((&a, &b), residual) in first.iter().zip(second).zip(residuals) {
+        let cell =
+            &mut cells[(usize::from(a) * MOST_BINS + usize::from(b)) % (MOST_BINS * MOST_BINS)];
+        *cell = (cell.0 + residual.0, cell.1 + residual.1);
+    }
+    let gains =
+        cells.iter().filter(|cell| cell.1 > 0.0).map(|(g, h)| (g * g - 0.7 * h) / (h + prior));
+    f64::from(gains.sum::<f32>().max(0.0))
+}

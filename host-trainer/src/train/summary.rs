@@ -1,0 +1,163 @@
+//! What training did, for the user to read.
+
+use std::fmt;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::evaluate::Metrics;
+use crate::file::ModelFile;
+use crate::spec::{Direction, Precision};
+
+/// The choices that training made, and how good the result is.
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    /// The predicted column.
+    pub target: String,
+    /// The name of the loss.
+    pub loss: String,
+    /// The label whose probability is the score.
+    pub positive: Option<String>,
+    /// The rows that were fitted.
+    pub rows: usize,
+    /// The size and shape of the model.
+    #[serde(flatten)]
+    pub size: Size,
+    /// The smoothing and the like, in words.
+    pub choices: String,
+    /// Every direction and shape constraint, in words.
+    pub constraints: Vec<String>,
+    /// The saved model on the training rows, or on a sample of many.
+    pub training: Metrics,
+    /// The saved model on rows that it was not fitted to.
+    pub validation: Option<Metrics>,
+    /// Failing that, the same recipe on folds of the training rows.
+    pub cross_validation: Option<CrossValidation>,
+    /// How far a starting model was moved.
+    pub refinement: Option<Refinement>,
+    /// What the user should know.
+    pub warnings: Vec<String>,
+}
+
+/// The size and shape of a model.
+#[derive(Clone, Debug, Serialize)]
+pub struct Size {
+    /// The inputs.
+    pub features: usize,
+    /// The inputs that no term reads.
+    pub unused: Vec<String>,
+    /// The additive terms.
+    pub curves: usize,
+    /// The lattices.
+    pub lattices: usize,
+    /// The axes of the widest lattice.
+    pub axes: usize,
+    /// The knots of the finest calibrator.
+    pub knots: usize,
+    /// The width of the table entries.
+    pub precision: Precision,
+    /// The size of the file.
+    pub bytes: usize,
+    /// Its size without names and notes.
+    pub stripped_bytes: usize,
+}
+
+/// Scores of held-out folds, from fits on the other folds.
+#[derive(Clone, Debug, Serialize)]
+pub struct CrossValidation {
+    /// The figures of those fits, which were not made small.
+    pub metrics: Metrics,
+    /// The share by which making the model small is estimated to raise its loss.
+    pub compression_cost: f64,
+}
+
+/// The difference between a starting model and its refit.
+#[derive(Clone, Debug, Serialize)]
+pub struct Refinement {
+    /// The largest change of a table entry, unless the structure changed.
+    pub largest_change: Option<f64>,
+    /// The starting model on the training rows.
+    pub before: Metrics,
+}
+
+impl Size {
+    pub(super) fn of(file: &ModelFile) -> Self {
+        let spec = file.spec();
+        let is_read = |feature: usize| spec.calibrators.iter().any(|each| each.feature == feature);
+        let unused = spec.features.iter().enumerate().filter(|entry| !is_read(entry.0));
+        Self {
+            features: spec.features.len(),
+            unused: unused.map(|entry| entry.1.name.clone()).collect(),
+            curves: spec.linear.len(),
+            lattices: spec.lattices.len(),
+            axes: spec.lattices.iter().map(|lattice| lattice.sizes.len()).max().unwrap_or(0),
+            knots: spec.calibrators.iter().map(|each| each.inputs.len()).max().unwrap_or(0),
+            precision: file.precision(),
+            bytes: file.bytes().len(),
+            stripped_bytes: file.stripped().bytes().len(),
+        }
+    }
+}
+
+pub(super) fn constraints(file: &ModelFile) -> Vec<String> {
+    let spec = file.spec();
+    let directions = spec.features.iter().filter_map(|feature| match feature.monotonic? {
+        Direction::Increasing => Some(format!("{} increasing", feature.name)),
+        Direction::Decreasing => Some(format!("{} decreasing", feature.name)),
+    });
+    directions.chain(spec.constraints.iter().map(ToString::to_string)).collect()
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut line = |name: &str, text: fmt::Arguments| writeln!(f, "{name:<17}{text}");
+        let Self { target, loss, rows, size, .. } = self;
+        match &self.positive {
+            Some(label) => line("score", format_args!("the probability that {target} is {label}"))?,
+            None => line("score", format_args!("{target}, under the {loss} loss"))?,
+        }
+        line("data", format_args!("{rows} rows, {} features", size.features))?;
+        if !size.unused.is_empty() {
+            line("unused", format_args!("{}", size.unused.iter().format(", ")))?;
+        }
+        let Size { curves, lattices, axes, knots, bytes, stripped_bytes, .. } = size;
+        line(
+            "structure",
+            format_args!(
+                "{curves} curves, {lattices} lattices of up to {axes} axes, up to {knots} knots"
+            ),
+        )?;
+        line("choices", format_args!("{}", self.choices))?;
+        let precision = u8::from(size.precision);
+        line(
+            "size",
+            format_args!("{bytes} bytes, {stripped_bytes} stripped, at precision {precision}"),
+        )?;
+        let constraints =
+            if self.constraints.is_empty() { "none".into() } else { self.constraints.join("; ") };
+        line("constraints", format_args!("{constraints}"))?;
+        if let Some(Refinement { largest_change, before }) = &self.refinement {
+            if let Some(change) = largest_change {
+                line("largest change", format_args!("{}", crate::evaluate::rounded(*change)))?;
+            }
+            line("before refitting", format_args!("{before}"))?;
+        }
+        line("training rows", format_args!("{}", self.training))?;
+        if let Some(metrics) = &self.validation {
+            line("validation", format_args!("{metrics}"))?;
+        }
+        if let Some(CrossValidation { metrics, compression_cost }) = &self.cross_validation {
+            line("cross-validation", format_args!("{metrics}"))?;
+            if *compression_cost >= 0.0005 {
+                let percent = 100.0 * compression_cost;
+                line(
+                    "",
+                    format_args!(
+                        "before compression, which adds an estimated {percent:.1}% to the loss"
+                    ),
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
