@@ -1,11 +1,150 @@
 //! `monolattice explain`.
 
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use serde_json::json;
+
 use crate::Result;
+use crate::data::{Rows, read_rows};
 use crate::error::invalid;
+use crate::explain::{Background, Explainer, Ranking, Reason, reasons, with_reference};
+use crate::file::ModelFile;
+use crate::output::{csv_text, print, print_json, warn, write_file};
+use crate::score::scores;
+use crate::spec::Spec;
+use crate::verify::shortest;
+
+/// The rows whose results are held in memory at once.
+const CHUNK_ROWS: usize = 8192;
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  monolattice explain model.mlat rows.csv --background train.csv
+  monolattice explain model.mlat train.csv --store-reference with-reasons.mlat
+  monolattice explain with-reasons.mlat rows.csv --reasons 3 --rank lowering")]
+pub struct Args {
+    /// The model file
+    model: PathBuf,
+    /// The rows to explain, as CSV
+    #[arg(required_unless_present = "store_reference")]
+    data: Option<PathBuf>,
+    /// Rows to compare with [default: the model's reference row if it has one, else DATA]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["reasons", "store_reference"])]
+    background: Option<PathBuf>,
+    /// Use a sample of the background [default: all of it, or 64 rows for a simplex model]
+    #[arg(long, value_name = "N", conflicts_with_all = ["reasons", "store_reference"])]
+    background_rows: Option<NonZeroUsize>,
+    /// Print each row's top reasons instead, as the C library gives them
+    #[arg(long, value_name = "N", conflicts_with = "store_reference")]
+    reasons: Option<NonZeroUsize>,
+    /// Which reasons come first
+    #[arg(long, value_enum, default_value_t, requires = "reasons")]
+    rank: Ranking,
+    /// Write a copy of the model that stores a reference row: the medians and modes of DATA
+    #[arg(long, value_name = "MODEL")]
+    store_reference: Option<PathBuf>,
+    /// Set one value of that row; repeat for others
+    #[arg(long, value_name = "F=VALUE", requires = "store_reference", value_parser = assignment)]
+    reference: Vec<(String, String)>,
+    /// Print JSON instead of CSV
+    #[arg(long, conflicts_with = "store_reference")]
+    json: bool,
+}
 
-pub fn run(_: Args) -> Result<()> {
-    Err(invalid!("`explain` is not built yet"))
+fn assignment(text: &str) -> Result<(String, String)> {
+    let (name, value) = text.split_once('=').ok_or_else(|| invalid!("expected FEATURE=VALUE"))?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let file = ModelFile::read(&args.model)?;
+    let rows = args.data.as_deref().map(|path| read(path, file.spec())).transpose()?;
+    if let Some(output) = &args.store_reference {
+        let inputs = args.data.iter().chain([&args.model]).map(PathBuf::as_path).collect_vec();
+        let stored = with_reference(&file, rows.as_ref(), &args.reference)?;
+        return write_file(output, stored.bytes(), &inputs);
+    }
+    let rows = rows.ok_or_else(|| invalid!("there are no rows to explain"))?;
+    match args.reasons {
+        Some(count) => print_reasons(&file, &rows, count.get().min(rows.width), &args),
+        None => print_contributions(&file, &rows, &args),
+    }
+}
+
+fn read(path: &Path, spec: &Spec) -> Result<Rows> {
+    let dataset = read_rows(path, spec, &[])?;
+    warn(&dataset.warnings);
+    Ok(dataset.rows)
+}
+
+/// Prints what `lines` makes of each chunk of the rows, after the header.
+fn print_csv(header: String, rows: &Rows, lines: impl Fn(&Rows) -> Result<String>) -> Result<()> {
+    let mut text = header + "\n";
+    for start in (0..rows.len()).step_by(CHUNK_ROWS) {
+        text += &lines(&rows.select(&(start..rows.len()).take(CHUNK_ROWS).collect_vec()))?;
+        print(std::mem::take(&mut text))?;
+    }
+    Ok(())
+}
+
+fn print_contributions(file: &ModelFile, rows: &Rows, args: &Args) -> Result<()> {
+    let spec = file.spec();
+    let given = args.background.as_deref().map(|path| read(path, spec)).transpose()?;
+    let limit = args.background_rows.map(NonZeroUsize::get);
+    let background = Background::choose(spec, given.as_ref(), rows, limit)?;
+    let explainer = Explainer::new(file, &background.rows)?;
+    let names = spec.features.iter().map(|feature| &feature.name).collect_vec();
+    if args.json {
+        let explanation = explainer.explain(rows)?;
+        return print_json(&json!({
+            "background": background.description,
+            "base": explanation.base,
+            "features": names,
+            "contributions": explanation.contributions.chunks(rows.width).collect_vec(),
+            "raw_scores": explanation.raw_scores,
+        }));
+    }
+    eprintln!("background: {}", background.description);
+    let header = format!("{},base,raw_score", names.iter().map(|name| csv_text(name)).join(","));
+    print_csv(header, rows, |chunk| {
+        let explanation = explainer.explain(chunk)?;
+        let line = |(values, raw): (&[f64], &f64)| {
+            let (mut line, mut digits) = (String::new(), ryu::Buffer::new());
+            for &value in values.iter().chain([&explanation.base]) {
+                line.extend([digits.format(value), ","]);
+            }
+            line + digits.format(*raw) + "\n"
+        };
+        let each_row = explanation.contributions.par_chunks(rows.width);
+        Ok(each_row.zip(&explanation.raw_scores).map(line).collect())
+    })
+}
+
+fn print_reasons(file: &ModelFile, rows: &Rows, count: usize, args: &Args) -> Result<()> {
+    let name = |reason: &Reason| &file.spec().features[reason.feature].name;
+    let scored = |rows: &Rows| -> Result<_> {
+        let found = reasons(file, rows, args.rank, count)?;
+        Ok(scores(file, rows)?.into_iter().map(shortest).zip(found))
+    };
+    if args.json {
+        let entry =
+            |reason| json!({"feature": name(reason), "effect": shortest(reason.effect.into())});
+        let all = scored(rows)?.collect_vec();
+        let rows = all.iter().map(|(score, found)| {
+            json!({"score": score, "reasons": found.iter().map(entry).collect_vec()})
+        });
+        return print_json(&rows.collect_vec());
+    }
+    let columns = (1..=count).map(|place| format!("reason_{place},effect_{place}")).join(",");
+    print_csv(format!("score,{columns}"), rows, |chunk| {
+        let line = |(score, found): (f64, Vec<Reason>)| {
+            let cells =
+                found.iter().map(|each| format!("{},{}", csv_text(name(each)), each.effect));
+            format!("{score},{}\n", cells.pad_using(count, |_| ",".to_owned()).join(","))
+        };
+        Ok(scored(chunk)?.map(line).collect())
+    })
 }

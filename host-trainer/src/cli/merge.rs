@@ -1,11 +1,41 @@
 //! `monolattice merge`.
 
+use std::path::PathBuf;
+
+use itertools::Itertools;
+
 use crate::Result;
-use crate::error::invalid;
+use crate::file::ModelFile;
+use crate::merge::{MergeOptions, merge};
+use crate::output::{check_destination, print, print_json, warn, write_file};
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:
+  monolattice merge north.mlat south.mlat --weights 3,1 -o both.mlat")]
+pub struct Args {
+    /// The model files
+    #[arg(required = true)]
+    models: Vec<PathBuf>,
+    /// The file to write
+    #[arg(short, long, value_name = "MODEL")]
+    output: PathBuf,
+    #[command(flatten)]
+    options: MergeOptions,
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_: Args) -> Result<()> {
-    Err(invalid!("`merge` is not built yet"))
+pub fn run(args: Args) -> Result<()> {
+    let inputs = args.models.iter().map(PathBuf::as_path).collect_vec();
+    check_destination(&args.output, &inputs)?;
+    let models: Vec<ModelFile> = inputs.iter().map(ModelFile::read).try_collect()?;
+    let merged = merge(&models.iter().collect_vec(), &args.options)?;
+    write_file(&args.output, merged.file.bytes(), &inputs)?;
+    warn(&merged.summary.warnings);
+    match (args.output.as_os_str() == "-", args.json) {
+        (true, _) => Ok(()),
+        (false, true) => print_json(&merged.summary),
+        (false, false) => print(merged.summary.to_string()),
+    }
 }

@@ -6,12 +6,13 @@ use itertools::Itertools;
 
 use super::Constraint;
 use crate::Result;
-use crate::error::ensure;
-use crate::spec::{Curve, Link, Spec};
-use crate::verify::{Interval, raw_range};
+use crate::error::{ensure, invalid};
+use crate::file::ModelFile;
+use crate::spec::{Curve, Link, Precision, Spec};
+use crate::verify::{Interval, raw_range, score_range};
 
 /// The scores that all of a model's bounds allow.
-fn allowed_scores(spec: &Spec) -> Interval {
+pub(crate) fn allowed_scores(spec: &Spec) -> Interval {
     let mut allowed = Interval { low: f64::NEG_INFINITY, high: f64::INFINITY };
     for constraint in &spec.constraints {
         if let Constraint::Bounds { min, max } = *constraint {
@@ -37,26 +38,52 @@ pub(super) fn limits(spec: &Spec) -> Result<Interval> {
     Ok(limits)
 }
 
-/// Takes away an output calibrator that does nothing but keep the model's bounds.
-pub(crate) fn remove(spec: &mut Spec) {
+/// The output calibrator, unless it does nothing but keep the model's bounds.
+pub(crate) fn uncut(spec: &Spec) -> Option<&Curve> {
     let is_bounded = spec.constraints.iter().any(|each| matches!(each, Constraint::Bounds { .. }));
-    spec.output.calibrator.take_if(|curve| {
-        let (&[x0, x1], &[y0, y1]) = (&curve.inputs[..], &curve.outputs[..]) else { return false };
-        is_bounded && (x0 - y0).abs().max((x1 - y1).abs()) <= 1e-3 * (x1 - x0)
-    });
+    let only_cuts = |curve: &Curve| match (&curve.inputs[..], &curve.outputs[..]) {
+        (&[x0, x1], &[y0, y1]) => (x0 - y0).abs().max((x1 - y1).abs()) <= 1e-2 * (x1 - x0),
+        _ => false,
+    };
+    spec.output.calibrator.as_ref().filter(|curve| !(is_bounded && only_cuts(curve)))
 }
 
-/// Cuts the score off so that its bounds hold to the last bit, at either precision.
+/// Cuts the score off, if need be, so that its bounds hold to the last bit at either precision.
 pub(crate) fn add(spec: &mut Spec) -> Result<()> {
-    let limits = limits(spec)?;
-    if limits.low.is_finite() || limits.high.is_finite() {
-        let raw = raw_range(spec);
-        let ends = vec![raw.low, raw.high];
-        let uncut = spec.output.calibrator.clone();
-        let uncut = uncut.unwrap_or(Curve { inputs: ends.clone(), outputs: ends });
-        spec.output.calibrator = Some(cut(&uncut, limits));
+    let (allowed, mut limits) = (allowed_scores(spec), limits(spec)?);
+    if limits.low.is_infinite() && limits.high.is_infinite() {
+        return Ok(());
     }
-    Ok(())
+    let raw = raw_range(spec);
+    // The line reaches into the limits, so that some of it is left even if no raw score does.
+    let ends = [raw.low, raw.high].into_iter().flat_map(|x| [x, x.clamp(limits.low, limits.high)]);
+    let ends = Interval::around(ends);
+    let ends = vec![ends.low - ends.width() / 16.0, ends.high + ends.width() / 16.0];
+    let line = Curve { inputs: ends.clone(), outputs: ends };
+    let whole = spec.output.calibrator.clone().unwrap_or(line);
+    let reached = whole.outputs.iter().map(|y| y.clamp(limits.low, limits.high));
+    // The file rounds the curve, and its link rounds again. Move in until neither shows.
+    let mut margin = 1e-7 * Interval::around(reached).magnitude().max(1e-30);
+    while limits.low < limits.high {
+        let mut reach = Vec::new();
+        for precision in [Precision::Bits16, Precision::Bits32] {
+            let Interval { low, high } = score_range(&ModelFile::build(spec, precision)?);
+            reach.extend([low, high]);
+        }
+        let reach = Interval::around(reach);
+        let (too_low, too_high) = (reach.low < allowed.low, reach.high > allowed.high);
+        if !too_low && !too_high {
+            return Ok(());
+        }
+        let cut = Some(cut(&whole, limits));
+        if spec.output.calibrator == cut {
+            limits.low += if too_low { margin } else { 0.0 };
+            limits.high -= if too_high { margin } else { 0.0 };
+            margin *= 2.0;
+        }
+        spec.output.calibrator = cut;
+    }
+    Err(invalid!("the bounds are closer together than a model file can tell apart"))
 }
 
 /// The curve, held within the limits, with no more knots than that takes.

@@ -19,20 +19,13 @@ pub fn restrict(spec: &mut Spec) -> Result<()> {
         return Ok(());
     }
     let plan = Plan::new(spec)?;
-    clip::remove(spec);
+    spec.output.calibrator = clip::uncut(spec).cloned();
     clip::limits(spec)?;
     if let Some(constraint) = spec.constraints.iter().find(|each| each.is_on_raw_score()) {
         ensure!(
             spec.output.calibrator.is_none(),
             "an output calibrator would undo \"{constraint}\""
         );
-    }
-    for (feature, role) in plan.roles.iter().enumerate() {
-        match role.form {
-            Some(Form::Turn { at, .. }) => share_knots(spec, feature, at),
-            Some(Form::Bend { .. }) => straighten_axes(spec, feature)?,
-            Some(Form::Order(_)) | None => {}
-        }
     }
     for pair in &plan.pairs {
         for feature in [pair.main, pair.other] {
@@ -46,6 +39,13 @@ pub fn restrict(spec: &mut Spec) -> Result<()> {
     for pair in plan.pairs.iter().cycle().take(plan.pairs.len().pow(2)) {
         if !matches!(pair.bond, Bond::Edgeworth(_)) {
             accompany(spec, pair);
+        }
+    }
+    for (feature, role) in plan.roles.iter().enumerate() {
+        match role.form {
+            Some(Form::Turn { at, .. }) => share_knots(spec, feature, at),
+            Some(Form::Bend { .. }) => straighten_axes(spec, feature)?,
+            Some(Form::Order(_)) | None => {}
         }
     }
     drop_unread_calibrators(spec);

@@ -1,3 +1,175 @@
-//! The merge module.
+//! The weighted mean of models' raw scores, as one model.
 
+mod claims;
+mod fold;
 pub(crate) mod regrid;
+mod schema;
+mod unify;
+
+use std::fmt;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::constraint::clip;
+use crate::error::ensure;
+use crate::file::{ModelFile, rounding_bound};
+use crate::spec::{Curve, Precision, Spec, Training};
+use crate::verify::{Interval, Units, brief, raw_range};
+
+/// How to merge.
+#[derive(Clone, Debug, Default, Deserialize, clap::Args)]
+#[serde(default, deny_unknown_fields)]
+pub struct MergeOptions {
+    /// One weight for each model, such as its number of rows [default: equal]
+    #[arg(long, value_name = "W", value_delimiter = ',', allow_negative_numbers = true)]
+    pub weights: Vec<f64>,
+    /// Make one lattice over all the features
+    #[arg(long)]
+    pub single: bool,
+    /// The precision of the result [default: the highest among the models]
+    #[arg(long)]
+    pub precision: Option<Precision>,
+}
+
+/// The result of [`merge`].
+#[derive(Debug)]
+pub struct Merged {
+    /// The model.
+    pub file: ModelFile,
+    /// What became of the parts.
+    pub summary: MergeSummary,
+}
+
+/// What became of the merged models.
+#[derive(Clone, Debug, Serialize)]
+pub struct MergeSummary {
+    /// The lattices of all the parts.
+    pub lattices_before: usize,
+    /// The lattices of the result.
+    pub lattices: usize,
+    /// Its additive terms.
+    pub additive_terms: usize,
+    /// Its size when stripped.
+    pub stripped_bytes: usize,
+    /// The most that its raw score can differ from the weighted mean of the parts' raw scores.
+    pub raw_rounding: f64,
+    /// The parts' claims that are proved for it.
+    pub kept: Vec<String>,
+    /// Those that are not.
+    pub dropped: Vec<String>,
+    /// What to tell the user.
+    pub warnings: Vec<String>,
+}
+
+/// Merges models, matching features and categories by name, and folds what folds exactly.
+pub fn merge(models: &[&ModelFile], options: &MergeOptions) -> Result<Merged> {
+    let shares = shares(models.len(), &options.weights)?;
+    let parts = models.iter().zip(shares).filter(|&(_, share)| share > 0.0).collect_vec();
+    let weighted = parts.iter().map(|&(file, share)| (file.spec(), share)).collect_vec();
+    let specs = weighted.iter().map(|part| part.0).collect_vec();
+    let units =
+        parts.iter().map(|(file, _)| Units::of(file)).fold(Units::default(), Units::coarser);
+    let mut warnings = Vec::new();
+
+    let mut spec = schema::concatenate(&weighted)?;
+    spec.output.calibrator = common_curve(&specs, units)?;
+    spec.training = common_training(&specs, &mut warnings);
+    spec.reference = schema::common_reference(&specs, &spec.features);
+    if spec.reference.is_none() && specs.iter().any(|part| part.reference.is_some()) {
+        warnings.push("the models share no reference row, so the result has none".to_owned());
+    }
+    let lattices_before = spec.lattices.len();
+    let mut raw_rounding = unify::unify(&mut spec, units);
+    fold::fold(&mut spec);
+    if options.single {
+        fold::into_single(&mut spec)?;
+        if !spec.linear.is_empty() {
+            warnings.push(
+                "additive terms with calibrators of their own stay beside the lattice".to_owned(),
+            );
+        }
+    }
+
+    let highest = parts.iter().map(|(file, _)| file.precision()).max_by_key(|&each| u8::from(each));
+    let precision = options.precision.or(highest).unwrap_or(Precision::Bits32);
+    let claims::Settled { file, kept, dropped } = claims::build(&mut spec, &specs, precision)?;
+    warnings.extend(dropped.iter().map(|claim| format!("dropped, as it is not proved: {claim}")));
+    raw_rounding += rounding_bound(&spec, precision)?.raw;
+    for (part, share) in parts {
+        raw_rounding += share * rounding_bound(part.spec(), part.precision())?.raw;
+    }
+    let summary = MergeSummary {
+        lattices_before,
+        lattices: spec.lattices.len(),
+        additive_terms: spec.linear.len(),
+        stripped_bytes: file.stripped().bytes().len(),
+        raw_rounding,
+        kept,
+        dropped,
+        warnings,
+    };
+    Ok(Merged { file, summary })
+}
+
+fn shares(count: usize, weights: &[f64]) -> Result<Vec<f64>> {
+    ensure!(count > 0, "there are no models to merge");
+    let weights = if weights.is_empty() { &vec![1.0; count] } else { weights };
+    ensure!(weights.len() == count, "there are {count} models, but {} weights", weights.len());
+    let total: f64 = weights.iter().sum();
+    ensure!(
+        weights.iter().all(|&weight| weight >= 0.0) && total > 0.0 && total.is_finite(),
+        "weights must be finite and not negative, and one must be above zero"
+    );
+    Ok(weights.iter().map(|weight| weight / total).collect())
+}
+
+/// The output calibrator that all models have, give or take their rounding. One that only keeps
+/// bounds is made anew for the result.
+fn common_curve(specs: &[&Spec], units: Units) -> Result<Option<Curve>> {
+    let span = |curve: &Curve| Interval::around(curve.inputs.iter().copied()).width();
+    // A file may cut its curve short where its raw score cannot go.
+    let curves = specs.iter().filter_map(|spec| clip::uncut(spec));
+    let Some(widest) = curves.max_by(|a, b| span(a).total_cmp(&span(b))) else { return Ok(None) };
+    let outputs = Interval::around(widest.outputs.iter().copied());
+    let segments = widest.inputs.iter().zip(&widest.outputs).tuple_windows();
+    let slopes = segments.map(|((x0, y0), (x1, y1))| (y1 - y0) / (x1 - x0));
+    let rounding = 2.0 * units.raw * Interval::around(slopes.chain([0.0])).magnitude()
+        + 2e-4 * outputs.width()
+        + 1e-6 * outputs.magnitude();
+    let agrees = |spec: &&Spec| {
+        let Interval { low, high } = raw_range(spec);
+        clip::uncut(spec).is_some_and(|own| {
+            let mut knots = own.inputs.iter().chain(&widest.inputs).map(|x| x.clamp(low, high));
+            knots.all(|x| (own.at(x) - widest.at(x)).abs() <= rounding)
+        })
+    };
+    ensure!(
+        specs.iter().all(agrees),
+        "the models have different output calibrators, so their raw scores are in different units"
+    );
+    Ok(Some(widest.clone()))
+}
+
+/// The parts' validation figures say nothing about their mean, so only the task carries over.
+fn common_training(specs: &[&Spec], warnings: &mut Vec<String>) -> Option<Training> {
+    let tasks = specs.iter().filter_map(|spec| spec.training.clone());
+    let mut tasks = tasks.map(|task| Training { notes: serde_json::Map::new(), ..task }).dedup();
+    let first = tasks.next()?;
+    if tasks.next().is_some() {
+        warnings.push("the models were trained for different targets, labels or losses".to_owned());
+        return None;
+    }
+    Some(first)
+}
+
+impl fmt::Display for MergeSummary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "lattices        {}, from {}", self.lattices, self.lattices_before)?;
+        writeln!(f, "additive terms  {}", self.additive_terms)?;
+        writeln!(f, "stripped size   {} bytes", self.stripped_bytes)?;
+        writeln!(f, "raw score       within {} of the parts' mean", brief(self.raw_rounding))?;
+        self.kept.iter().try_for_each(|claim| writeln!(f, "proved          {claim}"))
+    }
+}

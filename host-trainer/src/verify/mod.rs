@@ -1,7 +1,101 @@
-//! The verify module.
+//! Proves a model's claims from its stored tables.
+//!
+//! The scorer rounds each term by itself, and monotonely. So an order that every term keeps holds
+//! for the score to the last bit, and a difference holds within the rounding bound.
 
+mod brief;
+mod outcome;
+mod prover;
 mod range;
+mod search;
+mod slack;
 mod terms;
 
-pub use range::raw_range;
+use itertools::Itertools;
+
+pub(crate) use brief::brief;
+pub(crate) use outcome::shortest;
+pub use outcome::{Example, Finding, Verdict, Verification};
+use prover::Prover;
+pub use range::{Sensitivity, raw_range, score_range};
+pub(crate) use slack::Units;
 pub use terms::Interval;
+use terms::Terms;
+
+use crate::Result;
+use crate::constraint::{Constraint, feature_index};
+use crate::error::{ensure, invalid};
+use crate::file::{ModelFile, rounding_bound};
+use crate::spec::Direction;
+
+/// Claims to test beside those that a model declares.
+#[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Claims {
+    /// Features in which the score is said never to fall.
+    pub increasing: Vec<String>,
+    /// Features in which it is said never to rise.
+    pub decreasing: Vec<String>,
+    /// Other shapes.
+    pub constraints: Vec<Constraint>,
+}
+
+impl Claims {
+    pub(crate) fn directions(&self) -> impl Iterator<Item = (&String, Direction)> {
+        let rising = self.increasing.iter().map(|name| (name, Direction::Increasing));
+        rising.chain(self.decreasing.iter().map(|name| (name, Direction::Decreasing)))
+    }
+}
+
+/// Decides each declared claim and each of `extra`, and bounds the score and its slopes.
+pub fn verify(file: &ModelFile, extra: &Claims) -> Result<Verification> {
+    Ok(Verification {
+        findings: findings(file, extra)?,
+        score_range: score_range(file),
+        raw_range: raw_range(file.spec()),
+        raw_rounding: rounding_bound(file.spec(), file.precision())?.raw,
+        sensitivities: range::sensitivities(&Terms::new(file.spec())),
+    })
+}
+
+/// Fails unless every claim that the model declares is proved. For whatever writes a model.
+pub fn require_proof(file: &ModelFile) -> Result<()> {
+    let findings = findings(file, &Claims::default())?;
+    findings.iter().find(|finding| !finding.verdict.is_proved()).map_or(Ok(()), |finding| {
+        let Finding { claim, verdict, .. } = finding;
+        Err(invalid!("the claim \"{claim}\" is {}: {}", verdict.name(), verdict.reason()))
+    })
+}
+
+/// The declared directions, those of `extra`, the declared shapes, and then those of `extra`.
+pub(crate) fn findings(file: &ModelFile, extra: &Claims) -> Result<Vec<Finding>> {
+    let spec = file.spec();
+    let mut features = spec.features.clone();
+    let declared = features.iter().enumerate();
+    let mut directions =
+        declared.filter_map(|(at, each)| Some((at, each.monotonic?))).collect_vec();
+    for (name, direction) in extra.directions() {
+        let index = feature_index(&features, name)?;
+        ensure!(features[index].categories.is_none(), "`{name}` is categorical; give an order");
+        features[index].monotonic.get_or_insert(direction);
+        if !directions.contains(&(index, direction)) {
+            directions.push((index, direction));
+        }
+    }
+    let terms = Terms::new(spec);
+    let prover = Prover::new(file, &terms, &features)?;
+    let monotone = directions.into_iter().map(|(index, direction)| {
+        let never = if direction == Direction::Increasing { "falls" } else { "rises" };
+        Ok(Finding {
+            claim: format!("the score never {never} as {} rises", features[index].name),
+            declared: spec.features[index].monotonic == Some(direction),
+            verdict: prover.monotone(index, direction),
+        })
+    });
+    let undeclared = extra.constraints.iter().filter(|each| !spec.constraints.contains(each));
+    let shapes = spec.constraints.iter().chain(undeclared).map(|constraint| {
+        let (claim, declared) = (constraint.to_string(), spec.constraints.contains(constraint));
+        Ok(Finding { claim, declared, verdict: prover.constraint(constraint)? })
+    });
+    monotone.chain(shapes).collect()
+}

@@ -228,7 +228,10 @@ impl Axis<'_> {
 
     /// Where a knot or category lies along the axis, in cells.
     pub fn position(self, knot: usize) -> f64 {
-        self.calibrator.outputs[knot] * self.cells() as f64
+        let position = self.calibrator.outputs[knot] * self.cells() as f64;
+        // A stored position is a binary fraction of a cell, which dividing by the cells has blurred.
+        let is_vertex = self.cells() > 1 && (position - position.round()).abs() < 1e-11;
+        if is_vertex { position.round() } else { position }
     }
 
     pub fn positions(self) -> impl Iterator<Item = f64> + Clone {

@@ -1,0 +1,129 @@
+//! The reference row that a model stores, and the reasons that are measured against it.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use monolattice::{Rank, Reason as Units};
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::constraint::{category_index, feature_index};
+use crate::data::{RowValues, Rows};
+use crate::error::{ensure, invalid};
+use crate::file::ModelFile;
+use crate::spec::{Feature, Spec};
+
+/// Which reasons come first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Ranking {
+    /// Those that move the raw score furthest, either way
+    #[default]
+    Largest,
+    /// Only those that raise it
+    Raising,
+    /// Only those that lower it
+    Lowering,
+}
+
+/// One feature's part in a score.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Reason {
+    /// The index of the feature.
+    pub feature: usize,
+    /// The raw score, less what it would be with this feature at its reference value.
+    pub effect: f32,
+}
+
+/// Up to `count` reasons for each row, in the order that the C library gives them.
+pub fn reasons(
+    file: &ModelFile,
+    rows: &Rows,
+    ranking: Ranking,
+    count: usize,
+) -> Result<Vec<Vec<Reason>>> {
+    reference_row(file.spec())?;
+    let rank = match ranking {
+        Ranking::Largest => Rank::Largest,
+        Ranking::Raising => Rank::Raising,
+        Ranking::Lowering => Rank::Lowering,
+    };
+    let (model, mut found) = (file.model(), vec![Units::default(); count.min(rows.width)]);
+    let of_row = |row: usize| {
+        let range = row * rows.width..(row + 1) * rows.width;
+        let written = match &rows.values {
+            RowValues::Float(values) => model.reasons(&values[range], rank, &mut found),
+            RowValues::Integer(values) => model.reasons(&values[range], rank, &mut found),
+        };
+        let reason = |&Units { feature, effect }| Reason {
+            feature: feature as usize,
+            effect: effect as f32 * model.raw_unit(),
+        };
+        Ok(found[..written.map_err(|cause| invalid!("{cause}"))?].iter().map(reason).collect())
+    };
+    (0..rows.len()).map(of_row).collect()
+}
+
+/// The stored reference row, as a background of one row.
+pub fn reference_row(spec: &Spec) -> Result<Rows> {
+    let reference = spec.reference.as_ref().ok_or_else(|| {
+        invalid!(
+            "the model stores no reference row; add one with \
+             `monolattice explain MODEL DATA.csv --store-reference NEW.mlat`"
+        )
+    })?;
+    Ok(Rows::from_real(
+        spec,
+        &reference.iter().map(|value| value.unwrap_or(f64::NAN)).collect_vec(),
+    ))
+}
+
+/// The same model, with a reference row: the `given` pairs of a feature and its value as text
+/// (empty for missing), and for other features the median or most common category of `rows`.
+pub fn with_reference(
+    file: &ModelFile,
+    rows: Option<&Rows>,
+    given: &[(String, String)],
+) -> Result<ModelFile> {
+    let mut spec = file.spec().clone();
+    let mut values = match (rows, &spec.reference) {
+        (Some(rows), _) => typical_row(&spec, rows).into_iter().map(Some).collect(),
+        (None, Some(stored)) => stored.iter().copied().map(Some).collect(),
+        (None, None) => vec![None; spec.features.len()],
+    };
+    for (name, text) in given {
+        let index = feature_index(&spec.features, name)?;
+        values[index] = Some(parse_value(&spec.features[index], text.trim())?);
+    }
+    let unset = spec.features.iter().zip(&values).filter(|(_, value)| value.is_none());
+    let unset = unset.map(|(feature, _)| format!("`{}`", feature.name)).join(", ");
+    ensure!(unset.is_empty(), "there is no reference value for {unset}; give one, or a data file");
+    spec.reference = Some(values.into_iter().flatten().collect());
+    ModelFile::build(&spec, file.precision())
+}
+
+fn parse_value(feature: &Feature, text: &str) -> Result<Option<f64>> {
+    Ok(match &feature.categories {
+        _ if text.is_empty() => None,
+        Some(_) => Some(category_index(feature, text)? as f64),
+        None => {
+            let number = text.parse().ok().filter(|&number: &f64| (number as f32).is_finite());
+            Some(number.ok_or_else(|| invalid!("`{text}` is no number for `{}`", feature.name))?)
+        }
+    })
+}
+
+/// Each feature's median or most common category, leaving out missing and special values.
+pub fn typical_row(spec: &Spec, rows: &Rows) -> Vec<Option<f64>> {
+    let typical = |(feature, mut values): (&Feature, Vec<f64>)| {
+        let is_special = |x: f64| feature.special.iter().any(|&each| each as f32 == x as f32);
+        values.retain(|&value| value.is_finite() && !is_special(value));
+        values.sort_unstable_by(f64::total_cmp);
+        if feature.categories.is_some() {
+            values.chunk_by(f64::eq).min_by_key(|run| Reverse(run.len())).map(|run| run[0])
+        } else {
+            values.get(values.len().saturating_sub(1) / 2).copied()
+        }
+    };
+    spec.features.iter().zip(super::columns(spec, rows)).map(typical).collect()
+}

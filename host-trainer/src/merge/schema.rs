@@ -1,0 +1,120 @@
+//! Brings models onto one list of features, matching features and categories by name.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use super::regrid::references;
+use crate::Result;
+use crate::error::ensure;
+use crate::spec::{Calibrator, Feature, Interpolation, Spec};
+
+/// The weighted sum of the models' raw scores, with every term as it was. It claims nothing.
+pub(super) fn concatenate(parts: &[(&Spec, f64)]) -> Result<Spec> {
+    let specs = parts.iter().map(|&(spec, _)| spec).collect_vec();
+    let mut sum = common_ground(&specs)?;
+    for &(part, weight) in parts {
+        let mut terms = part.clone();
+        references(&mut terms).for_each(|index| *index += sum.calibrators.len());
+        terms.lattices.iter_mut().for_each(|lattice| lattice.weight *= weight);
+        terms.linear.iter_mut().for_each(|term| term.weight *= weight);
+        sum.lattices.extend(terms.lattices);
+        sum.linear.extend(terms.linear);
+        sum.bias += weight * part.bias;
+        let place = |own: &Feature| sum.features.iter().position(|each| each.name == own.name);
+        let places = part.features.iter().filter_map(place).collect_vec();
+        sum.calibrators.extend(part.calibrators.iter().map(|calibrator| {
+            let feature = places[calibrator.feature];
+            let own = &part.features[calibrator.feature];
+            Calibrator { feature, ..widen(calibrator, own, &sum.features[feature]) }
+        }));
+    }
+    Ok(sum)
+}
+
+/// A model with no terms, over the features of all.
+fn common_ground(specs: &[&Spec]) -> Result<Spec> {
+    let first = specs[0];
+    ensure!(
+        specs.iter().all(|spec| spec.output.link == first.output.link),
+        "the models have different links ({}), so their raw scores are in different units",
+        specs.iter().map(|spec| format!("{:?}", spec.output.link).to_lowercase()).join(", ")
+    );
+    ensure!(
+        specs.iter().all(|spec| spec.input == first.input),
+        "some of the models take floats, and others integers"
+    );
+    // Both rules agree on a single axis.
+    let interacts = |spec: &&&Spec| spec.lattices.iter().any(|lattice| lattice.sizes.len() > 1);
+    let rules = specs.iter().filter(interacts).map(|spec| spec.interpolation).dedup().collect_vec();
+    ensure!(
+        rules.len() <= 1,
+        "the models have different interpolations, multilinear and simplex, and a model has only one"
+    );
+    let labels = specs.iter().filter_map(|spec| spec.training.as_ref()?.labels.as_ref());
+    for [_, positive] in labels.clone() {
+        ensure!(
+            labels.clone().all(|[negative, _]| negative != positive),
+            "`{positive}` is the positive label of one model and the negative label of another"
+        );
+    }
+    let interpolation: Interpolation = *rules.first().unwrap_or(&first.interpolation);
+    let mut sum = Spec { interpolation, input: first.input, ..Spec::default() };
+    sum.output.link = first.output.link;
+    for feature in specs.iter().flat_map(|spec| &spec.features) {
+        match sum.features.iter_mut().find(|each| each.name == feature.name) {
+            Some(union) => absorb(union, feature)?,
+            None => sum.features.push(Feature { monotonic: None, ..feature.clone() }),
+        }
+    }
+    Ok(sum)
+}
+
+fn absorb(union: &mut Feature, feature: &Feature) -> Result<()> {
+    let name = &feature.name;
+    ensure!(
+        union.categories.is_some() == feature.categories.is_some(),
+        "`{name}` is categorical in one model and numeric in another"
+    );
+    ensure!(union.scale == feature.scale, "`{name}` has different integer scales in the models");
+    if let (Some(labels), Some(more)) = (&mut union.categories, &feature.categories) {
+        *labels = labels.iter().chain(more).unique().cloned().collect();
+    }
+    for &value in &feature.special {
+        if !union.special.contains(&value) {
+            union.special.push(value);
+        }
+    }
+    Ok(())
+}
+
+/// The same function, with an output for each category and special value of `union`.
+fn widen(calibrator: &Calibrator, own: &Feature, union: &Feature) -> Calibrator {
+    let mut wide = calibrator.clone();
+    wide.special = union.special.iter().map(|&value| calibrator.at(own, value)).collect();
+    if let (Some(known), Some(all)) = (&own.categories, &union.categories) {
+        let outputs: HashMap<_, _> = known.iter().zip(calibrator.outputs.iter().copied()).collect();
+        let output = |label| outputs.get(label).copied().unwrap_or(calibrator.missing);
+        wide.outputs = all.iter().map(output).collect();
+    }
+    wide
+}
+
+/// The reference row over `features`, if the models give each of them one value.
+pub(super) fn common_reference(specs: &[&Spec], features: &[Feature]) -> Option<Vec<Option<f64>>> {
+    let value = |union: &Feature| {
+        let given = specs.iter().filter_map(|spec| {
+            let index = spec.features.iter().position(|own| own.name == union.name)?;
+            let value = spec.reference.as_ref()?[index];
+            let Some((own, all)) =
+                spec.features[index].categories.as_ref().zip(union.categories.as_ref())
+            else {
+                return Some(value);
+            };
+            let label = value.and_then(|code| own.get(code as usize));
+            Some(all.iter().position(|each| Some(each) == label).map(|code| code as f64))
+        });
+        given.dedup().exactly_one().ok()
+    };
+    features.iter().map(value).collect()
+}

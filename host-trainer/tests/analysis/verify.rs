@@ -1,0 +1,256 @@
+//! What is proved survives a dense probe, and what is damaged is not proved.
+
+use fastrand::Rng;
+use itertools::{Itertools, iproduct};
+use monolattice_trainer::constraint::{self, Constraint};
+use monolattice_trainer::file::ModelFile;
+use monolattice_trainer::simulate;
+use monolattice_trainer::spec::{Interpolation, LinearTerm, Link, Precision, Spec};
+use monolattice_trainer::verify::{Claims, Example, Verdict, require_proof, verify};
+
+use crate::probe::{Probe, constraints};
+use crate::{
+    PRECISIONS, RULES, add_calibrator, add_lattice, ensemble, features, random_row, raw_score,
+    score,
+};
+
+/// The verdict on the model's last claim.
+pub fn last_verdict(file: &ModelFile, extra: &Claims) -> Verdict {
+    verify(file, extra).unwrap().findings.pop().unwrap().verdict
+}
+
+/// Checks that every declared claim is proved, and that a probe agrees within its tolerance.
+pub fn assert_holds(file: &ModelFile, rows: usize) {
+    let (spec, probe) = (file.spec(), Probe::new(file, rows));
+    let monotone =
+        spec.features.iter().filter_map(|f| Some((probe.monotone(&f.name, f.monotonic?), true)));
+    let shapes =
+        spec.constraints.iter().map(|each| (probe.constraint(each), !each.is_on_raw_score()));
+    let findings = verify(file, &Claims::default()).unwrap().findings;
+    for (finding, (seen, is_exact)) in findings.iter().zip_eq(monotone.chain(shapes)) {
+        let Verdict::Proved { tolerance, .. } = finding.verdict else { panic!("{finding:?}") };
+        assert!(seen <= tolerance, "saw {seen}: {finding:?}");
+        assert!(if is_exact { tolerance == 0.0 } else { tolerance < 0.05 }, "{finding:?}");
+    }
+}
+
+fn shaped(constraints: &[Constraint], rule: Interpolation, rng: &mut Rng) -> Option<Spec> {
+    let mut spec = Spec { constraints: constraints.to_vec(), ..ensemble(rule, rng) };
+    constraint::finish(&mut spec).ok().map(|()| spec)
+}
+
+fn row_of(example: &Example, spec: &Spec) -> Vec<f64> {
+    let values = example.values.iter().zip(&spec.features).map(|((_, value), feature)| {
+        let code = feature.categories.iter().flatten().position(|label| value == label);
+        code.map(|code| code as f64).or(value.as_f64()).unwrap_or(f64::NAN)
+    });
+    values.collect()
+}
+
+#[test]
+fn any_accepted_mix_of_constraints_is_proved_and_holds() {
+    let (mut rng, mut accepted) = (Rng::with_seed(1), 0);
+    let alone = constraints().into_iter().map(|each| vec![each]);
+    let mixes =
+        (0..60).map(|count| rng.choose_multiple(constraints(), 2 + count % 3)).collect_vec();
+    for (mix, rule, precision) in iproduct!(alone.chain(mixes), RULES, PRECISIONS) {
+        let Some(spec) = shaped(&mix, rule, &mut rng) else {
+            assert!(mix.len() > 1 || rule == Interpolation::Simplex, "{mix:?}");
+            continue;
+        };
+        assert_holds(&ModelFile::build(&spec, precision).unwrap(), 8);
+        accepted += 1;
+    }
+    assert!(accepted > 150, "{accepted}");
+}
+
+#[test]
+fn damage_that_a_probe_can_see_is_refuted_with_real_rows() {
+    let mut rng = Rng::with_seed(2);
+    for constraint in constraints() {
+        let mut caught = 0;
+        for rule in RULES.into_iter().cycle().take(24) {
+            let Some(mut spec) = shaped(std::slice::from_ref(&constraint), rule, &mut rng) else {
+                continue;
+            };
+            damage(&mut spec, &constraint, &mut rng);
+            let file = ModelFile::build(&spec, Precision::Bits32).unwrap();
+            let seen = Probe::new(&file, 12).constraint(&constraint);
+            match last_verdict(&file, &Claims::default()) {
+                Verdict::Proved { tolerance, .. } => {
+                    assert!(seen <= tolerance, "{constraint}: {seen}")
+                }
+                Verdict::Undecided { .. } => assert!(seen < 0.03, "{constraint}: {seen}"),
+                Verdict::Refuted { rows, .. } => {
+                    assert!(
+                        rows.iter().all(|each| score(&file, &row_of(each, &spec)) == each.score)
+                    );
+                    assert!(require_proof(&file).is_err());
+                    caught += 1;
+                }
+            }
+        }
+        assert!(caught >= 3, "{constraint}: {caught}");
+    }
+}
+
+/// Moves a few entries of the tables that the constraint is about.
+pub fn damage(spec: &mut Spec, constraint: &Constraint, rng: &mut Rng) {
+    let named = constraint.features();
+    let is_named = |feature: usize| named.contains(&spec.features[feature].name.as_str());
+    if let Some(curve) = &mut spec.output.calibrator {
+        *curve.outputs.last_mut().unwrap() += 0.3;
+    } else if named.len() == 2 && rng.bool() {
+        let calibrators =
+            spec.features.iter().positions(|each| named.contains(&each.name.as_str()));
+        let calibrators =
+            calibrators.collect_vec().into_iter().map(|at| add_calibrator(spec, at, rng)).collect();
+        add_lattice(spec, calibrators, vec![3, 3], rng);
+    } else {
+        for calibrator in spec.calibrators.iter_mut().filter(|each| is_named(each.feature)) {
+            let at = rng.usize(..calibrator.outputs.len());
+            calibrator.outputs[at] = rng.f64();
+        }
+    }
+}
+
+#[test]
+fn one_bit_of_damage_to_a_direction_is_refuted() {
+    let mut spec = Spec { features: features(), ..Spec::default() };
+    let calibrator = add_calibrator(&mut spec, 0, &mut Rng::with_seed(0));
+    spec.linear.push(LinearTerm { calibrator, weight: 1.0 });
+    spec.calibrators[0].outputs = vec![0.0, 9.0, 9.0, 8.0, 9.0, 30000.0];
+    let verification =
+        verify(&ModelFile::build(&spec, Precision::Bits16).unwrap(), &Claims::default()).unwrap();
+    let Verdict::Refuted { rows, .. } = &verification.findings[0].verdict else { panic!() };
+    assert_eq!(
+        [0, 1].map(|at| (rows[at].values[0].1.as_f64().unwrap(), rows[at].score)),
+        [(2.0, 9.0), (5.0, 8.0)]
+    );
+}
+
+#[test]
+fn undeclared_claims_get_all_three_answers() {
+    let mut spec = Spec { features: features(), ..Spec::default() };
+    let calibrator = add_calibrator(&mut spec, 2, &mut Rng::with_seed(0));
+    spec.calibrators[0].outputs.sort_by(f64::total_cmp);
+    spec.linear.push(LinearTerm { calibrator, weight: 1.0 });
+    let answers = |spec: &Spec| {
+        let claims = Claims {
+            increasing: vec!["free".into()],
+            decreasing: vec!["FREE".into()],
+            constraints: vec![],
+        };
+        let findings =
+            verify(&ModelFile::build(spec, Precision::Bits16).unwrap(), &claims).unwrap().findings;
+        findings.iter().filter(|each| !each.declared).map(|each| each.verdict.name()).collect_vec()
+    };
+    assert_eq!(answers(&spec), ["proved", "refuted"]);
+    add_lattice(&mut spec, vec![0], vec![2], &mut Rng::with_seed(0));
+    spec.lattices[0].values = vec![0.1, 0.0];
+    assert_eq!(answers(&spec), ["undecided", "refuted"]);
+}
+
+#[test]
+fn a_valley_in_a_lattice_axis_is_proved_only_on_one_calibrator() {
+    let mut rng = Rng::with_seed(3);
+    let mut spec = Spec { features: features(), ..Spec::default() };
+    let claims = Claims {
+        constraints: vec![Constraint::Valley { feature: "free".into(), at: None }],
+        ..Claims::default()
+    };
+    let verdicts =
+        [[0.0, 0.1, 0.2, 0.7, 0.9, 1.0], [0.0, 0.8, 0.8, 0.8, 0.9, 1.0]].map(|outputs| {
+            let calibrator = add_calibrator(&mut spec, 2, &mut rng);
+            spec.calibrators[calibrator].outputs = outputs.into();
+            add_lattice(&mut spec, vec![calibrator], vec![3], &mut rng);
+            spec.lattices[calibrator].values = vec![1.0, 0.0, 2.0];
+            last_verdict(&ModelFile::build(&spec, Precision::Bits32).unwrap(), &claims).name()
+        });
+    assert_eq!(verdicts, ["proved", "refuted"]);
+}
+
+#[test]
+fn bounds_hold_through_every_link() {
+    let mut rng = Rng::with_seed(4);
+    for (link, precision, _) in
+        iproduct!([Link::Identity, Link::Logistic, Link::Exponential], PRECISIONS, 0..10)
+    {
+        let mut spec = ensemble(Interpolation::Multilinear, &mut rng);
+        (spec.output.link, spec.bias) = (link, -4.0 * rng.f64());
+        let min = 0.5 * rng.f64();
+        spec.constraints = vec![Constraint::Bounds { min: Some(min), max: Some(min + 0.3) }];
+        let free = spec.clone();
+        constraint::finish(&mut spec).unwrap();
+        let file = ModelFile::build(&spec, precision).unwrap();
+        assert_holds(&file, 4);
+        for row in (0..20).map(|_| random_row(&spec.features, &mut rng)) {
+            assert!((score(&file, &row) - free.score(&row).clamp(min, min + 0.3)).abs() < 2e-3);
+        }
+    }
+}
+
+#[test]
+fn ranges_and_slopes_bound_every_row_of_random_models() {
+    for (seed, precision) in (0..80).zip(PRECISIONS.into_iter().cycle()) {
+        let spec =
+            if seed % 5 == 0 { simulate::integer_model(seed) } else { simulate::model(seed) };
+        let file = ModelFile::build(&spec, precision).unwrap();
+        let found = verify(&file, &Claims::default()).unwrap();
+        assert!(found.is_proved(), "seed {seed}: {found}");
+        let probes = simulate::rows(&spec, 100, seed);
+        let unscaled = probes.iter().zip(spec.features.iter().cycle());
+        let probes =
+            unscaled.map(|(value, feature)| value / feature.scale.unwrap_or(1.0)).collect_vec();
+        for (index, (row, other)) in probes.chunks(spec.features.len()).tuple_windows().enumerate()
+        {
+            assert!((found.score_range.low..=found.score_range.high).contains(&score(&file, row)));
+            let (at, mut moved) = (index % row.len(), row.to_vec());
+            moved[at] = other[at];
+            let (limits, rounding) = (&found.sensitivities[at], 2.0 * found.raw_rounding);
+            let change = (raw_score(&file, &moved) - raw_score(&file, row)).abs() - rounding;
+            assert!(change <= limits.raw_overall, "seed {seed}");
+            let distance = (moved[at] - row[at]).abs();
+            if let Some(slope) = limits
+                .raw_per_unit
+                .filter(|_| distance.is_finite() && spec.features[at].special.is_empty())
+            {
+                assert!(change <= slope * distance * 1.001, "seed {seed}");
+            }
+        }
+    }
+}
+
+#[test]
+fn combinations_that_cannot_hold_are_refused_with_the_reason() {
+    let refusal = |json: &str, interpolation| {
+        let mut spec = Spec { features: features(), interpolation, ..Spec::default() };
+        let mut rng = Rng::with_seed(0);
+        let calibrators =
+            (0..4).map(|feature| add_calibrator(&mut spec, feature, &mut rng)).collect();
+        add_lattice(&mut spec, calibrators, vec![2; 4], &mut rng);
+        spec.constraints = serde_json::from_str(&format!("[{json}]")).unwrap();
+        constraint::restrict(&mut spec).unwrap_err().to_string()
+    };
+    let cases = [
+        (r#"{"kind": "convex", "feature": "up"}"#, "simplex lattices cannot stay convex"),
+        (r#"{"kind": "peak", "feature": "up"}"#, "cannot both be monotone"),
+        (r#"{"kind": "peak", "feature": "fre"}"#, "did you mean `free`"),
+        (r#"{"kind": "peak", "feature": "kind"}"#, "must be numeric"),
+        (
+            r#"{"kind": "peak", "feature": "free"}, {"kind": "valley", "feature": "free"}"#,
+            "only one of",
+        ),
+        (r#"{"kind": "clamped", "feature": "free"}"#, "must be declared increasing or decreasing"),
+        (r#"{"kind": "bounds", "min": 2}, {"kind": "bounds", "max": 1}"#, "leave no room"),
+        (
+            r#"{"kind": "category-order", "feature": "kind", "order": ["a", "b", "c"]},
+            {"kind": "category-order", "feature": "kind", "order": ["c", "a"]}"#,
+            "run in a circle",
+        ),
+    ];
+    for (json, cause) in cases {
+        let message = refusal(json, Interpolation::Simplex);
+        assert!(message.contains(cause), "{message}");
+    }
+}
