@@ -1,1 +1,98 @@
-//! The report module.
+//! One self-contained HTML page on a model, for whoever must sign it off. It has no scripts.
+
+mod chart;
+mod dependence;
+mod feature_plot;
+mod features;
+mod fit_plot;
+mod heat_map;
+mod spread;
+mod summary;
+
+use itertools::Itertools;
+use minijinja::{Environment, context};
+use serde::Deserialize;
+
+use crate::Result;
+use crate::data::Rows;
+use crate::error::{ensure, invalid};
+use crate::evaluate::{Evaluation, rounded};
+use crate::file::ModelFile;
+use crate::spec::Link;
+use crate::verify::{Claims, Example, Finding, Verdict, shortest, verify};
+use features::Study;
+
+/// What to show.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ReportOptions {
+    /// The pairs of features to map; by default, those that interact most.
+    pub pairs: Vec<[String; 2]>,
+    /// The heading; by default, the model's target.
+    pub title: Option<String>,
+    /// What to call the rows, such as the name of their file.
+    pub source: Option<String>,
+}
+
+/// The page for a model on some rows. Without an `evaluation` it says nothing about the fit.
+pub fn report(
+    file: &ModelFile,
+    rows: &Rows,
+    evaluation: Option<&Evaluation>,
+    options: &ReportOptions,
+) -> Result<String> {
+    ensure!(!rows.is_empty(), "there are no rows to report on");
+    let spec = file.spec();
+    let verification = verify(file, &Claims::default())?;
+    let study = Study::new(file, rows);
+    let findings = &verification.findings;
+    let worst = ["refuted", "undecided"]
+        .into_iter()
+        .find(|&name| findings.iter().any(|finding| finding.verdict.name() == name));
+    let target = spec.training.as_ref().map(|training| training.target.as_str());
+    let page = context! {
+        style => include_str!("page.css"),
+        title => options.title.as_deref().or(target).unwrap_or("Lattice model"),
+        summary => summary::introduction(file, rows.len(), options.source.as_deref()),
+        id => summary::id(file),
+        warnings => evaluation.map(|each| &each.warnings[..]).unwrap_or_default(),
+        metrics => evaluation.map(metrics),
+        fit => evaluation.map(|each| fit_plot::figures(spec.output.link, &each.examples)),
+        findings => findings.iter().map(finding).collect_vec(),
+        proved => findings.iter().filter(|finding| finding.verdict.is_proved()).count(),
+        standing => worst.unwrap_or("proved"),
+        range => [verification.score_range.low, verification.score_range.high]
+            .map(|end| format!("{:?}", shortest(end))),
+        raw_unit => match spec.output.link {
+            Link::Identity => "",
+            Link::Logistic => " (log-odds)",
+            Link::Exponential => " (the logarithm of the rate)",
+        },
+        sample_rows => summary::count(study.sample_rows()),
+        pairs => study.pairs(&options.pairs)?,
+        features => study.features(&verification)?,
+        unused => study.unused(),
+        ..summary::cost(file)
+    };
+    // The name's extension turns on escaping.
+    let rendered =
+        Environment::new().render_named_str("page.html", include_str!("page.html"), page);
+    rendered.map_err(|cause| invalid!("the report's template failed: {cause}"))
+}
+
+fn metrics(evaluation: &Evaluation) -> Vec<(String, String)> {
+    let label = |name: &str| match name {
+        "auc" | "rmse" | "mae" | "ndcg" => name.to_uppercase(),
+        "r2" => "R²".to_owned(),
+        _ => name[..1].to_uppercase() + &name[1..].replace('_', " "),
+    };
+    evaluation.metrics.iter().map(|(name, value)| (label(name), rounded(value))).collect()
+}
+
+fn finding(Finding { claim, verdict, .. }: &Finding) -> minijinja::Value {
+    let rows = match verdict {
+        Verdict::Refuted { rows, .. } => Some(Example::table(rows)),
+        _ => None,
+    };
+    context!(claim, rows, verdict => verdict.name(), holds => verdict.closeness(), reason => verdict.reason())
+}

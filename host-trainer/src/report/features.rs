@@ -1,0 +1,163 @@
+//! The parts of the page about single features and pairs.
+
+use itertools::Itertools;
+use minijinja::{Value, context};
+use rayon::prelude::*;
+
+use super::dependence::Dependence;
+use super::feature_plot::Profile;
+use super::heat_map::{self, Side};
+use super::spread::Spread;
+use crate::Result;
+use crate::constraint::{Constraint, feature_index};
+use crate::data::Rows;
+use crate::error::ensure;
+use crate::explain::{Background, Explainer, columns, sample};
+use crate::file::ModelFile;
+use crate::score::scores;
+use crate::spec::Link;
+use crate::verify::{Interval, Verification, brief};
+
+/// Enough for a smooth histogram.
+const DISTRIBUTION_ROWS: usize = 50_000;
+/// The table entries that scoring the sample once for each feature may read.
+const EFFORT: usize = 1 << 27;
+const STRONGEST_PAIRS: usize = 4;
+
+/// A model, with the rows that it is studied on.
+pub(super) struct Study<'a> {
+    dependence: Dependence<'a>,
+    columns: Vec<Vec<f64>>,
+    spreads: Vec<Spread>,
+    is_read: Vec<bool>,
+}
+
+impl<'a> Study<'a> {
+    pub fn new(file: &'a ModelFile, rows: &Rows) -> Self {
+        let spec = file.spec();
+        let corners = spec.lattices.iter().map(|lattice| 1 << lattice.sizes.len().min(12));
+        let per_row = spec.features.len() * (1 + spec.calibrators.len() + corners.sum::<usize>());
+        let dependence =
+            Dependence { file, sample: sample(rows, (EFFORT / per_row).clamp(64, 1000)) };
+        let columns = columns(spec, &sample(rows, DISTRIBUTION_ROWS));
+        let spread = |(feature, values): (_, &Vec<f64>)| Spread::new(feature, values);
+        let spreads = spec.features.par_iter().zip(&columns).map(spread).collect();
+        let mut is_read = vec![false; spec.features.len()];
+        spec.calibrators.iter().for_each(|calibrator| is_read[calibrator.feature] = true);
+        Self { dependence, columns, spreads, is_read }
+    }
+
+    pub fn sample_rows(&self) -> usize {
+        self.dependence.sample.len()
+    }
+
+    fn name(&self, feature: usize) -> &str {
+        &self.dependence.file.spec().features[feature].name
+    }
+
+    /// The features that no term reads.
+    pub fn unused(&self) -> Vec<&str> {
+        self.is_read
+            .iter()
+            .positions(|is_read| !is_read)
+            .map(|feature| self.name(feature))
+            .collect()
+    }
+
+    /// Each feature's mean absolute Shapley value, with the sample as its own background.
+    fn importances(&self) -> Result<Vec<f64>> {
+        let Dependence { file, sample } = &self.dependence;
+        let background = Background::choose(file.spec(), Some(sample), sample, None)?;
+        let all = Explainer::new(file, &background.rows)?.explain(sample)?.contributions;
+        let total =
+            |feature| all.iter().skip(feature).step_by(sample.width).map(|x| x.abs()).sum::<f64>();
+        Ok((0..sample.width).map(|feature| total(feature) / sample.len() as f64).collect())
+    }
+
+    /// The features that the model reads, the most important first.
+    pub fn features(&self, verification: &Verification) -> Result<Vec<Value>> {
+        let Dependence { file, sample } = &self.dependence;
+        let importances = self.importances()?;
+        let read = self.is_read.iter().positions(|&is_read| is_read);
+        let ranked =
+            read.sorted_by(|&a, &b| importances[b].total_cmp(&importances[a])).collect_vec();
+        let profile =
+            |&feature: &usize| Profile::new(&self.dependence, feature, &self.spreads[feature]);
+        let profiles: Vec<Profile> = ranked.iter().map(profile).try_collect()?;
+
+        let mean = scores(file, sample)?.iter().sum::<f64>() / sample.len() as f64;
+        let least_span = profiles.iter().map(|each| each.range().width()).fold(0.0, f64::max) / 4.0;
+        let greatest = importances.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+        let possible = match file.spec().output.link {
+            Link::Identity => Interval { low: f64::MIN, high: f64::MAX },
+            Link::Logistic => Interval { low: 0.0, high: 1.0 },
+            Link::Exponential => Interval { low: 0.0, high: f64::MAX },
+        };
+        let entry = |(&index, profile): (&usize, &Profile)| {
+            let limits = &verification.sensitivities[index];
+            context! {
+                index,
+                name => self.name(index),
+                tags => self.tags(index),
+                importance => brief(importances[index]),
+                bar => format!("{:.1}", 100.0 * importances[index] / greatest),
+                raw_per_unit => limits.raw_per_unit.map(brief),
+                score_per_unit => limits.score_per_unit.map(brief),
+                chart => profile.draw(mean, least_span, possible),
+                caveat => profile.caveat(),
+            }
+        };
+        Ok(ranked.iter().zip(&profiles).map(entry).collect())
+    }
+
+    /// The shapes that the feature's own plot should show.
+    fn tags(&self, feature: usize) -> Vec<String> {
+        let spec = self.dependence.file.spec();
+        let is_about = |constraint: &&Constraint| {
+            let named = constraint.features();
+            named
+                .iter()
+                .any(|name| feature_index(&spec.features, name).is_ok_and(|at| at == feature))
+        };
+        let shapes = spec.constraints.iter().filter(is_about).filter_map(|each| match each {
+            Constraint::CategoryOrder { .. } => Some("ordered"),
+            Constraint::Peak { .. } => Some("one peak"),
+            Constraint::Valley { .. } => Some("one valley"),
+            Constraint::Convex { .. } => Some("convex"),
+            Constraint::Concave { .. } => Some("concave"),
+            _ => None,
+        });
+        let direction = spec.features[feature].monotonic.map(|direction| direction.to_string());
+        direction.into_iter().chain(shapes.unique().map(String::from)).collect()
+    }
+
+    /// Heat maps of the `chosen` pairs, or else of the strongest.
+    pub fn pairs(&self, chosen: &[[String; 2]]) -> Result<Vec<Value>> {
+        let features = &self.dependence.file.spec().features;
+        let strengths = self.dependence.interactions();
+        let mut pairs = Vec::new();
+        for [a, b] in chosen {
+            let pair = [feature_index(features, a)?, feature_index(features, b)?];
+            ensure!(pair[0] != pair[1], "a pair needs two features, but has `{a}` twice");
+            let found = strengths.iter().find(|each| pair.iter().all(|at| each.0.contains(at)));
+            pairs.push((pair, found.map_or(0.0, |each| each.1)));
+        }
+        if chosen.is_empty() {
+            pairs.extend(strengths.iter().take(STRONGEST_PAIRS).filter(|each| each.1 > 0.0));
+        }
+        let side = |feature: usize| Side {
+            feature,
+            name: self.name(feature),
+            spread: &self.spreads[feature],
+            values: &self.columns[feature],
+        };
+        let entry = |(pair, strength): ([usize; 2], f64)| {
+            Ok(context! {
+                title => pair.map(|feature| self.name(feature)).join(" and "),
+                strength => brief(strength),
+                chart => heat_map::draw(&self.dependence, pair.map(side))?,
+            })
+        };
+        pairs.into_iter().map(entry).collect()
+    }
+}
