@@ -5,9 +5,6 @@ use super::names::quote;
 /// The ways to write a missing value, in any letter case.
 const MISSING: [&str; 7] = ["", "na", "n/a", "#n/a", "nan", "null", "?"];
 
-/// These are missing among numbers, but ordinary labels among text.
-const MISSING_NUMBER: [&str; 3] = ["none", "-", "."];
-
 /// The mark between a number's whole part and its fraction. A file uses one throughout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Decimal {
@@ -37,7 +34,8 @@ impl Decimal {
     #[cold]
     fn untidy_number(self, cell: &[u8]) -> Option<f64> {
         let cell = cell.trim_ascii();
-        if is_missing(cell) || is_one_of(&MISSING_NUMBER, cell) {
+        // Among text, `None` is an ordinary label.
+        if is_missing(cell) || cell.eq_ignore_ascii_case(b"none") {
             return Some(f64::NAN);
         }
         self.parse(trim(str::from_utf8(cell).ok()?).as_bytes())
@@ -65,13 +63,9 @@ fn parse_with_comma(cell: &[u8]) -> Option<f64> {
     fast_float2::parse(swapped).ok()
 }
 
-fn is_one_of(words: &[&str], cell: &[u8]) -> bool {
-    words.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
-}
-
 /// Whether a trimmed cell stands for a missing value.
 pub(super) fn is_missing(cell: &[u8]) -> bool {
-    is_one_of(&MISSING, cell)
+    MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// Removes padding, and the quotes that are left when padding stood outside them.

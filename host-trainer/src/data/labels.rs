@@ -43,7 +43,7 @@ pub(super) fn of_number(number: f64) -> String {
 
 /// Sorted labels without padding, marks for missing values or unused entries.
 ///
-/// Spellings that differ only in letter case become the commonest one, unless `keep_case`.
+/// Spellings that differ only in letter case or a final stop become the commonest one, unless `keep_case`.
 /// Either way they earn a warning.
 pub(super) fn tidy(
     name: &str,

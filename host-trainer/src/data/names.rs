@@ -9,9 +9,10 @@ use crate::error::invalid;
 /// How many names or labels a message lists.
 const LISTED: usize = 12;
 
-/// What two spellings of one name share: letter case, Unicode form and a trailing `.0` are gone.
+/// What two spellings of one name share: letter case, Unicode form and a final `.0` or `.` are gone.
 pub(super) fn fold(name: &str) -> String {
     let name = without_zero_fraction(name.trim());
+    let name = name.strip_suffix('.').unwrap_or(name);
     if name.is_ascii() {
         name.to_ascii_lowercase()
     } else {

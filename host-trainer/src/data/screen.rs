@@ -1,5 +1,7 @@
 //! Recognises columns that would mislead training.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 
 use super::cell::{Decimal, not_a_number, resembles_number};
@@ -9,6 +11,9 @@ use crate::error::invalid;
 
 /// With fewer rows than this, values that never repeat prove nothing.
 const MIN_ROWS: usize = 12;
+
+/// The years 2010 to 2039, as a spreadsheet numbers its days.
+const SPREADSHEET_DAYS: Range<f64> = 40_179.0..51_136.0;
 
 const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
@@ -116,10 +121,17 @@ impl Narrowing {
         number as f32
     }
 
-    /// A warning, if more values merged than the odd pair that long fractions bring.
+    /// A warning, if the numbers look like dates, or more of them merged than the odd pair that
+    /// long fractions bring.
     pub fn warning(mut self, name: &str) -> Option<String> {
         self.sample.sort_unstable_by(f64::total_cmp);
         self.sample.dedup();
+        let is_day = |number: &f64| number.fract() == 0.0 && SPREADSHEET_DAYS.contains(number);
+        if self.sample.len() >= MIN_ROWS && self.sample.iter().all(is_day) {
+            return Some(format!(
+                "column `{name}` may hold a spreadsheet's dates; if so, ignore it"
+            ));
+        }
         let merged = self.sample.windows(2).filter(|pair| pair[0] as f32 == pair[1] as f32);
         let example = merged.clone().next().filter(|_| 20 * merged.count() > self.sample.len())?;
         Some(format!(

@@ -75,7 +75,8 @@ fn ordinary_variations_give_the_same_table() {
 
 #[test]
 fn what_is_ambiguous_is_refused_with_its_place() {
-    let cases: [(&[u8], &[&str]); 13] = [
+    let cases: [(&[u8], &[&str]); 14] = [
+        (b"x,y\n-,-\n1,0\n2,1\n", &["line 2, column 1", "`-` is not a number"]),
         (b"x,y\n1,0\n2,1\nabout 3,0\n", &["line 4, column 1 (`x`)", "`about 3` is not a number"]),
         (b"x,y\n1,0\n08:15:00,1\n3,0\n", &["line 3, column 1", "08:15:00"]),
         (b"x,y\r\nkg,\r\n1,0\r\n2,1\r\n", &["line 2, column 1", "kg"]),
@@ -135,6 +136,12 @@ fn ids_and_dates_are_left_out_unless_asked_for() {
 }
 
 #[test]
+fn a_spreadsheets_day_numbers_get_a_warning() {
+    let text = format!("day,y\n{}", lines(30, |row| format!("{},{row}", 45_292 + row)));
+    assert_mentions(read(text).unwrap().1, &["`day` may hold a spreadsheet's dates"]);
+}
+
+#[test]
 fn numbers_that_merge_in_f32_get_a_warning() {
     let (_, warnings) = read("day,tiny,y\n20270100,1e-50,0.1\n20270101,2e-50,0.2\n").unwrap();
     assert_eq!(warnings.len(), 2);
@@ -149,6 +156,7 @@ fn spellings_of_a_label_merge_unless_the_column_is_named() {
     assert_mentions(warnings, &["`Ash` and `ash`"]);
     let (table, _) = read_with(text, &categorical("x")).unwrap();
     assert_eq!(shown(&table)[0], "x: <Ash> <ash> <ash> <café> <café> <café>");
+    assert_eq!(shown(&read("y\nno\nno.\nno\n").unwrap().0), ["y: <no> <no> <no>"]);
 }
 
 #[test]
