@@ -1,5 +1,7 @@
 //! Narrows a structure to one in which constraints on its terms hold for the whole model.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 
 use super::clip;
@@ -45,7 +47,10 @@ pub fn restrict(spec: &mut Spec) -> Result<()> {
         match role.form {
             Some(Form::Turn { at, .. }) => share_knots(spec, feature, at),
             Some(Form::Bend { .. }) => straighten_axes(spec, feature)?,
-            Some(Form::Order(_)) | None => {}
+            Some(Form::Order(_)) | None => continue,
+        }
+        if role.direction.is_none() {
+            start_level(spec, feature);
         }
     }
     drop_unread_calibrators(spec);
@@ -59,6 +64,21 @@ fn share_knots(spec: &mut Spec, feature: usize, at: Option<f64>) {
     let knots = union_of_knots(grids.map(|each| &each.inputs[..]).chain([stated.as_slice()]));
     for calibrator in spec.calibrators.iter_mut().filter(|each| each.feature == feature) {
         *calibrator = on_knots(calibrator, &knots);
+    }
+}
+
+/// Levels the calibrators that have no effect yet. Their axes may only rise, so if one started out
+/// against the data, training would flatten its axis and never get to turn it round.
+fn start_level(spec: &mut Spec, feature: usize) {
+    let fitted = spec.lattices.iter().filter(|lattice| !lattice.values.iter().all_equal());
+    let fitted = fitted.flat_map(|lattice| &lattice.calibrators);
+    let fitted: HashSet<&usize> =
+        fitted.chain(spec.linear.iter().map(|term| &term.calibrator)).collect();
+    for (index, calibrator) in spec.calibrators.iter_mut().enumerate() {
+        if calibrator.feature == feature && !fitted.contains(&index) {
+            // Off centre, or both ends of the axis would get the same steps for ever.
+            calibrator.outputs.fill(0.4);
+        }
     }
 }
 

@@ -16,7 +16,7 @@ use crate::constraint::clip;
 use crate::error::ensure;
 use crate::file::{ModelFile, rounding_bound};
 use crate::spec::{Curve, Precision, Spec, Training};
-use crate::verify::{Interval, Units, brief, raw_range};
+use crate::verify::{Interval, Units, brief_limit, raw_range};
 
 /// How to merge.
 #[derive(Clone, Debug, Default, Deserialize, clap::Args)]
@@ -169,7 +169,11 @@ impl fmt::Display for MergeSummary {
         writeln!(f, "lattices        {}, from {}", self.lattices, self.lattices_before)?;
         writeln!(f, "additive terms  {}", self.additive_terms)?;
         writeln!(f, "stripped size   {} bytes", self.stripped_bytes)?;
-        writeln!(f, "raw score       within {} of the parts' mean", brief(self.raw_rounding))?;
+        writeln!(
+            f,
+            "raw score       within {} of the parts' mean",
+            brief_limit(self.raw_rounding)
+        )?;
         self.kept.iter().try_for_each(|claim| writeln!(f, "proved          {claim}"))
     }
 }

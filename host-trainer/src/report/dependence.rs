@@ -30,7 +30,7 @@ impl Dependence<'_> {
         settings.par_iter().map_init(|| self.sample.clone(), mean).collect()
     }
 
-    /// The pairs that share a lattice, the strongest first, each with the root mean square of the
+    /// The pairs that share a lattice, the strongest first, each with the mean size of the
     /// part of the raw score that needs both features.
     pub fn interactions(&self) -> Vec<([usize; 2], f64)> {
         let spec = self.file.spec();
@@ -59,10 +59,10 @@ impl Dependence<'_> {
                         let point = lattice.calibrators.iter().map(pick).collect_vec();
                         sign * lattice.weight * lattice.at(&point, spec.interpolation)
                     });
-                terms.sum::<f64>().powi(2)
+                terms.sum::<f64>().abs()
             };
-            let squares: f64 = calibrated.iter().circular_tuple_windows().map(twist).sum();
-            ([a, b], (squares / calibrated.len() as f64).sqrt() / 2.0)
+            let total: f64 = calibrated.iter().circular_tuple_windows().map(twist).sum();
+            ([a, b], total / calibrated.len() as f64 / 2.0)
         };
         let mut pairs: Vec<_> = holders.par_iter().map(strength).collect();
         pairs.sort_by(|x, y| y.1.total_cmp(&x.1).then(x.0.cmp(&y.0)));

@@ -53,7 +53,7 @@ impl<'a> Profile<'a> {
         let root = self.spread.scale.is_some_and(|scale| scale.square_root);
         let notes = [
             root.then(|| "square-root axis".to_owned()),
-            (shown < all).then(|| format!("the {shown} most common of {all} levels")),
+            (shown < all).then(|| format!("the {shown} most common of {all} values")),
         ];
         notes.into_iter().flatten().reduce(|a, b| a + "; " + &b)
     }

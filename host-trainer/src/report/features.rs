@@ -16,7 +16,7 @@ use crate::explain::{Background, Explainer, columns, sample};
 use crate::file::ModelFile;
 use crate::score::scores;
 use crate::spec::Link;
-use crate::verify::{Interval, Verification, brief};
+use crate::verify::{Interval, Verification, brief, brief_limit};
 
 /// Enough for a smooth histogram.
 const DISTRIBUTION_ROWS: usize = 50_000;
@@ -101,8 +101,8 @@ impl<'a> Study<'a> {
                 tags => self.tags(index),
                 importance => brief(importances[index]),
                 bar => format!("{:.1}", 100.0 * importances[index] / greatest),
-                raw_per_unit => limits.raw_per_unit.map(brief),
-                score_per_unit => limits.score_per_unit.map(brief),
+                raw_per_unit => limits.raw_per_unit.map(brief_limit),
+                score_per_unit => limits.score_per_unit.map(brief_limit),
                 chart => profile.draw(mean, least_span, possible),
                 caveat => profile.caveat(),
             }

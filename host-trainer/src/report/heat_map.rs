@@ -99,11 +99,14 @@ pub(super) fn draw(dependence: &Dependence, pair: [Side; 2]) -> Result<Chart> {
         chart.annotate(Some(tip), Some(colour(key.at(mean))));
     }
     let middle = |band: &Band| band.edges[0].midpoint(band.edges[1]);
-    let occupied = across.values.iter().zip(down.values);
-    let occupied = occupied.filter_map(|(&a, &b)| band_of(&columns, a).zip(band_of(&rows, b)));
-    let places =
-        occupied.unique().map(|(a, b)| (x.at(middle(&columns[a])), y.at(middle(&rows[b]))));
-    chart.dots("seen", places);
+    let seen = across.values.iter().zip(down.values);
+    let seen = seen.filter_map(|(&a, &b)| band_of(&columns, a).zip(band_of(&rows, b))).unique();
+    let (on_dark, on_light): (Vec<_>, Vec<_>) =
+        seen.partition(|(column, row)| key.at(means[column * rows.len() + row]) > 0.55);
+    for (class, cells) in [("seen light", on_dark), ("seen", on_light)] {
+        let place = |(a, b): (usize, usize)| (x.at(middle(&columns[a])), y.at(middle(&rows[b])));
+        chart.dots(class, cells.into_iter().map(place));
+    }
 
     match across.spread.scale {
         Some(scale) => chart.x_axis(Scale { pixels: x.pixels, ..scale }, 6, floor, floor),

@@ -10,3 +10,9 @@ pub(crate) fn brief(value: f64) -> String {
         _ => format!("{rounded:e}"),
     }
 }
+
+/// An upper limit as [`brief`] writes it, but never rounded down.
+pub(crate) fn brief_limit(limit: f64) -> String {
+    let text = brief(limit);
+    if text.parse().is_ok_and(|shown: f64| shown >= limit) { text } else { brief(limit * 1.0005) }
+}

@@ -13,7 +13,7 @@ mod terms;
 
 use itertools::Itertools;
 
-pub(crate) use brief::brief;
+pub(crate) use brief::{brief, brief_limit};
 pub(crate) use outcome::shortest;
 pub use outcome::{Example, Finding, Verdict, Verification};
 use prover::Prover;

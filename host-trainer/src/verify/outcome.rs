@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::search::exact_raw_score;
-use super::{Interval, Sensitivity, brief};
+use super::{Interval, Sensitivity, brief_limit};
 use crate::file::ModelFile;
 use crate::output::csv_text;
 
@@ -151,7 +151,7 @@ impl Verdict {
         match *self {
             Self::Proved { tolerance: 0.0, .. } => Some("to the last bit".to_owned()),
             Self::Proved { tolerance, .. } => {
-                Some(format!("within {} of the raw score", brief(1.001 * tolerance)))
+                Some(format!("within {} of the raw score", brief_limit(tolerance)))
             }
             _ => None,
         }
@@ -182,7 +182,7 @@ impl fmt::Display for Verification {
             &self.sensitivities
         {
             let [score, raw, overall] = [*score_per_unit, *raw_per_unit, Some(*raw_overall)]
-                .map(|limit| limit.map_or("-".to_owned(), brief));
+                .map(|limit| limit.map_or("-".to_owned(), brief_limit));
             writeln!(f, "{feature:width$}  {score:>14}  {raw:>12}  {overall:>11}")?;
         }
         Ok(())

@@ -1,8 +1,10 @@
 //! Merging, shape constraints, proofs, explanations and the report, against naive oracles.
 
+mod commands;
 mod explain;
 mod merge;
 mod probe;
+mod training;
 mod verify;
 
 use fastrand::Rng;
