@@ -1,0 +1,124 @@
+"""Builds the library for microcontrollers, and measures programs on QEMU's boards."""
+
+from __future__ import annotations
+
+import math
+import shutil
+import struct
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from statistics import fmean
+
+ROOT = Path(__file__).resolve().parents[2]
+OUTPUT = ROOT / "target" / "firmware-checks"
+Row = Sequence[float] | Sequence[int]
+
+
+@dataclass(frozen=True)
+class Board:
+    """A chip, under the name that examples/firmware/board knows it by."""
+
+    name: str
+    target: str
+    tools: str
+    clock_mhz: int
+
+
+M0 = Board("cortex-m0", "thumbv6m-none-eabi", "arm-none-eabi-", 16)
+M4F = Board("cortex-m4f", "thumbv7em-none-eabihf", "arm-none-eabi-", 25)
+RV32 = Board("rv32imc", "riscv32imc-unknown-none-elf", "riscv64-unknown-elf-", 0)
+BOARDS = (M4F, M0, RV32)
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Mean instructions and the deepest stack over some rows, and the rows' scores."""
+
+    instructions: int
+    stack: int
+    load_stack: int
+    scores: list[float]
+
+
+def run(*command: object) -> str:
+    """All that a command prints. It stops the program, showing that, if the command fails."""
+    words = [str(word) for word in command]
+    done = subprocess.run(words, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, check=False)
+    if done.returncode:
+        raise subprocess.SubprocessError(f"{' '.join(words)}\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def on(board: Board, action: str, *arguments: object) -> str:
+    return run(ROOT / "examples/firmware/board", board.name, action, *arguments)
+
+
+@cache
+def library(board: Board, features: str = "full") -> Path:
+    """The archive as Cargo builds it, with these features."""
+    build = f"cargo build -p monolattice-capi --profile firmware --target {board.target} --no-default-features"
+    run(*build.split(), "--features", features)
+    OUTPUT.mkdir(exist_ok=True)
+    built = ROOT / "target" / board.target / "firmware/libmonolattice.a"
+    return Path(shutil.copy(built, OUTPUT / f"{board.name}-{features.replace(',', '+')}.a"))
+
+
+def link_alone(board: Board, archive: Path, functions: Sequence[str]) -> Path:
+    """An image of these functions and all that they reach, compiler routines included."""
+    image = archive.with_suffix(".elf")
+    roots = [f"-Wl,-u,{function}" for function in functions]
+    on(board, "cc", "-nostdlib", f"-Wl,--gc-sections,-z,noexecstack,-e,{functions[0]}", *roots, archive, "-o", image)
+    return image
+
+
+def flash_and_ram(board: Board, image: Path) -> tuple[int, int]:
+    text, data, zeroed = map(int, run(f"{board.tools}size", image).splitlines()[1].split()[:3])
+    return text + data, data + zeroed
+
+
+def symbols(board: Board, image: Path) -> list[str]:
+    return run(f"{board.tools}nm", "--demangle", "--defined-only", "--format=just-symbols", image).splitlines()
+
+
+def measure_library(board: Board, archive: Path, model: Path, rows: Sequence[Row], offset: int = 1) -> Cost:
+    """Scores a model that lies in flash, `offset` bytes past an aligned address."""
+    flash = ",".join(map(str, bytes(offset) + model.read_bytes()))
+    return _measure(board, rows, {"MODEL_BYTES": flash, "MODEL_OFFSET": offset}, archive)
+
+
+def measure_source(board: Board, source: Path, function: str, rows: Sequence[Row], *flags: str) -> Cost:
+    """Scores with a C function that takes a row and returns its score."""
+    compiled = source.with_suffix(".o")
+    on(board, "cc", "--specs=picolibc.specs", *flags, "-c", source, "-o", compiled)
+    return _measure(board, rows, {"SCORE": function}, compiled)
+
+
+def _measure(board: Board, rows: Sequence[Row], case: dict[str, object], scorer: Path) -> Cost:
+    is_integer = isinstance(rows[0][0], int)
+    layout = "<i" if is_integer else "<f"
+    words = [[struct.unpack("<I", struct.pack(layout, value))[0] for value in row] for row in rows]
+    case |= {
+        "CLOCK_MHZ": board.clock_mhz,
+        "INTEGER_ROWS": int(is_integer),
+        "ROW_COUNT": len(rows),
+        "ROW_LEN": len(rows[0]),
+        "ROW_BITS": ",".join("{" + ",".join(map(hex, row)) + "}" for row in words),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "case.h").write_text("".join(f"#define {name} {value}\n" for name, value in case.items()))
+        image = OUTPUT / "measure.elf"
+        OUTPUT.mkdir(exist_ok=True)
+        on(board, "link", "-I", folder, Path(__file__).with_name("measure.c"), scorer, "-o", image)
+    lines = [line.split() for line in on(board, "run", image).splitlines()]
+
+    def column(name: str, index: int) -> list[int]:
+        return [int(line[index]) for line in lines if line[0] == name]
+
+    scores = [struct.unpack(layout, struct.pack("<i", bits))[0] for bits in column("score", 1)]
+    if is_integer:
+        scores = [math.ldexp(score, sum(column("exponent", 1))) for score in scores]
+    return Cost(round(fmean(column("row", 1))), max(column("row", 2)), sum(column("load", 2)), scores)
