@@ -28,20 +28,22 @@ pub(crate) fn locate<T: Value>(grid: &Grid, value: T, fraction_bits: u32) -> Pla
     if let Some(special) = (0..grid.specials).find(|&index| key(index) == value) {
         return at(special + 1);
     }
+    let (target, mask) = value.search_key();
+    let is_reached = |key: [u8; 4]| i32::from_le_bytes(key) ^ mask <= target;
     let (mut segment, mut segments) = (grid.specials, grid.knots().wrapping_sub(1));
     while segments > 1 {
         let half = segments / 2;
         let middle = segment + half;
-        segment = core::hint::select_unpredictable(key(middle) <= value, middle, segment);
+        segment = core::hint::select_unpredictable(is_reached(grid.key(middle)), middle, segment);
         segments -= half;
     }
-    let (low, high) = (key(segment), key(segment + 1));
-    if value >= high {
+    let (low, high) = (grid.key(segment), grid.key(segment + 1));
+    if is_reached(high) {
         at(segment + 2)
-    } else if value <= low {
+    } else if !is_reached(low) {
         at(segment + 1)
     } else {
-        let fraction = value.fraction(low, high, fraction_bits).wrapping_neg() as i32;
-        Place { row: segment + 1, fraction }
+        let fraction = value.fraction(T::from_key(low), T::from_key(high), fraction_bits);
+        Place { row: segment + 1, fraction: fraction.wrapping_neg() as i32 }
     }
 }

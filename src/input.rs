@@ -1,6 +1,8 @@
 //! The two types that a row can hold.
 
-use crate::format::InputType;
+use bytemuck::Pod;
+
+use crate::format::{InputType, Precision};
 
 /// The missing value of an integer row, as NaN is of a float row.
 pub const MISSING_INT: i32 = i32::MIN;
@@ -12,11 +14,14 @@ impl Input for f32 {}
 impl Input for i32 {}
 
 /// What calibration asks of a value. It is not exported, which seals [`Input`].
-pub trait Value: Copy + PartialOrd {
+pub trait Value: Pod + PartialOrd {
     const TYPE: InputType;
 
     fn from_key(bytes: [u8; 4]) -> Self;
     fn is_missing(self) -> bool;
+    /// An integer, and a mask. A key's bits, XORed with the mask, order against the integer as the
+    /// key does against this value, so a search needs no FPU.
+    fn search_key(self) -> (i32, i32);
     /// The category that this value stands for; out of every range if it stands for none.
     fn code(self) -> usize;
     /// `floor(2^bits * (self - low) / (high - low))`, for `low <= self < high`. At most `2^bits`.
@@ -35,7 +40,15 @@ impl Value for f32 {
 
     #[inline(always)]
     fn is_missing(self) -> bool {
-        self.is_nan()
+        self.to_bits() << 1 > Self::INFINITY.to_bits() << 1
+    }
+
+    #[inline(always)]
+    fn search_key(self) -> (i32, i32) {
+        // A knot at either zero must count as reached by both.
+        let bits = if self.to_bits() == (-0f32).to_bits() { 0 } else { self.to_bits() as i32 };
+        let mask = (bits >> 31) & i32::MAX;
+        (bits ^ mask, mask)
     }
 
     #[inline(always)]
@@ -69,19 +82,48 @@ impl Value for i32 {
     }
 
     #[inline(always)]
+    fn search_key(self) -> (i32, i32) {
+        (self, 0)
+    }
+
+    #[inline(always)]
     fn code(self) -> usize {
         self as u32 as usize
     }
 
     #[inline(always)]
     fn fraction(self, low: Self, high: Self, bits: u32) -> u32 {
-        ratio(self.wrapping_sub(low) as u32, high.wrapping_sub(low) as u32, bits)
+        let (part, whole) = (self.wrapping_sub(low) as u32, high.wrapping_sub(low) as u32);
+        if bits == SHORT_BITS && whole <= 1 << 16 {
+            short_ratio(part, whole)
+        } else {
+            ratio(part, whole, bits)
+        }
     }
 
     #[inline(always)]
     fn raw_units(model: &crate::Model, row: &[Self]) -> i32 {
         crate::scalar::raw_units(&model.tables, row)
     }
+}
+
+const SHORT_BITS: u32 = Precision::Bits16.fraction_bits();
+
+/// [`ratio`] to [`SHORT_BITS`], for a `whole` of at most `2^16`, such as a span of ADC counts.
+#[inline(always)]
+fn short_ratio(part: u32, whole: u32) -> u32 {
+    // The Arm cores that cannot divide are those without atomic operations.
+    if cfg!(any(not(target_arch = "arm"), target_has_atomic = "32")) {
+        return (part << SHORT_BITS).checked_div(whole).unwrap_or(0);
+    }
+    // The quotient grows in the low bits of the word as the remainder moves up.
+    let divisor = (whole << SHORT_BITS).wrapping_sub(1);
+    let step = |word: u32| if word << 1 > divisor { (word << 1) - divisor } else { word << 1 };
+    let mut word = part << SHORT_BITS;
+    for _ in 0..SHORT_BITS / 5 {
+        word = step(step(step(step(step(word)))));
+    }
+    word % (1 << SHORT_BITS)
 }
 
 /// `floor(2^bits * part / whole)`, for `part < whole`.

@@ -12,6 +12,10 @@ pub const MAX_FEATURES: usize = if FIRMWARE { 512 } else { 8192 };
 /// The most stored calibrators. Scoring keeps one word of stack for each that a model has.
 pub const MAX_CALIBRATORS: usize = if FIRMWARE { 2048 } else { 32767 };
 
+/// Scalar scoring takes stack for the least of these that is enough for the model's calibrators,
+/// or else for [`MAX_CALIBRATORS`].
+pub const SCRATCH_STEPS: [usize; 3] = [64, 160, 512];
+
 /// The most axes in one lattice. Scalar scoring keeps three words of stack for each.
 pub const MAX_AXES: usize = match option_env!("MONOLATTICE_MAX_AXES") {
     Some(text) => match usize::from_str_radix(text, 10) {

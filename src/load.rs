@@ -5,10 +5,11 @@
 
 use crate::format::{
     self, Bank, BankKind, Banks, Block, Blocks, CHECKSUM_BYTES, Grid, HEADER_BYTES, InputType,
-    Link, Payload, Precision, Settings,
+    Interpolation, Link, Payload, Precision, Settings,
 };
+use crate::lanes::Word;
 use crate::limits::MAX_AXIS_SIZE;
-use crate::{Capacity, LoadError, Part};
+use crate::{Capacity, Feature, LoadError, Part};
 
 /// The file at the start of `bytes`, if its header and checksum are right.
 pub(crate) fn frame(bytes: &[u8]) -> Result<&[u8], LoadError> {
@@ -31,25 +32,109 @@ pub(crate) fn frame(bytes: &[u8]) -> Result<&[u8], LoadError> {
 }
 
 /// The payload of a framed file.
+///
+/// A derived decoder would hold a copy of postcard's varint reader for each field.
+#[inline(always)]
 pub(crate) fn decode(file: &[u8]) -> Result<Payload<'_>, LoadError> {
-    match file.get(HEADER_BYTES..).map(postcard::take_from_bytes) {
-        Some(Ok((payload, rest))) if rest.len() == CHECKSUM_BYTES => Ok(payload),
-        _ => Err(LoadError::Malformed(Part::Payload)),
+    let mut fields = Fields(file.get(HEADER_BYTES..).unwrap_or_default());
+    let payload = Payload {
+        outputs: fields.bytes(),
+        blocks: fields.bytes(),
+        banks: fields.bytes(),
+        curve: fields.bytes(),
+        settings: Settings {
+            precision: match fields.variant(2) {
+                0 => Precision::Bits16,
+                _ => Precision::Bits32,
+            },
+            interpolation: match fields.variant(2) {
+                0 => Interpolation::Multilinear,
+                _ => Interpolation::Simplex,
+            },
+            input: match fields.variant(2) {
+                0 => InputType::Float,
+                _ => InputType::Integer,
+            },
+            link: match fields.variant(3) {
+                0 => Link::Identity,
+                1 => Link::Logistic,
+                _ => Link::Exponential,
+            },
+            feature_count: fields.unsigned(),
+            bias: fields.signed(),
+            output_bias: fields.signed(),
+            raw_exponent: fields.small(),
+            output_exponent: fields.small(),
+            score_exponent: fields.small(),
+        },
+        sections: fields.bytes(),
+    };
+    require(Part::Payload, fields.0.len() == CHECKSUM_BYTES)?;
+    Ok(payload)
+}
+
+/// Postcard values still to be read. A bad one takes all that is left, so one check at the end does.
+struct Fields<'a>(&'a [u8]);
+
+impl<'a> Fields<'a> {
+    #[inline(never)]
+    fn unsigned(&mut self) -> u32 {
+        match postcard::take_from_bytes(self.0) {
+            Ok((value, rest)) => {
+                self.0 = rest;
+                value
+            }
+            Err(_) => self.fail(0),
+        }
+    }
+
+    fn signed(&mut self) -> i32 {
+        let zigzag = self.unsigned();
+        (zigzag >> 1) as i32 ^ -((zigzag & 1) as i32)
+    }
+
+    #[inline(never)]
+    fn small(&mut self) -> i8 {
+        self.0.split_off_first().map_or(0, |&byte| byte as i8)
+    }
+
+    #[inline(never)]
+    fn variant(&mut self, count: u32) -> u32 {
+        let index = self.unsigned();
+        if index < count { index } else { self.fail(0) }
+    }
+
+    #[inline(never)]
+    fn bytes(&mut self) -> &'a [u8] {
+        let len = self.unsigned() as usize;
+        self.0.split_off(..len).unwrap_or_else(|| self.fail(self.0))
+    }
+
+    #[inline(always)]
+    fn fail<T>(&mut self, stand_in: T) -> T {
+        self.0 = self.0.get(..0).unwrap_or_default();
+        stand_in
     }
 }
 
-/// The rest of `file`, from the start of one of its parts.
-pub(crate) fn onward<'a>(file: &'a [u8], part: &[u8]) -> &'a [u8] {
-    file.get(part.as_ptr().addr().wrapping_sub(file.as_ptr().addr())..).unwrap_or_default()
+/// One of the parts of `file`, running on to its end where vectors need that.
+pub(crate) fn onward<'a>(file: &'a [u8], part: &'a [u8]) -> &'a [u8] {
+    if cfg!(simd) { file.get(start(file, part)..).unwrap_or_default() } else { part }
+}
+
+fn start(file: &[u8], part: &[u8]) -> usize {
+    part.as_ptr().addr().wrapping_sub(file.as_ptr().addr())
 }
 
 /// Checks all that scoring relies on, and returns the number of calibrators.
 pub(crate) fn validate(file: &[u8], payload: &Payload) -> Result<usize, LoadError> {
-    for feature in payload.needs().into_iter().flatten() {
-        if !feature.is_built() {
-            return Err(LoadError::Unsupported(feature));
-        }
-    }
+    // Not a loop, so that each check is folded to what this build lacks.
+    let [precision, interpolation, input, link, curve] = payload.needs();
+    require_built(precision)?;
+    require_built(interpolation)?;
+    require_built(input)?;
+    require_built(link)?;
+    require_built(curve)?;
     let settings = &payload.settings;
     Capacity::Features.admit(settings.feature_count as usize)?;
     let link_reads = match settings.link {
@@ -61,7 +146,7 @@ pub(crate) fn validate(file: &[u8], payload: &Payload) -> Result<usize, LoadErro
         settings.feature_count > 0
             && format::EXPONENTS.contains(&settings.raw_exponent)
             && link_reads.contains(&settings.output_exponent)
-            && onward(file, payload.banks).len() >= payload.banks.len() + format::SLACK_BYTES,
+            && start(file, payload.banks) + payload.banks.len() + format::SLACK_BYTES <= file.len(),
     )?;
     let calibrators = validate_banks(payload)?;
     validate_blocks(payload.blocks, settings.precision, calibrators)?;
@@ -73,20 +158,25 @@ pub(crate) fn validate(file: &[u8], payload: &Payload) -> Result<usize, LoadErro
 
 fn validate_banks(payload: &Payload) -> Result<usize, LoadError> {
     let settings = &payload.settings;
-    let (mut calibrators, mut outputs) = (0, payload.outputs);
+    let (mut calibrators, mut outputs) = (0, 0);
     let mut banks = Banks(payload.banks);
     for bank in &mut banks {
-        Capacity::Knots.admit(bank.knots)?;
         for grid in bank.grids() {
             calibrators += grid.width;
             Capacity::Calibrators.admit(calibrators)?;
-            Capacity::Knots.admit(grid.rows.saturating_sub(1 + grid.specials))?;
+            Capacity::Knots.admit(grid.rows.saturating_sub(1 + grid.specials).max(bank.knots))?;
             require(Part::Calibrators, grid_is_valid(&bank, &grid, settings))?;
-            outputs = skip_words(outputs, grid.rows * grid.width, settings.precision)
-                .ok_or(LoadError::Malformed(Part::Calibrators))?;
+            // Within the capacities, this cannot overflow.
+            outputs += grid.rows * grid.width;
         }
     }
-    require(Part::Calibrators, matches!(banks.0, [0]) && outputs.is_empty())?;
+    let bytes = outputs * settings.precision.word_bytes();
+    require(
+        Part::Calibrators,
+        matches!(banks.0, [0])
+            && payload.outputs.len() == bytes
+            && are_words(payload.outputs, settings.precision),
+    )?;
     Ok(calibrators)
 }
 
@@ -146,7 +236,7 @@ fn validate_blocks(
                 && block.count <= Block::MAX_TERMS
                 && (0..block.count * block.rank.max(1))
                     .all(|i| block.calibrator(i, 0) < calibrators)
-                && skip_words(block.values, vertices * block.count, precision).is_some(),
+                && block.values.get(..vertices * block.count * precision.word_bytes()).is_some_and(|values| are_words(values, precision)),
         )?;
     }
     require(Part::Terms, matches!(blocks.0, [0]))
@@ -160,18 +250,28 @@ fn curve_is_valid(curve: &[u8], precision: Precision) -> bool {
         && points.clone().all(|(_, output)| output >> precision.value_bits() == 0)
 }
 
-/// What follows `count` words, if they are all there and in range.
-fn skip_words(bytes: &[u8], count: usize, precision: Precision) -> Option<&[u8]> {
-    let (words, rest) = bytes.split_at_checked(count * precision.word_bytes())?;
-    // Four bytes at a time, whatever the word; a 16-bit table may end with half of that.
-    let spare_bits = match precision {
-        Precision::Bits16 => 0x8000_8000,
-        Precision::Bits32 => 0xC000_0000,
+/// Whether every word of a table is in range.
+#[inline(never)]
+fn are_words(words: &[u8], precision: Precision) -> bool {
+    let used = match precision {
+        Precision::Bits16 if Feature::Precision16.is_built() => union::<i16>(words),
+        Precision::Bits32 if Feature::Precision32.is_built() => union::<i32>(words),
+        _ => 0,
     };
-    let (fours, half) = words.as_chunks();
-    let last = half.last().map_or(0, |&byte| u32::from(byte) << 8);
-    let used = fours.iter().fold(last, |used, &four| used | u32::from_le_bytes(four));
-    (used & spare_bits == 0).then_some(rest)
+    used >> precision.value_bits() == 0
+}
+
+/// Every bit that is set in any word.
+fn union<W: Word>(words: &[u8]) -> i32 {
+    W::words(words).iter().fold(0, |used, &word| used | W::from_le(word))
+}
+
+#[inline(always)]
+fn require_built(need: Option<Feature>) -> Result<(), LoadError> {
+    match need {
+        Some(feature) if !feature.is_built() => Err(LoadError::Unsupported(feature)),
+        _ => Ok(()),
+    }
 }
 
 fn require(part: Part, holds: bool) -> Result<(), LoadError> {

@@ -4,8 +4,8 @@
 //! whole is monotone and the same on every CPU.
 
 use crate::format::{Link, Payload, Precision};
-use crate::input::{Value, ratio};
-use crate::lanes::{IntoFloats, Lanes, Scalar, Word, blend};
+use crate::input::ratio;
+use crate::lanes::{IntoFloats, Lanes, Scalar, blend};
 
 /// `2^f - 1 = f * (c[4] + f * (c[3] + ...))` on `[0, 1]` within 1e-7 of `2^f`, in 30-bit fixed point.
 /// No coefficient is negative, which makes it monotone, and their sum is just below 1.
@@ -69,20 +69,19 @@ impl<'a> Output<'a> {
     /// The output calibrator, if there is one.
     #[inline(always)]
     pub fn calibrate(&self, raw: i32) -> i32 {
-        match self.precision {
-            _ if !self.has_curve() => raw,
-            Precision::Bits16 => self.follow_curve::<i16>(raw),
-            Precision::Bits32 => self.follow_curve::<i32>(raw),
-        }
+        if self.has_curve() { self.follow_curve(raw) } else { raw }
     }
 
-    fn follow_curve<W: Word>(&self, raw: i32) -> i32 {
+    fn follow_curve(&self, raw: i32) -> i32 {
         let above = self.curve.partition_point(|point| curve_point(point).0 <= raw);
         let point = |index| self.curve.get(index).map(curve_point);
         let output = match (point(above.wrapping_sub(1)), point(above)) {
             (Some(low), Some(high)) => {
-                let fraction = raw.fraction(low.0, high.0, W::FRACTION_BITS).wrapping_neg() as i32;
-                blend::<Scalar<W>>(Scalar::new(low.1), Scalar::new(high.1), Scalar::new(fraction)).0
+                let bits = self.precision.fraction_bits();
+                let [part, whole] = [raw, high.0].map(|end| end.wrapping_sub(low.0) as u32);
+                // A short fraction, widened, blends to the same value.
+                let fraction = (ratio(part, whole, bits) << (31 - bits)).wrapping_neg() as i32;
+                blend::<Scalar<i32>>(Scalar::new(low.1), Scalar::new(high.1), Scalar::new(fraction)).0
             }
             (low, high) => low.or(high).map_or(0, |end| end.1),
         };
@@ -137,7 +136,7 @@ impl<'a> Output<'a> {
         let whole = value >> bits;
         let fraction = (value - (whole << bits)) << (31 - bits);
         let mut mantissa = value.splat(0);
-        for coefficient in EXP2_COEFFICIENTS {
+        for &coefficient in &EXP2_COEFFICIENTS {
             mantissa = (mantissa + value.splat(coefficient)).mul_round(fraction);
         }
         (whole, mantissa)

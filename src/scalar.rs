@@ -1,70 +1,106 @@
 //! Scores a row one word at a time: the whole scorer of a microcontroller.
 
+mod multilinear;
+
 use heapless::vec::VecView;
 
-use crate::calibrate::locate;
-use crate::format::{Banks, Block, Blocks, Interpolation, Precision};
+use crate::calibrate::{Place, locate};
+use crate::format::{Banks, Block, Blocks, Grid, Interpolation, Precision};
 use crate::input::Value;
-use crate::lanes::{Face, Scalar, Word, blend};
-use crate::lattice::{AnyForm, Lattice, interpolate};
+use crate::lanes::{Face, Scalar, Word};
+use crate::lattice::{Form, Lattice, interpolate};
 use crate::model::Tables;
 use crate::scratch::with_scratch;
 
+/// Finds the place of a value, given as its bits, with so many bits of fraction.
+///
+/// It is all that differs between floats and integers, so they share the rest of the code.
+type Locate = fn(&Grid, u32, u32) -> Place;
+
 /// The raw score, in the model's units.
+#[inline(always)]
 pub(crate) fn raw_units<T: Value>(tables: &Tables, row: &[T]) -> i32 {
-    match tables.precision {
-        Precision::Bits16 if cfg!(feature = "precision-16") => score::<i16, T>(tables, row),
-        Precision::Bits32 if cfg!(feature = "precision-32") => score::<i32, T>(tables, row),
-        _ => 0,
-    }
+    score_bits(tables, bytemuck::must_cast_slice(row), locate_bits::<T>)
 }
 
-fn score<W: Word, T: Value>(tables: &Tables, row: &[T]) -> i32 {
-    with_scratch(tables.calibrators, &mut |calibrated: &mut VecView<W>| {
-        calibrate(tables, row, calibrated);
-        sum_terms(tables, calibrated)
+fn locate_bits<T: Value>(grid: &Grid, value: u32, fraction_bits: u32) -> Place {
+    locate(grid, bytemuck::must_cast::<_, T>(value), fraction_bits)
+}
+
+fn score_bits(tables: &Tables, row: &[u32], locate: Locate) -> i32 {
+    // Loading has refused a precision that is not built.
+    let is_short = !cfg!(feature = "precision-32")
+        || cfg!(feature = "precision-16") && tables.precision == Precision::Bits16;
+    if is_short { score::<i16>(tables, row, locate) } else { score::<i32>(tables, row, locate) }
+}
+
+#[inline(always)]
+fn score<W: Word>(tables: &Tables, row: &[u32], locate: Locate) -> i32 {
+    with_scratch(tables.calibrators, &mut {
+        #[inline(never)]
+        |calibrated: &mut VecView<W>| {
+            calibrate(tables, row, locate, calibrated);
+            sum_terms(tables, calibrated)
+        }
     })
 }
 
-/// Appends the output of every calibrator. Not inlined, to share its stack with `sum_terms`.
+/// Appends the output of every calibrator.
+///
+/// Here and in [`multilinear`], `None` is a read past a table, which loading has ruled out.
 #[inline(never)]
-fn calibrate<W: Word, T: Value>(tables: &Tables, row: &[T], calibrated: &mut VecView<W>) {
+fn calibrate<W: Word>(
+    tables: &Tables,
+    row: &[u32],
+    locate: Locate,
+    calibrated: &mut VecView<W>,
+) -> Option<()> {
     let mut outputs = W::words(tables.outputs);
     for bank in Banks(tables.banks) {
         for grid in bank.grids() {
-            let Some(&value) = row.get(grid.feature) else { return };
-            let place = locate(&grid, value, W::FRACTION_BITS);
-            let low = outputs.get(place.row * grid.width..).unwrap_or_default();
+            let place = locate(&grid, *row.get(grid.feature)?, W::FRACTION_BITS);
+            let table;
+            (table, outputs) = outputs.split_at_checked(grid.rows * grid.width)?;
+            let (low, rest) = table.get(place.row * grid.width..)?.split_at_checked(grid.width)?;
             // Only a place between two rows may read the second.
-            let high =
-                if place.fraction == 0 { low } else { low.get(grid.width..).unwrap_or_default() };
-            for (&low, &high) in low.iter().zip(high).take(grid.width) {
-                let [low, high] = [low, high].map(|bytes| Scalar::<W>::new(W::from_le(bytes)));
-                // Loading has counted the calibrators, so there is room.
-                let _ =
-                    calibrated.push(W::truncate(blend(low, high, Scalar::new(place.fraction)).0));
-            }
-            outputs = outputs.get(grid.rows * grid.width..).unwrap_or_default();
+            let high = if place.fraction == 0 { low } else { rest.get(..grid.width)? };
+            Scalar::new(place.fraction).blend_rows(low, high, calibrated);
         }
     }
+    Some(())
 }
 
 #[inline(never)]
-fn sum_terms<W: Word>(tables: &Tables, calibrated: &[W]) -> i32 {
+pub(crate) fn sum_terms<W: Word>(tables: &Tables, calibrated: &[W]) -> i32 {
     Blocks(tables.blocks, W::PRECISION).fold(tables.bias, |sum, block| {
         sum.wrapping_add(sum_block(&block, tables.interpolation, calibrated))
     })
 }
 
 /// The sum of a block's terms, given the output of every calibrator.
+#[inline(always)]
 pub(crate) fn sum_block<W: Word>(
     block: &Block,
     interpolation: Interpolation,
     calibrated: &[W],
 ) -> i32 {
-    (0..block.count).fold(0, |sum: i32, term| {
-        sum.wrapping_add(interpolate(&Term { block, term, calibrated }, block, interpolation).0)
-    })
+    // Loading has refused an interpolation that is not built.
+    let is_multilinear = !cfg!(feature = "simplex")
+        || cfg!(feature = "multilinear") && interpolation == Interpolation::Multilinear;
+    let terms = (0..block.count).map(|term| Term { block, term, calibrated });
+    if block.rank == 0 {
+        terms.fold(0, |sum, term| sum.wrapping_add(term.position(0).0))
+    } else if is_multilinear {
+        multilinear::sum(block, calibrated).unwrap_or(0)
+    } else {
+        terms.fold(0, |sum, term| sum.wrapping_add(interpolate(&term, block, interpolation).0))
+    }
+}
+
+struct AnySimplex;
+
+impl Form for AnySimplex {
+    const MULTILINEAR: bool = false;
 }
 
 /// One term of a block.
@@ -75,8 +111,7 @@ struct Term<'a, W> {
 }
 
 impl<W: Word> Lattice<Scalar<W>> for Term<'_, W> {
-    type Form = AnyForm;
-    const UNROLL: bool = !cfg!(target_os = "none");
+    type Form = AnySimplex;
 
     #[inline(always)]
     fn position(&self, axis: usize) -> Scalar<W> {

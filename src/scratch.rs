@@ -2,16 +2,22 @@
 
 use heapless::vec::{Vec, VecView};
 
-use crate::limits::MAX_CALIBRATORS;
+use crate::limits::{MAX_CALIBRATORS, SCRATCH_STEPS};
 
 /// Runs `job` with an empty vector that has room for `len` items, up to [`MAX_CALIBRATORS`].
+#[inline(always)]
 pub(crate) fn with_scratch<T, R>(len: usize, job: &mut dyn FnMut(&mut VecView<T>) -> R) -> R {
-    match len {
-        ..=64 => on_stack::<T, R, 64>(job),
-        65..=160 => on_stack::<T, R, 160>(job),
-        161..=512 => on_stack::<T, R, 512>(job),
-        513..=4096 if MAX_CALIBRATORS > 4096 => on_stack::<T, R, 4096>(job),
-        _ => on_stack::<T, R, MAX_CALIBRATORS>(job),
+    const HOST_STEP: usize = 4096;
+    if len <= SCRATCH_STEPS[0] {
+        on_stack::<T, R, { SCRATCH_STEPS[0] }>(job)
+    } else if len <= SCRATCH_STEPS[1] {
+        on_stack::<T, R, { SCRATCH_STEPS[1] }>(job)
+    } else if len <= SCRATCH_STEPS[2] {
+        on_stack::<T, R, { SCRATCH_STEPS[2] }>(job)
+    } else if MAX_CALIBRATORS > HOST_STEP && len <= HOST_STEP {
+        on_stack::<T, R, HOST_STEP>(job)
+    } else {
+        on_stack::<T, R, MAX_CALIBRATORS>(job)
     }
 }
 

@@ -6,7 +6,7 @@ use mlat::{LoadError, Model};
 
 use crate::model::{mlat_model, store};
 use crate::pointer::{array, status_of};
-use crate::status::{MLAT_ERR_NULL, Outcome, mlat_status, of_load_error};
+use crate::status::{MLAT_ERR_NULL, mlat_status, of_load_error};
 
 /// The two numbers behind a refusal to load. Both are 0 where there are none.
 #[repr(C)]
@@ -27,7 +27,7 @@ pub unsafe extern "C" fn mlat_model_load(
     len: usize,
 ) -> mlat_status {
     // SAFETY: the header's contract.
-    status_of(|| load(model, unsafe { file(bytes, len) }?, Model::load))
+    unsafe { load(model, bytes, len, Extent::Whole) }
 }
 
 /// As `mlat_model_load`, but anything may follow the file, as in a padded page of flash.
@@ -38,7 +38,7 @@ pub unsafe extern "C" fn mlat_model_load_prefix(
     len: usize,
 ) -> mlat_status {
     // SAFETY: the header's contract.
-    status_of(|| load(model, unsafe { file(bytes, len) }?, Model::load_prefix))
+    unsafe { load(model, bytes, len, Extent::Prefix) }
 }
 
 /// The numbers behind the status that `mlat_model_load` gives for these bytes.
@@ -47,32 +47,53 @@ pub unsafe extern "C" fn mlat_model_load_prefix(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mlat_file_mismatch(bytes: *const u8, len: usize) -> mlat_mismatch {
     // SAFETY: the header's contract.
-    let (found, expected) = match unsafe { file(bytes, len) }.map(Model::load) {
-        Ok(Err(LoadError::Version { found, newest })) => (found.into(), newest.into()),
-        Ok(Err(
+    let bytes = unsafe { array(bytes, len) }.unwrap_or_default();
+    let (found, expected) = match open(&mut MaybeUninit::uninit(), bytes, Extent::Whole) {
+        Err(LoadError::Version { found, newest }) => (found.into(), newest.into()),
+        Err(
             LoadError::Truncated { expected, found } | LoadError::TrailingBytes { expected, found },
-        )) => (found, expected),
-        Ok(Err(LoadError::Capacity { of, needed })) => (needed, of.limit()),
+        ) => (found, expected),
+        Err(LoadError::Capacity { of, needed }) => (needed, of.limit()),
         _ => (0, 0),
     };
     mlat_mismatch { found, expected }
 }
 
-/// # Safety
-/// As for [`array`], for as long as the model is used.
-#[inline(always)]
-unsafe fn file(bytes: *const u8, len: usize) -> Outcome<&'static [u8]> {
-    // SAFETY: the caller's promise.
-    if bytes.is_null() { Err(MLAT_ERR_NULL) } else { unsafe { array(bytes, len) } }
+/// How much of the caller's bytes the file must fill.
+#[derive(PartialEq)]
+enum Extent {
+    Whole,
+    Prefix,
 }
 
-#[inline(always)]
-fn load(
+/// # Safety
+/// As for [`array`], for as long as the model is used.
+unsafe fn load(
     place: Option<&mut MaybeUninit<mlat_model>>,
+    bytes: *const u8,
+    len: usize,
+    extent: Extent,
+) -> mlat_status {
+    status_of(|| {
+        let place = place.filter(|_| !bytes.is_null()).ok_or(MLAT_ERR_NULL)?;
+        // SAFETY: the caller's promise.
+        open(place, unsafe { array(bytes, len) }?, extent).map_err(of_load_error)
+    })
+}
+
+/// The one call of the core's loader. Being inlined here, that builds the model in its place, and
+/// firmware needs no `memcpy`.
+#[inline(never)]
+fn open(
+    place: &mut MaybeUninit<mlat_model>,
     bytes: &'static [u8],
-    loader: impl FnOnce(&'static [u8]) -> Result<Model<'static>, LoadError>,
-) -> Outcome<()> {
-    let (place, model) = (place.ok_or(MLAT_ERR_NULL)?, loader(bytes).map_err(of_load_error)?);
+    extent: Extent,
+) -> Result<(), LoadError> {
+    let model = Model::load_prefix(bytes)?;
+    let (expected, found) = (model.bytes().len(), bytes.len());
+    if extent == Extent::Whole && expected != found {
+        return Err(LoadError::TrailingBytes { expected, found });
+    }
     // SAFETY: the place is a unique reference.
     unsafe { store(place.as_mut_ptr(), model) };
     Ok(())

@@ -110,10 +110,9 @@ def _measure(board: Board, rows: Sequence[Row], case: dict[str, object], scorer:
     }
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "case.h").write_text("".join(f"#define {name} {value}\n" for name, value in case.items()))
-        image = OUTPUT / "measure.elf"
-        OUTPUT.mkdir(exist_ok=True)
+        image = Path(folder, "measure.elf")
         on(board, "link", "-I", folder, Path(__file__).with_name("measure.c"), scorer, "-o", image)
-    lines = [line.split() for line in on(board, "run", image).splitlines()]
+        lines = [line.split() for line in on(board, "run", image).splitlines()]
 
     def column(name: str, index: int) -> list[int]:
         return [int(line[index]) for line in lines if line[0] == name]

@@ -67,20 +67,20 @@ INLINE uint32_t stack_used(const volatile uint32_t *top) {
     } while (0)
 
 static const uint32_t row_bits[ROW_COUNT][ROW_LEN] = {ROW_BITS};
-static value row[ROW_LEN], score;
+static value row[ROW_LEN], result;
 
 #ifdef SCORE
 value SCORE(const value *);
-#define SCORE_ROW score = SCORE(row)
+#define SCORE_ROW result = SCORE(row)
 #else
 #include "monolattice.h"
 static const uint8_t flash[] __attribute__((aligned(8))) = {MODEL_BYTES};
 static mlat_model model;
 static mlat_status status;
 #if INTEGER_ROWS
-#define SCORE_ROW mlat_model_score_int(&model, row, ROW_LEN, &score)
+#define SCORE_ROW mlat_model_score_int(&model, row, ROW_LEN, &result)
 #else
-#define SCORE_ROW mlat_model_score(&model, row, ROW_LEN, &score)
+#define SCORE_ROW mlat_model_score(&model, row, ROW_LEN, &result)
 #endif
 #endif
 
@@ -98,7 +98,7 @@ int main(void) {
         int32_t bits;
         memcpy(row, row_bits[index], sizeof row);
         MEASURE("row", SCORE_ROW);
-        memcpy(&bits, &score, sizeof bits);
+        memcpy(&bits, &result, sizeof bits);
         printf("score %" PRId32 "\n", bits);
     }
     return 0;

@@ -4,8 +4,9 @@ use core::marker::PhantomData;
 use core::ops::{Add, Mul, Shl, Shr, Sub};
 
 use bytemuck::Pod;
+use heapless::vec::VecView;
 
-use super::{IntoFloats, Lanes};
+use super::{IntoFloats, Lanes, blend};
 use crate::format::Precision;
 
 /// An entry of a table: `i16` or `i32`.
@@ -78,6 +79,63 @@ impl<W: Word> Scalar<W> {
     #[inline(always)]
     pub fn read(table: &[u8], index: usize) -> Self {
         Self::new(W::words(table).get(index).map_or(0, |&bytes| W::from_le(bytes)))
+    }
+
+    /// The faces of `table` that span three axes with these strides.
+    #[inline(always)]
+    pub fn faces(table: &[W::Bytes], strides: [usize; 3]) -> Faces<'_, W> {
+        let [a, b, c] = strides;
+        let origins = table.len().saturating_sub(a).saturating_sub(b).saturating_sub(c);
+        Faces { table, strides, origins }
+    }
+
+    /// Appends the blend, by this fraction, of each word of `low` with that of `high`.
+    ///
+    /// Pushing each would check and store the length every time, which doubles the work.
+    #[inline(always)]
+    pub fn blend_rows(self, low: &[W::Bytes], high: &[W::Bytes], blends: &mut VecView<W>) {
+        let len = blends.len();
+        // SAFETY: a vector never holds more than it has room for. Saying so keeps a panic unlinked.
+        unsafe { core::hint::assert_unchecked(len <= blends.capacity()) };
+        let places = blends.spare_capacity_mut().iter_mut().zip(low).zip(high);
+        let count = places.len();
+        for ((place, &low), &high) in places {
+            let (low, high) = (Self::new(W::from_le(low)), Self::new(W::from_le(high)));
+            place.write(W::truncate(blend(low, high, self).0));
+        }
+        // SAFETY: the first `count` spare places have just been written.
+        unsafe { blends.set_len(len + count) }
+    }
+}
+
+/// Reads the eight corners of a face under one bounds check.
+pub(crate) struct Faces<'a, W: Word> {
+    table: &'a [W::Bytes],
+    strides: [usize; 3],
+    /// The places at which a face can start and still end within the table.
+    origins: usize,
+}
+
+/// A face that lies within its table.
+pub(crate) struct Corners<'a, W: Word>(&'a Faces<'a, W>, usize);
+
+impl<W: Word> Faces<'_, W> {
+    #[inline(always)]
+    pub fn at(&self, origin: usize) -> Option<Corners<'_, W>> {
+        (origin < self.origins).then_some(Corners(self, origin))
+    }
+}
+
+impl<W: Word> Corners<'_, W> {
+    /// The corner that lies one stride further for each bit that is set in `number`.
+    #[inline(always)]
+    pub fn corner(&self, number: usize) -> Scalar<W> {
+        let &Self(&Faces { table, strides: [a, b, c], .. }, origin) = self;
+        let step = |bit: usize, stride| if number & bit == 0 { 0 } else { stride };
+        // SAFETY: `origin + a + b + c` is within the table, and no corner lies further.
+        let bytes =
+            unsafe { *table.as_ptr().add(origin).add(step(4, c)).add(step(2, b)).add(step(1, a)) };
+        Scalar::new(W::from_le(bytes))
     }
 }
 
