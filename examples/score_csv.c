@@ -1,0 +1,107 @@
+/* Scores a CSV file from C, and prints what `monolattice score` prints.
+ *
+ *     score_csv MODEL.mlat DATA.csv
+ *
+ * Columns are matched to the model's features by name. To stay short, it reads only plain CSV:
+ * commas between cells, no quotes, and an empty cell for a missing value. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <monolattice.h>
+
+enum { MAX_COLUMNS = 1024, MAX_LINE = 1 << 16, MAX_MODEL = 1 << 24 };
+
+static void require(int holds, const char *subject, const char *problem) {
+    if (!holds) {
+        fprintf(stderr, "score_csv: %s: %s\n", subject, problem);
+        exit(EXIT_FAILURE);
+    }
+}
+
+static void require_ok(mlat_status status, const char *subject) {
+    require(status == MLAT_OK, subject, mlat_status_text(status));
+}
+
+static void load(mlat_model *model, const char *path) {
+    static uint8_t bytes[MAX_MODEL]; /* The model borrows them, so they must outlive it. */
+    FILE *file = fopen(path, "rb");
+    require(file != NULL, path, "cannot open it");
+    require_ok(mlat_model_load(model, bytes, fread(bytes, 1, sizeof bytes, file)), path);
+    fclose(file);
+}
+
+/* Splits the next line into cells, and returns how many there are: 0 at the end of the file. */
+static size_t read_cells(FILE *file, char *cells[MAX_COLUMNS]) {
+    static char line[MAX_LINE];
+    size_t count = 0;
+    if (!fgets(line, sizeof line, file)) return 0;
+    require(strchr(line, '\n') || feof(file), "a line", "too long");
+    require(!strchr(line, '"'), line, "quotes are not supported");
+    line[strcspn(line, "\r\n")] = '\0';
+    for (char *cell = line; cell;) {
+        require(count < MAX_COLUMNS, "a line", "too many cells");
+        cells[count++] = cell;
+        if ((cell = strchr(cell, ','))) *cell++ = '\0';
+    }
+    return count;
+}
+
+/* What a row holds for a cell: a number, a category's code, or NaN for "missing". */
+static float value_of(const mlat_model *model, size_t feature, const char *cell) {
+    if (*cell == '\0') return NAN;
+    if (mlat_model_category_name(model, feature, 0)) {
+        size_t code;
+        return mlat_model_category_code(model, feature, cell, &code) == MLAT_OK ? (float)code : NAN;
+    }
+    char *end;
+    float number = strtof(cell, &end);
+    require(*end == '\0', cell, "not a number");
+    return number;
+}
+
+/* Prints the fewest digits that read back as the same float. */
+static void print_score(float score) {
+    char text[256];
+    for (int decimals = 0;; decimals++) {
+        snprintf(text, sizeof text, "%.*f", decimals, score);
+        if (strtof(text, NULL) == score) break;
+    }
+    puts(text);
+}
+
+int main(int argc, char **argv) {
+    require(argc == 3, "usage", "score_csv MODEL.mlat DATA.csv");
+    mlat_model model;
+    load(&model, argv[1]);
+    size_t features = mlat_model_feature_count(&model);
+    require(features <= MAX_COLUMNS, argv[1], "too many features");
+    fprintf(stderr, "Scoring from C on the %s back end\n", mlat_model_backend(&model));
+
+    FILE *data = fopen(argv[2], "r");
+    require(data != NULL, argv[2], "cannot open it");
+    char *cells[MAX_COLUMNS];
+    size_t columns = read_cells(data, cells), column_of[MAX_COLUMNS];
+    for (size_t feature = 0; feature < features; feature++) {
+        const char *name = mlat_model_feature_name(&model, feature);
+        require(name != NULL, argv[1], "a stripped model has no names to match");
+        size_t column = 0;
+        while (column < columns && strcmp(cells[column], name) != 0) column++;
+        require(column < columns, name, "no such column");
+        column_of[feature] = column;
+    }
+
+    puts("score");
+    for (size_t count; (count = read_cells(data, cells)) > 0;) {
+        float row[MAX_COLUMNS], score;
+        require(count == columns, argv[2], "a row does not have as many cells as the header");
+        for (size_t feature = 0; feature < features; feature++) {
+            row[feature] = value_of(&model, feature, cells[column_of[feature]]);
+        }
+        require_ok(mlat_model_score(&model, row, features, &score), argv[1]);
+        print_score(score);
+    }
+    fclose(data);
+    return EXIT_SUCCESS;
+}
