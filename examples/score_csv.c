@@ -1,7 +1,8 @@
-/* Scores a CSV file from C, and prints what `monolattice score` prints.
+/* Scores a CSV file from C.
  *
- *     score_csv MODEL.mlat DATA.csv
+ *     score_csv MODEL.mlat DATA.csv [SCORES.csv]
  *
+ * Given the output of `monolattice score` as SCORES.csv, it fails unless every bit agrees.
  * Columns are matched to the model's features by name. To stay short, it reads only plain CSV:
  * commas between cells, no quotes, and an empty cell for a missing value. */
 #include <math.h>
@@ -61,18 +62,14 @@ static float value_of(const mlat_model *model, size_t feature, const char *cell)
     return number;
 }
 
-/* Prints the fewest digits that read back as the same float. */
-static void print_score(float score) {
-    char text[256];
-    for (int decimals = 0;; decimals++) {
-        snprintf(text, sizeof text, "%.*f", decimals, score);
-        if (strtof(text, NULL) == score) break;
-    }
-    puts(text);
+static void require_same(float score, FILE *expected) {
+    float other;
+    require(fscanf(expected, "%f", &other) == 1, "SCORES.csv", "too few scores");
+    require(memcmp(&score, &other, sizeof score) == 0, "SCORES.csv", "a score differs");
 }
 
 int main(int argc, char **argv) {
-    require(argc == 3, "usage", "score_csv MODEL.mlat DATA.csv");
+    require(argc == 3 || argc == 4, "usage", "score_csv MODEL.mlat DATA.csv [SCORES.csv]");
     mlat_model model;
     load(&model, argv[1]);
     size_t features = mlat_model_feature_count(&model);
@@ -92,6 +89,9 @@ int main(int argc, char **argv) {
         column_of[feature] = column;
     }
 
+    FILE *expected = argc == 4 ? fopen(argv[3], "r") : NULL;
+    require(argc == 3 || (expected && read_cells(expected, cells) == 1), "SCORES.csv", "unreadable");
+
     puts("score");
     for (size_t count; (count = read_cells(data, cells)) > 0;) {
         float row[MAX_COLUMNS], score;
@@ -100,8 +100,10 @@ int main(int argc, char **argv) {
             row[feature] = value_of(&model, feature, cells[column_of[feature]]);
         }
         require_ok(mlat_model_score(&model, row, features, &score), argv[1]);
-        print_score(score);
+        printf("%.9g\n", score);
+        if (expected) require_same(score, expected);
     }
+    if (expected) fclose(expected);
     fclose(data);
     return EXIT_SUCCESS;
 }

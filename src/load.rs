@@ -236,7 +236,10 @@ fn validate_blocks(
                 && block.count <= Block::MAX_TERMS
                 && (0..block.count * block.rank.max(1))
                     .all(|i| block.calibrator(i, 0) < calibrators)
-                && block.values.get(..vertices * block.count * precision.word_bytes()).is_some_and(|values| are_words(values, precision)),
+                && block
+                    .values
+                    .get(..vertices * block.count * precision.word_bytes())
+                    .is_some_and(|values| are_words(values, precision)),
         )?;
     }
     require(Part::Terms, matches!(blocks.0, [0]))

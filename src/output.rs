@@ -81,7 +81,8 @@ impl<'a> Output<'a> {
                 let [part, whole] = [raw, high.0].map(|end| end.wrapping_sub(low.0) as u32);
                 // A short fraction, widened, blends to the same value.
                 let fraction = (ratio(part, whole, bits) << (31 - bits)).wrapping_neg() as i32;
-                blend::<Scalar<i32>>(Scalar::new(low.1), Scalar::new(high.1), Scalar::new(fraction)).0
+                blend::<Scalar<i32>>(Scalar::new(low.1), Scalar::new(high.1), Scalar::new(fraction))
+                    .0
             }
             (low, high) => low.or(high).map_or(0, |end| end.1),
         };

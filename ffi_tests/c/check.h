@@ -1,0 +1,39 @@
+/* What the test programs share. It compiles as C and as C++. */
+#ifndef CHECK_H
+#define CHECK_H
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "monolattice.h"
+
+#define CHECK(condition)                                                      \
+    do {                                                                      \
+        if (!(condition)) {                                                   \
+            fprintf(stderr, "%s:%d: not %s\n", __FILE__, __LINE__, #condition); \
+            exit(EXIT_FAILURE);                                               \
+        }                                                                     \
+    } while (0)
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define BACKENDS {"scalar", "avx2", "avx512", "neon", "simd128"}
+
+typedef struct {
+    uint8_t *bytes;
+    size_t len;
+} file_bytes;
+
+/* Reads a file into a block of exactly its size, so that a memory checker sees any overrun. */
+static inline file_bytes read_file(const char *name) {
+    FILE *stream = fopen(name, "rb");
+    file_bytes file;
+    CHECK(stream && fseek(stream, 0, SEEK_END) == 0);
+    file.len = (size_t)ftell(stream);
+    file.bytes = (uint8_t *)malloc(file.len);
+    rewind(stream);
+    CHECK(file.bytes && fread(file.bytes, 1, file.len, stream) == file.len);
+    fclose(stream);
+    return file;
+}
+
+#endif
