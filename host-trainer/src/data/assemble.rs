@@ -147,9 +147,9 @@ impl Assembly {
                 self.add_labels(name, role, &texts, codes);
             }
             RawValues::Numbers(numbers) => {
-                let mut watch = Narrowing::default();
-                let numbers = numbers.iter().map(|&number| watch.narrow(number)).collect();
-                self.add_numbers(name, role, numbers, watch);
+                let (mut narrowed, mut watch) = (Vec::new(), Narrowing::default());
+                watch.extend(&mut narrowed, &numbers);
+                self.add_numbers(name, role, narrowed, watch);
             }
             RawValues::Text { labels, codes } if role == Role::Categorical => {
                 self.add_labels(name, role, &labels, codes);

@@ -7,9 +7,10 @@ const MISSING: [&str; 7] = ["", "na", "n/a", "#n/a", "nan", "null", "?"];
 
 /// The mark between a number's whole part and its fraction. A file uses one throughout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub(super) enum Decimal {
-    Point,
-    Comma,
+    Point = b'.',
+    Comma = b',',
 }
 
 impl Decimal {
@@ -26,7 +27,6 @@ impl Decimal {
     }
 
     /// The number in a cell, NaN if it is missing, or `None` if it holds anything else.
-    #[inline]
     pub fn number(self, cell: &[u8]) -> Option<f64> {
         self.parse(cell).or_else(|| self.untidy_number(cell))
     }

@@ -94,17 +94,20 @@ impl Builder {
     pub fn push(&mut self, block: &Block, layout: &Layout) -> Result<()> {
         let column = self.column;
         if let State::Numbers { numbers, narrowing, any } = &mut self.state {
-            let before = numbers.len();
-            let parsed = block.column(column).map_while(|cell| layout.decimal.number(cell));
-            numbers.extend(parsed.map(|number| narrowing.narrow(number)));
-            let row = numbers.len() - before;
-            if row == block.row_count() {
-                *any = *any || numbers[before..].iter().any(|number| !number.is_nan());
-                return Ok(());
-            } else if *any {
-                return Err(stray(layout, block.line(row), column, block.cell(row, column)));
+            let mut parsed = Vec::new();
+            match block.numbers(column, layout.decimal, &mut parsed) {
+                Ok(()) => {
+                    *any = *any || parsed.iter().any(|number| !number.is_nan());
+                    narrowing.extend(numbers, &parsed);
+                }
+                Err(row) if *any => {
+                    return Err(stray(layout, block.line(row), column, block.cell(row, column)));
+                }
+                Err(_) => {
+                    let codes = vec![NO_LABEL; numbers.len()];
+                    self.state = State::Text(Text { codes, ..Text::default() });
+                }
             }
-            self.state = State::Text(Text { codes: vec![NO_LABEL; before], ..Text::default() });
         }
         if let State::Text(text) = &mut self.state {
             text.push(block, layout, column)?;

@@ -2,8 +2,9 @@
 
 use foldhash::HashMap;
 
-use super::cell::{Decimal, is_missing, not_a_number, trim};
+use super::cell::{Decimal, is_missing, not_a_number, not_utf8, trim};
 use super::names::{counted, fold, quote};
+use super::text::{Block, Layout};
 use super::{Rows, Table, Values, labels};
 use crate::Result;
 use crate::error::invalid;
@@ -153,29 +154,39 @@ impl Encoder {
         Ok(())
     }
 
-    /// Sets one feature of every row from text. The error is the first row that is unreadable.
-    pub(super) fn put_cells<'a>(
+    /// Encodes a block, whose `columns` hold the features.
+    pub(super) fn put_block(
         &self,
         rows: &mut Rows,
-        feature: usize,
-        cells: impl Iterator<Item = &'a [u8]>,
-        decimal: Decimal,
-        tally: &mut Tally,
-    ) -> Result<(), usize> {
-        let mut read = 0;
-        if let Some(vocabulary) = &self.vocabularies[feature] {
-            let codes = cells.map_while(|cell| {
-                vocabulary.code(cell).or_else(|| {
-                    tally.add(feature, 1, || quote(cell));
-                    str::from_utf8(cell).is_ok().then_some(f64::NAN)
-                })
-            });
-            rows.set(feature, &self.features[feature], codes.inspect(|_| read += 1));
-        } else {
-            let numbers = cells.map_while(|cell| decimal.number(cell));
-            rows.set(feature, &self.features[feature], numbers.inspect(|_| read += 1));
+        block: &Block,
+        columns: &[usize],
+        layout: &Layout,
+    ) -> Result<Tally> {
+        let (mut values, mut tally) = (Vec::new(), Tally::default());
+        for (feature, &column) in columns.iter().enumerate() {
+            let read = match &self.vocabularies[feature] {
+                None => block.numbers(column, layout.decimal, &mut values),
+                Some(vocabulary) => {
+                    values.clear();
+                    block.column(column).enumerate().try_for_each(|(row, cell)| {
+                        let code = vocabulary.code(cell);
+                        if code.is_none() {
+                            str::from_utf8(cell).map_err(|_| row)?;
+                            tally.add(feature, 1, || quote(cell));
+                        }
+                        values.push(code.unwrap_or(f64::NAN));
+                        Ok(())
+                    })
+                }
+            };
+            read.map_err(|row| {
+                let cell = block.cell(row, column);
+                let cause = if str::from_utf8(cell).is_ok() { not_a_number } else { not_utf8 };
+                invalid!("{}: {}", layout.place(block.line(row), column), cause(cell))
+            })?;
+            rows.set(feature, &self.features[feature], values.iter().copied());
         }
-        if read == rows.len() { Ok(()) } else { Err(read) }
+        Ok(tally)
     }
 
     /// What to tell the user about unseen categories.

@@ -7,6 +7,7 @@
 mod assemble;
 mod cell;
 mod columns;
+mod digits;
 mod encode;
 mod labels;
 mod names;
@@ -20,6 +21,7 @@ pub use assemble::{RawValues, ReadOptions, assemble_table};
 pub use columns::read_table;
 pub use encode::{Encoder, Tally, encode_table};
 pub use names::find_name;
+pub use names::fold as fold_name;
 pub use rows::{RowValues, Rows};
 pub use stream::{Chunk, Dataset, RowStream, read_rows};
 pub use table::{Column, NO_LABEL, Table, Values};

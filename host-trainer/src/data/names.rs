@@ -10,7 +10,7 @@ use crate::error::invalid;
 const LISTED: usize = 12;
 
 /// What two spellings of one name share: letter case, Unicode form and a final `.0` or `.` are gone.
-pub(super) fn fold(name: &str) -> String {
+pub fn fold(name: &str) -> String {
     let name = without_zero_fraction(name.trim());
     let name = name.strip_suffix('.').unwrap_or(name);
     if name.is_ascii() {

@@ -109,16 +109,11 @@ pub(super) struct Narrowing {
 impl Narrowing {
     const SAMPLE: usize = 2048;
 
-    /// The nearest `f32`.
-    #[inline]
-    pub fn narrow(&mut self, number: f64) -> f32 {
-        if self.sample.len() < Self::SAMPLE
-            && !number.is_nan()
-            && self.sample.last() != Some(&number)
-        {
-            self.sample.push(number);
-        }
-        number as f32
+    /// Appends the nearest `f32` of each number.
+    pub fn extend(&mut self, narrowed: &mut Vec<f32>, numbers: &[f64]) {
+        let changes = numbers.iter().filter(|number| !number.is_nan()).dedup();
+        self.sample.extend(changes.take(Self::SAMPLE - self.sample.len()));
+        narrowed.extend(numbers.iter().map(|&number| number as f32));
     }
 
     /// A warning, if the numbers look like dates, or more of them merged than the odd pair that

@@ -3,13 +3,12 @@
 use std::path::Path;
 
 use super::assemble::{Assembly, Role};
-use super::cell::{not_a_number, not_utf8};
 use super::columns::Builder;
 use super::names::{counted, find_name};
-use super::text::{Block, EmptyRows, Layout, Reader, name_of};
+use super::text::{Block, EmptyRows, Reader, name_of};
 use super::{Encoder, Rows, Table, Tally};
 use crate::Result;
-use crate::error::{ensure, invalid};
+use crate::error::ensure;
 use crate::spec::Spec;
 
 /// A file whose header holds every feature of a model.
@@ -67,13 +66,8 @@ impl<'a> RowStream<'a> {
         let encoder = Encoder::new(self.spec);
         let layout = self.reader.layout.clone();
         let work = |block: Block| {
-            let mut tally = Tally::default();
             let mut rows = Rows::missing(self.spec, block.row_count());
-            for (feature, &column) in self.feature_columns.iter().enumerate() {
-                let cells = block.column(column);
-                let put = encoder.put_cells(&mut rows, feature, cells, layout.decimal, &mut tally);
-                put.map_err(|row| unreadable(&block, &layout, row, column))?;
-            }
+            let tally = encoder.put_block(&mut rows, &block, &self.feature_columns, &layout)?;
             let gaps = [block.empty_rows, block.blank_lines];
             Ok((map(Chunk { rows, block, kept_columns: &self.kept_columns })?, tally, gaps))
         };
@@ -101,12 +95,6 @@ impl<'a> RowStream<'a> {
         }
         Ok(warnings)
     }
-}
-
-fn unreadable(block: &Block, layout: &Layout, row: usize, column: usize) -> crate::Error {
-    let cell = block.cell(row, column);
-    let cause = if str::from_utf8(cell).is_ok() { not_a_number(cell) } else { not_utf8(cell) };
-    invalid!("{}: {cause}", layout.place(block.line(row), column))
 }
 
 /// A whole file, read for a model.

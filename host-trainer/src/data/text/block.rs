@@ -4,6 +4,8 @@ use super::record::Splitter;
 use super::source::Piece;
 use super::{EmptyRows, Layout};
 use crate::Result;
+use crate::data::cell::Decimal;
+use crate::data::digits::{WINDOW, short_decimal};
 use crate::data::names::{counted, quote};
 use crate::error::{ensure, invalid};
 
@@ -57,6 +59,7 @@ impl Block {
         let unquoted = splitter.unquoted;
         let blank_lines = if width == 1 { count_blank_lines(&piece.text) } else { 0 };
         piece.text.extend_from_slice(&unquoted);
+        piece.text.extend_from_slice(&[0; WINDOW]);
         let block = Self { empty_rows, blank_lines, piece, bounds, starts, width };
         if block.piece.is_last && width > 1 {
             block.refuse_totals(named)?;
@@ -82,6 +85,26 @@ impl Block {
     #[inline]
     pub fn column(&self, column: usize) -> impl ExactSizeIterator<Item = &[u8]> {
         self.bounds.chunks_exact(self.width + 1).map(move |row| self.text_of(&row[column..]))
+    }
+
+    /// Fills `numbers` from a named column. The error is the first row that holds something else.
+    pub fn numbers(
+        &self,
+        column: usize,
+        decimal: Decimal,
+        numbers: &mut Vec<f64>,
+    ) -> Result<(), usize> {
+        numbers.resize(self.row_count(), 0.0);
+        let rows = self.bounds.chunks_exact(self.width + 1).zip(numbers);
+        for (row, (bounds, number)) in rows.enumerate() {
+            let (start, next) = (bounds[column] as usize, bounds[column + 1] as usize);
+            let (text, length) = (&self.piece.text[start..], next - start - 1);
+            *number = match short_decimal(text, length, decimal as u8) {
+                Some(short) => short,
+                None => decimal.number(&text[..length]).ok_or(row)?,
+            };
+        }
+        Ok(())
     }
 
     #[inline]

@@ -22,8 +22,8 @@ pub(super) use layout::Layout;
 pub(super) use source::name_of;
 use source::{Piece, Source};
 
-/// How many pieces are held at once.
-const BATCH: usize = 32;
+/// How many pieces are held at once, for each thread.
+const PIECES_PER_THREAD: usize = 8;
 
 /// What to make of a row such as `,,,`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,14 +64,14 @@ impl Reader {
         map: impl Fn(Block) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let mut pieces = Vec::from_iter(self.first.take());
-        while pieces.len() < BATCH
+        // A file of one piece should not pay for starting threads, as counting them does.
+        while (pieces.len() < 2 || pieces.len() < PIECES_PER_THREAD * rayon::current_num_threads())
             && let Some(piece) = self.source.next(self.layout.delimiter)?
         {
             pieces.push(piece);
         }
         let (layout, empty_rows) = (&self.layout, self.empty_rows);
         let work = |piece| map(Block::split(piece, layout, empty_rows)?);
-        // A small file should not pay for starting threads.
         if pieces.len() <= 1 {
             return pieces.into_iter().map(work).collect();
         }
