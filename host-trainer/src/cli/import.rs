@@ -2,31 +2,32 @@
 
 use std::path::PathBuf;
 
-use crate::file::{ModelFile, rounding_bound};
-use crate::spec::{Precision, Spec};
+use super::export::report;
+use crate::export::{ImportOptions, import};
 use crate::{Result, output};
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  monolattice import model.json -o model.mlat")]
+#[command(after_help = "\
+Examples:
+  monolattice import model.json -o model.mlat
+  monolattice import ignition.csv --features rpm,load --decreasing load -o ignition.mlat")]
 pub struct Args {
-    /// A model in the JSON form
+    /// A model in the JSON form, or a curve or grid in a .csv, .tsv or .txt file
+    #[arg(value_name = "MODEL.json|TABLE.csv")]
     source: PathBuf,
     /// The model file to write
     #[arg(short, long, value_name = "MODEL.mlat")]
     output: PathBuf,
-    /// The bits of each table entry [default: the JSON's own, or 32]
+    #[command(flatten)]
+    options: ImportOptions,
+    /// Print the summary as JSON
     #[arg(long)]
-    precision: Option<Precision>,
+    json: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let within = |error: crate::Error| error.within(args.source.display());
-    let mut spec = Spec::from_json(&output::read_text(&args.source)?).map_err(within)?;
-    let repairs = spec.repair().map_err(within)?;
-    let precision = args.precision.or(spec.precision).unwrap_or(Precision::Bits32);
-    let file = ModelFile::build(&spec, precision).map_err(within)?;
-    let bound = rounding_bound(&spec, precision)?;
-    output::write_file(&args.output, file.bytes(), &[&args.source])?;
-    output::warn(&repairs.iter().map(|repair| format!("repaired {repair}")).collect::<Vec<_>>());
-    output::print(format!("Rounding moves a score by at most {:.2e}\n", bound.score))
+    let imported = import(&args.source, &args.options)?;
+    output::write_file(&args.output, imported.file.bytes(), &[&args.source])?;
+    output::warn(&imported.warnings);
+    report(&imported, args.json, &args.output)
 }

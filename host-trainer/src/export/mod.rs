@@ -1,1 +1,242 @@
-//! The export module.
+//! Models into and out of other forms, and what there is to say about one.
+
+mod c;
+mod convert;
+mod footprint;
+mod import;
+mod inspect;
+
+use std::path::{Path, PathBuf};
+use std::{fmt, fs};
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::data::Rows;
+use crate::error::ensure;
+use crate::file::ModelFile;
+use crate::spec::{Interpolation, Precision, Spec};
+use crate::{Error, Result, grid_table, output, score, simulate};
+pub use convert::{Conversion, Converted};
+pub use footprint::{Footprint, footprint};
+pub use import::{ImportOptions, Imported, import};
+pub use inspect::{Inspection, inspect};
+
+/// The start of every file whose name the user did not choose. Only such a file is replaced.
+const MARKER: &str = "Written by monolattice export";
+const MOST_TEST_ROWS: usize = 10_000;
+/// The values, over all rows, on which two models are compared.
+const PROBE_VALUES: usize = 200_000;
+
+/// What a model can be written as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    /// The JSON form, which imports to the same scores
+    Json,
+    /// A curve, a map, or one row per vertex, as CSV
+    Table,
+    /// A whole model file, to keep what --integer or --precision made
+    Mlat,
+    /// A model file without names and notes, for a device
+    Stripped,
+    /// The stripped file as a C array, with enums for features and categories
+    CArray,
+    /// C89 source that scores rows without the library, and its header
+    C,
+    /// That source as an Arduino library, in a folder
+    Arduino,
+}
+
+/// What to write.
+#[derive(Clone, Debug, clap::Args)]
+#[group(id = "export")]
+pub struct Options {
+    /// The form to write
+    #[arg(long, value_name = "FORMAT")]
+    pub to: Format,
+    /// The prefix of C identifiers [default: from the output's name]
+    #[arg(long, value_name = "PREFIX")]
+    pub name: Option<String>,
+    /// Add PREFIX_self_test() to C source, with 16 known rows or this many
+    #[arg(long, value_name = "ROWS", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "16")]
+    pub self_test: Option<usize>,
+    /// Changes to the model itself.
+    #[command(flatten)]
+    pub conversion: Conversion,
+}
+
+/// The result of [`export`], not yet written.
+#[derive(Clone, Debug, Serialize)]
+pub struct Export {
+    /// The files, the main one first.
+    pub files: Vec<Document>,
+    /// What converting the model did, if it was converted.
+    pub conversion: Option<Converted>,
+    /// What the form could not hold.
+    pub warnings: Vec<String>,
+    /// A folder that is made if need be.
+    #[serde(skip)]
+    folder: Option<PathBuf>,
+}
+
+/// One file of an [`Export`].
+#[derive(Clone, Debug, Serialize)]
+pub struct Document {
+    /// Where it goes.
+    pub path: PathBuf,
+    /// What it holds.
+    #[serde(skip)]
+    pub bytes: Vec<u8>,
+    /// Whether its name follows from another's, so that the user may not know that it is written.
+    #[serde(skip)]
+    is_implied: bool,
+}
+
+impl Options {
+    /// The defaults for a format.
+    pub fn new(to: Format) -> Self {
+        Self { to, name: None, self_test: None, conversion: Conversion::default() }
+    }
+}
+
+/// A model in another form, as files at and beside `destination`.
+pub fn export(file: &ModelFile, options: &Options, destination: &Path) -> Result<Export> {
+    let Options { to, name, self_test, conversion } = options;
+    let is_source = matches!(to, Format::C | Format::Arduino);
+    ensure!(is_source || self_test.is_none(), "a self-test goes only with `c` and `arduino`");
+    ensure!(
+        self_test.is_none_or(|rows| (1..=MOST_TEST_ROWS).contains(&rows)),
+        "a self-test has 1 to {MOST_TEST_ROWS} rows"
+    );
+    let (converted, conversion) = conversion.apply(file)?.unzip();
+    let file = converted.as_ref().unwrap_or(file);
+    let writer = || c::Writer::new(file, name.as_deref(), destination, self_test.unwrap_or(0));
+    let single = |bytes: &[u8]| vec![Document::named(destination, bytes)];
+    let mut warnings = Vec::new();
+    let files = match to {
+        Format::Json => single(file.spec().to_json().as_bytes()),
+        Format::Table => single(table(file, &mut warnings)?.as_bytes()),
+        Format::Mlat => single(file.bytes()),
+        Format::Stripped => single(file.stripped().bytes()),
+        Format::CArray => writer()?.array(destination),
+        Format::C => writer()?.source(destination)?,
+        Format::Arduino => writer()?.arduino_library(destination)?,
+    };
+    let folder = (*to == Format::Arduino).then(|| destination.to_owned());
+    Ok(Export { files, conversion, warnings, folder })
+}
+
+impl Export {
+    /// Writes the files, once it is known that none replaces an input or a file of the user's own.
+    pub fn write(&self, inputs: &[&Path]) -> Result<()> {
+        for Document { path, .. } in self.files.iter().filter(|file| file.is_implied) {
+            let is_ours = |old: Vec<u8>| memchr::memmem::find(&old, MARKER.as_bytes()).is_some();
+            ensure!(
+                !path.exists() || fs::read(path).map(is_ours).map_err(Error::io(path))?,
+                "{}: this file would be replaced, but no export wrote it; move it or choose another name",
+                path.display()
+            );
+        }
+        for Document { path, .. } in self.files.iter().filter(|file| file.path != Path::new("-")) {
+            if let Some(parent) = self.folder.as_ref().and(path.parent()) {
+                fs::create_dir_all(parent).map_err(Error::io(parent))?;
+            }
+            output::check_destination(path, inputs)?;
+        }
+        self.files.iter().try_for_each(|file| output::write_file(&file.path, &file.bytes, inputs))
+    }
+}
+
+impl fmt::Display for Export {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.conversion.iter().try_for_each(|conversion| conversion.fmt(f))?;
+        for Document { path, bytes, .. } in self.files.iter().filter(|f| f.path != Path::new("-")) {
+            writeln!(f, "Wrote {} ({} bytes).", path.display(), bytes.len())?;
+        }
+        Ok(())
+    }
+}
+
+impl Document {
+    fn named(path: &Path, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { path: path.to_owned(), bytes: bytes.into(), is_implied: false }
+    }
+
+    fn implied(self) -> Self {
+        Self { is_implied: true, ..self }
+    }
+}
+
+/// The model as a table, with a warning for each way in which the table falls short of it.
+fn table(file: &ModelFile, warnings: &mut Vec<String>) -> Result<String> {
+    let spec = file.spec();
+    let table = grid_table::GridTable::sample(file)?;
+    for feature in spec.features.iter().filter(|feature| !feature.special.is_empty()) {
+        warnings.push(format!("a table has no place for the special values of {:?}", feature.name));
+    }
+    if !grid_table::is_multilinear(spec) {
+        let plain = table.to_spec(Interpolation::Multilinear)?;
+        let plain = ModelFile::build(&plain, Precision::Bits32)?;
+        let is_ordinary = |row: &[f64]| {
+            let mut values = row.iter().zip(&spec.features);
+            values.all(|(value, feature)| !value.is_nan() && !feature.special.contains(value))
+        };
+        let error = rounded_up(largest_difference(file, &plain, is_ordinary)?);
+        warnings.push(format!(
+            "the model is not multilinear between its breakpoints; interpolating the table that \
+             way differed from it by up to {error} on probe rows"
+        ));
+    }
+    Ok(table.to_csv())
+}
+
+/// Seeded rows at, beside, between and beyond a model's knots.
+fn probe_rows(spec: &Spec, count: usize) -> Rows {
+    let scales = spec.features.iter().map(|feature| feature.scale.unwrap_or(1.0)).cycle();
+    let values = simulate::rows(spec, count, 0).into_iter().zip(scales);
+    Rows::from_real(spec, &values.map(|(value, scale)| value / scale).collect_vec())
+}
+
+/// How far apart two models score those of the first one's probe rows that `counts` accepts.
+fn largest_difference(
+    first: &ModelFile,
+    second: &ModelFile,
+    counts: impl Fn(&[f64]) -> bool,
+) -> Result<f64> {
+    let spec = first.spec();
+    let probes = probe_rows(spec, (PROBE_VALUES / spec.features.len()).min(10_000));
+    let rows = (0..probes.len()).map(|row| probes.real_row(row, spec));
+    let reals = rows.filter(|row| counts(row)).concat();
+    let scores = |file: &ModelFile| score::scores(file, &Rows::from_real(file.spec(), &reals));
+    let pairs = scores(first)?.into_iter().zip(scores(second)?);
+    Ok(pairs.map(|(first, second)| (first - second).abs()).fold(0.0, f64::max))
+}
+
+/// The first and the last knot of each numeric feature that the model reads.
+fn ranges(spec: &Spec) -> Vec<Option<[f64; 2]>> {
+    let mut ranges = vec![None; spec.features.len()];
+    for calibrator in &spec.calibrators {
+        if let (Some(&first), Some(&last)) = (calibrator.inputs.first(), calibrator.inputs.last()) {
+            let [least, most] = ranges[calibrator.feature].get_or_insert([first, last]);
+            (*least, *most) = (first.min(*least), last.max(*most));
+        }
+    }
+    ranges
+}
+
+/// The shortest decimal that reads back as this float. A whole number stays as it is.
+pub(crate) fn shortest(value: f32) -> f64 {
+    let is_count = value.fract() == 0.0 && value.abs() <= i32::MAX as f32;
+    value.to_string().parse().ok().filter(|_| !is_count).unwrap_or(value.into())
+}
+
+/// A bound in two digits, which is still a bound.
+fn rounded_up(bound: f64) -> String {
+    let nearest = format!("{bound:.1e}");
+    if nearest.parse().is_ok_and(|shown: f64| shown >= bound) {
+        return nearest;
+    }
+    format!("{:.1e}", bound + 0.05 * libm::exp10(libm::log10(bound).floor()))
+}

@@ -1,1 +1,114 @@
-//! The grid_table module.
+//! Look-up tables as spreadsheets hold them: curves, maps, and lists with one row per vertex.
+
+mod read;
+mod write;
+
+use std::fmt;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::error::invalid;
+use crate::spec::{Calibrator, Feature, Interpolation, Lattice, LinearTerm, Spec, Training};
+pub use write::is_multilinear;
+
+/// The key, among a model's training notes, of the arrangement of the table that it came from.
+pub const ARRANGEMENT_NOTE: &str = "table";
+/// What values are called if the table does not say.
+const DEFAULT_TARGET: &str = "value";
+
+/// A value at each combination of breakpoints.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GridTable {
+    axes: Vec<Axis>,
+    /// With the last axis fastest.
+    values: Vec<f64>,
+    target: String,
+    arrangement: Arrangement,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Axis {
+    name: String,
+    /// Rising, whichever way the sheet lists them.
+    breakpoints: Vec<f64>,
+}
+
+/// How a sheet held a table, so that it can be written back to fit the same cells.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Arrangement {
+    layout: Layout,
+    /// The axes whose breakpoints were listed from the greatest.
+    falling: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Layout {
+    /// A column for each axis and one for the values.
+    Vertices,
+    /// Breakpoints down the side and along the top.
+    Map,
+    /// A curve's breakpoints in one row, and its values in the next.
+    TwoRows,
+}
+
+impl GridTable {
+    /// The model that interpolates this table. A missing input counts as the least breakpoint.
+    pub fn to_spec(&self, interpolation: Interpolation) -> Result<Spec> {
+        let mut spec = Spec { interpolation, ..Spec::default() };
+        for (feature, Axis { name, breakpoints }) in self.axes.iter().enumerate() {
+            if let Some((low, high)) =
+                breakpoints.iter().tuple_windows().find(|&(&low, &high)| low as f32 == high as f32)
+            {
+                return Err(invalid!(
+                    "the breakpoints {low} and {high} of {name:?} are one 32-bit float; subtract \
+                     an offset from that axis"
+                ));
+            }
+            let last = (breakpoints.len() - 1) as f64;
+            let outputs = match self.axes.len() {
+                1 => self.values.clone(),
+                _ => (0..breakpoints.len()).map(|vertex| vertex as f64 / last).collect(),
+            };
+            spec.features.push(Feature { name: name.clone(), ..Feature::default() });
+            spec.calibrators.push(Calibrator {
+                feature,
+                inputs: breakpoints.clone(),
+                missing: outputs[0],
+                outputs,
+                special: Vec::new(),
+            });
+        }
+        match self.axes.len() {
+            1 => spec.linear.push(LinearTerm { calibrator: 0, weight: 1.0 }),
+            axes => spec.lattices.push(Lattice {
+                calibrators: (0..axes).collect(),
+                sizes: self.sizes(),
+                values: self.values.clone(),
+                weight: 1.0,
+            }),
+        }
+        let note = (ARRANGEMENT_NOTE.to_owned(), serde_json::json!(self.arrangement));
+        spec.training = Some(Training {
+            target: self.target.clone(),
+            labels: None,
+            loss: "squared".into(),
+            notes: [note].into_iter().collect(),
+        });
+        Ok(spec)
+    }
+
+    fn sizes(&self) -> Vec<usize> {
+        self.axes.iter().map(|axis| axis.breakpoints.len()).collect()
+    }
+}
+
+impl fmt::Display for GridTable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let axes =
+            self.axes.iter().map(|axis| format!("{} {:?}", axis.breakpoints.len(), axis.name));
+        write!(f, "a table of {:?} over {} breakpoints", self.target, axes.format(" x "))
+    }
+}

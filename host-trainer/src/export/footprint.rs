@@ -1,0 +1,49 @@
+//! What a model costs in firmware that scores it with the library.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::file::ModelFile;
+
+/// The budget that CI holds a Cortex-M4F build of one precision and interpolation to.
+const CODE_BYTES: usize = 4096;
+/// The frames of scoring there, without the calibrators' outputs.
+const FRAME_BYTES: usize = 448;
+/// Scoring takes room for the first of these that holds every calibrator.
+const SCRATCH_WORDS: [usize; 4] = [64, 160, 512, 2048];
+
+/// Upper bounds for a Cortex-M4F, with only the build features that the model needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Footprint {
+    /// The bytes of the stripped file.
+    pub model: usize,
+    /// The bytes of the loader and the scorer.
+    pub code: usize,
+    /// The bytes of stack for one row, or `None` if firmware cannot score the model.
+    pub stack: Option<usize>,
+}
+
+/// The flash and stack that a model takes.
+pub fn footprint(file: &ModelFile) -> Footprint {
+    let words = SCRATCH_WORDS.into_iter().find(|&words| file.model().calibrator_count() <= words);
+    let word_bytes = file.tables().settings.precision.word_bytes();
+    Footprint {
+        model: file.stripped().bytes().len(),
+        code: CODE_BYTES,
+        stack: words.map(|words| FRAME_BYTES + words * word_bytes),
+    }
+}
+
+impl fmt::Display for Footprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { model, code, stack } = self;
+        match stack {
+            Some(stack) => write!(
+                f,
+                "flash for {model} bytes of model and up to {code} of code; up to {stack} of stack"
+            ),
+            None => f.write_str("too large for a firmware build of the library; use `--to c`"),
+        }
+    }
+}

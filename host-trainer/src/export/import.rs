@@ -1,0 +1,133 @@
+//! Makes a model file from the JSON form or from a table.
+
+use std::fmt;
+use std::path::Path;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::rounded_up;
+use crate::data::find_name;
+use crate::error::ensure;
+use crate::file::{Bound, ModelFile, rounding_bound};
+use crate::grid_table::GridTable;
+use crate::spec::{Direction, Interpolation, Precision, Spec};
+use crate::{Result, output, verify};
+
+/// How to read a model.
+#[derive(Clone, Debug, Default, Deserialize, clap::Args)]
+#[serde(default, deny_unknown_fields)]
+pub struct ImportOptions {
+    /// The bits of each table entry [default: the JSON's own, or 32]
+    #[arg(long)]
+    pub precision: Option<Precision>,
+    /// Claim that the score never falls as these features rise; refused if it does
+    #[arg(long, value_name = "FEATURES", value_delimiter = ',')]
+    pub increasing: Vec<String>,
+    /// Claim that it never rises
+    #[arg(long, value_name = "FEATURES", value_delimiter = ',')]
+    pub decreasing: Vec<String>,
+    /// Name a table's axes; for a map, the side and then the top
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub features: Vec<String>,
+    /// Name a table's values; with one row per vertex, their column [default: the last]
+    #[arg(long, value_name = "COLUMN")]
+    pub target: Option<String>,
+    /// How to blend a table's entries [default: multilinear]
+    #[arg(long)]
+    pub interpolation: Option<Interpolation>,
+}
+
+/// A model that was read, and what reading did to it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Imported {
+    /// The model.
+    #[serde(skip)]
+    pub file: ModelFile,
+    /// What was found, in words.
+    pub found: String,
+    /// The bits of each table entry.
+    pub precision: Precision,
+    /// The size of the file.
+    pub bytes: usize,
+    /// How far rounding can move a result.
+    pub bound: Bound,
+    /// The violations, each no larger than float rounding, that were mended.
+    pub repairs: Vec<String>,
+    /// What was left unread.
+    pub warnings: Vec<String>,
+}
+
+/// Reads a table from a `.csv`, `.tsv` or `.txt` file, and the JSON form from any other.
+pub fn import(path: &Path, options: &ImportOptions) -> Result<Imported> {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let within = |error: crate::Error| error.within(path.display());
+    if ["csv", "tsv", "txt"].iter().any(|table| extension == *table) {
+        let (table, warnings) =
+            GridTable::read(path, &options.features, options.target.as_deref())?;
+        let spec = table.to_spec(options.interpolation.unwrap_or_default()).map_err(within)?;
+        let imported = Imported::new(spec, options).map_err(within)?;
+        return Ok(Imported { found: table.to_string(), warnings, ..imported });
+    }
+    ensure!(
+        options.features.is_empty() && options.target.is_none() && options.interpolation.is_none(),
+        "`features`, `target` and `interpolation` are for tables; a JSON model states its own"
+    );
+    ensure!(
+        !["xlsx", "xls", "ods"].iter().any(|workbook| extension == *workbook),
+        "{}: save the sheet as CSV, and import that",
+        path.display()
+    );
+    let spec = Spec::from_json(&output::read_text(path)?).map_err(within)?;
+    Imported::new(spec, options).map_err(within)
+}
+
+impl Imported {
+    /// Holds a model to its claims and those of `options`, and rounds it to a file.
+    pub fn new(mut spec: Spec, options: &ImportOptions) -> Result<Self> {
+        let names = spec.features.iter().map(|feature| feature.name.clone()).collect_vec();
+        let increasing = options.increasing.iter().map(|name| (name, Direction::Increasing));
+        let decreasing = options.decreasing.iter().map(|name| (name, Direction::Decreasing));
+        for (name, direction) in increasing.chain(decreasing) {
+            let claim = &mut spec.features[find_name(&names, name, "feature")?].monotonic;
+            ensure!(
+                *claim.get_or_insert(direction) == direction,
+                "{name:?} cannot be both increasing and decreasing"
+            );
+        }
+        let repairs = spec.repair()?;
+        let precision = options.precision.or(spec.precision).unwrap_or(Precision::Bits32);
+        let file = ModelFile::build(&spec, precision)?;
+        verify::require_proof(&file)?;
+        Ok(Self {
+            found: format!(
+                "{}, {} and {}",
+                counted(names.len(), "feature"),
+                counted(spec.lattices.len(), "lattice"),
+                counted(spec.linear.len(), "additive term")
+            ),
+            precision,
+            bytes: file.bytes().len(),
+            bound: rounding_bound(&spec, precision)?,
+            repairs: repairs.iter().map(ToString::to_string).collect(),
+            warnings: Vec::new(),
+            file,
+        })
+    }
+}
+
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+impl fmt::Display for Imported {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { found, bytes, .. } = self;
+        writeln!(f, "Imported {found}: {bytes} bytes at precision {}.", u8::from(self.precision))?;
+        if !self.repairs.is_empty() {
+            writeln!(f, "Repaired what float rounding had bent:")?;
+            self.repairs.iter().try_for_each(|repair| writeln!(f, "  {repair}"))?;
+        }
+        writeln!(f, "Rounding moves a score by at most {}.", rounded_up(self.bound.score))
+    }
+}

@@ -1,0 +1,167 @@
+//! The C source and the C array, through the host's compiler.
+
+use std::fs;
+use std::path::Path;
+
+use itertools::Itertools;
+use monolattice_trainer::export::{Conversion, Format, Options, export};
+use monolattice_trainer::file::ModelFile;
+use monolattice_trainer::spec::{Feature, Interpolation, Precision, Spec};
+
+use crate::{PRECISIONS, export_text, import_table, random_file, run, write_c};
+
+pub const STRICT: &str = "-std=c89 -pedantic -Wall -Wextra -Wconversion -Wshadow -Wundef \
+                          -Wdouble-promotion -Wmissing-prototypes -Werror";
+
+/// A curve and a map, which take the template's unrolled form, in every variant.
+pub fn small_tables() -> Vec<ModelFile> {
+    let texts = ["x,y\n-40,7\n0,-3\n90000,250\n", "a\\b,1,5,900\n-3,0,4,9\n8,-7,30,2\n"];
+    let rules = [Interpolation::Multilinear, Interpolation::Simplex];
+    let variants = itertools::iproduct!(texts, rules, PRECISIONS);
+    let files = variants.flat_map(|(text, interpolation, precision)| {
+        let spec = Spec { interpolation, ..import_table(text).spec().clone() };
+        let file = ModelFile::build(&spec, precision).unwrap();
+        let conversion = Conversion { integer: true, ..Conversion::default() };
+        [conversion.apply(&file).unwrap().unwrap().0, file]
+    });
+    files.collect()
+}
+
+/// Writes `main.c`, which holds every model and prints how many rows of each score wrongly.
+pub fn write_self_tests(folder: &Path, files: &[ModelFile], rows: usize) {
+    let mut main = "#include <stdio.h>\n".to_owned();
+    for (index, file) in files.iter().enumerate() {
+        write_c(file, folder, &format!("m{index}"), Some(rows));
+        main += &format!("#include \"m{index}.h\"\n#include \"m{index}.c\"\n");
+    }
+    let calls = (0..files.len()).map(|index| format!("printf(\"%d\", m{index}_self_test());\n"));
+    main += &format!("int main(void) {{\n{}return 0; }}\n", calls.format(""));
+    fs::write(folder.join("main.c"), main).unwrap();
+}
+
+#[test]
+fn source_gives_the_librarys_bits_on_random_models() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = (0..24).map(random_file).chain(small_tables()).collect_vec();
+    write_self_tests(folder.path(), &files, 100);
+    run(folder.path(), &format!("cc {STRICT} -O1 main.c -o main"));
+    assert_eq!(run(folder.path(), "./main"), "0".repeat(files.len()));
+}
+
+#[test]
+fn self_test_notices_a_changed_table() {
+    let folder = tempfile::tempdir().unwrap();
+    write_self_tests(folder.path(), &[import_table("x,y\n0,0\n10,4\n77,9\n")], 16);
+    let source = fs::read_to_string(folder.path().join("m0.c")).unwrap();
+    fs::write(folder.path().join("m0.c"), source.replace("10.0f", "11.0f")).unwrap();
+    run(folder.path(), "cc main.c -o main");
+    assert_ne!(run(folder.path(), "./main"), "0");
+}
+
+#[test]
+fn awkward_knots_and_a_constant_model_survive_as_text() {
+    let folder = tempfile::tempdir().unwrap();
+    let knots = import_table("x,y\n1e-30,0\n7.038531e-26,3\n0.1,1\n16777218,2\n");
+    let features = vec![Feature { name: "x".into(), ..Feature::default() }];
+    let constant = Spec { features, bias: -2.5, ..Spec::default() };
+    let constant = ModelFile::build(&constant, Precision::Bits16).unwrap();
+    write_self_tests(folder.path(), &[knots, constant], 200);
+    run(folder.path(), &format!("cc {STRICT} main.c -o main"));
+    assert_eq!(run(folder.path(), "./main"), "00");
+}
+
+#[test]
+fn missing_and_invalid_codes_are_not_category_zero() {
+    let spec = Spec::from_json(
+        r#"{"format": "monolattice-model", "version": 1,
+            "features": [{"name": "tree", "categories": ["ash", "elm", "oak"]}],
+            "calibrators": [{"feature": 0, "outputs": [1, 5, 7], "missing": 9}],
+            "linear": [{"calibrator": 0, "weight": 1}]}"#,
+    );
+    let folder = tempfile::tempdir().unwrap();
+    write_c(
+        &ModelFile::build(&spec.unwrap(), Precision::Bits16).unwrap(),
+        folder.path(),
+        "m",
+        None,
+    );
+    let main = r#"#include <math.h>
+        #include <stdio.h>
+        #include "m.h"
+        int main(void) {
+            const float rows[] = {NAN, 0.0f, -0.0f, M_TREE_OAK, 3.0f, -1.0f, 1.5f, 1e9f};
+            for (int i = 0; i < 8; i++) printf("%g ", m_score(&rows[i]));
+        }"#;
+    fs::write(folder.path().join("main.c"), main).unwrap();
+    run(folder.path(), "cc main.c m.c -o main");
+    assert_eq!(run(folder.path(), "./main"), "9 1 1 7 9 9 9 9 ");
+}
+
+#[test]
+fn names_become_distinct_identifiers_and_never_code() {
+    let long = "w".repeat(300);
+    let awkward = ["*/ #error x /*", "a b", "a_b", "A-B", "??/", "end\\", "two\nlines", "count"];
+    let more = ["A+", "A-", "Größe", "日本", "", "{{ name }}", "//", &long, &(long.clone() + "x")];
+    let labels = awkward.iter().chain(&more).map(|&text| text.to_owned()).collect_vec();
+    let features = labels.iter().map(String::as_str).chain(["feature", "score"]).map(|name| {
+        Feature { name: name.into(), categories: Some(labels.clone()), ..Feature::default() }
+    });
+    let spec = Spec { features: features.collect(), ..Spec::default() };
+    let folder = tempfile::tempdir().unwrap();
+    write_c(&ModelFile::build(&spec, Precision::Bits16).unwrap(), folder.path(), "m", None);
+    let main = "#include \"m.c\"\n#include <stdio.h>\nint main(void) { printf(\"%d %d %d %d\", \
+                M_FEATURE_COUNT, M_FEATURE_COUNT_7, M_FEATURE_A_PLUS, M_SCORE_A_MINUS); return 0; }\n";
+    fs::write(folder.path().join("main.c"), main).unwrap();
+    run(folder.path(), &format!("cc {STRICT} main.c -o main"));
+    assert_eq!(run(folder.path(), "./main"), "19 7 8 9");
+    assert!(fs::read_to_string(folder.path().join("m.c")).unwrap().is_ascii());
+}
+
+#[test]
+fn array_holds_the_stripped_file_and_its_schema() {
+    let file = random_file(3);
+    let main = "#include <stdio.h>\n#include \"m.h\"\nint main(void) {\n\
+                for (unsigned i = 0; i < M_SIZE; i++) printf(\"%02x\", m_bytes[i]);\n\
+                printf(\" %llu\", (unsigned long long)M_SCHEMA); }\n";
+    let bytes = file.stripped().bytes().iter().map(|byte| format!("{byte:02x}")).join("");
+    let expected = format!("{bytes} {}", file.model().identity().unwrap().schema);
+    for (name, sources) in [("m.h", "main.c"), ("m.c", "main.c m.c")] {
+        let folder = tempfile::tempdir().unwrap();
+        let exported = export(&file, &Options::new(Format::CArray), &folder.path().join(name));
+        exported.unwrap().write(&[]).unwrap();
+        fs::write(folder.path().join("main.c"), main).unwrap();
+        run(folder.path(), &format!("cc -Wall -Wextra -Werror {sources} -o main"));
+        assert_eq!(run(folder.path(), "./main"), expected);
+    }
+}
+
+#[test]
+fn a_users_own_header_is_never_replaced() {
+    let (folder, file) = (tempfile::tempdir().unwrap(), random_file(0));
+    write_c(&file, folder.path(), "m", None);
+    write_c(&file, folder.path(), "m", None);
+    fs::write(folder.path().join("pump.h"), "mine").unwrap();
+    let exported = export(&file, &Options::new(Format::C), &folder.path().join("pump.c")).unwrap();
+    assert!(exported.write(&[]).unwrap_err().to_string().contains("pump.h"));
+    assert_eq!(fs::read_to_string(folder.path().join("pump.h")).unwrap(), "mine");
+    assert!(!folder.path().join("pump.c").exists());
+}
+
+#[test]
+fn a_prefix_must_be_an_identifier() {
+    for name in ["", "1st", "_x", "a-b", "x; y", "é"] {
+        let options = Options { name: Some(name.into()), ..Options::new(Format::C) };
+        assert!(export(&random_file(0), &options, Path::new("-")).is_err(), "{name:?}");
+    }
+}
+
+#[test]
+fn source_holds_only_what_the_model_needs() {
+    let curve = import_table("x,y\n0,0\n10,4\n77,9\n");
+    let conversion =
+        Conversion { integer: true, precision: Some(Precision::Bits16), ..Conversion::default() };
+    let source = export_text(&conversion.apply(&curve).unwrap().unwrap().0, Format::C);
+    for unneeded in ["float", "uint64_t", "model_interpolate", "model_exp2", "model_category"] {
+        assert!(!source.contains(unneeded), "{unneeded}");
+    }
+}
