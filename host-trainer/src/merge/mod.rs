@@ -66,6 +66,12 @@ pub struct MergeSummary {
 /// Merges models, matching features and categories by name, and folds what folds exactly.
 pub fn merge(models: &[&ModelFile], options: &MergeOptions) -> Result<Merged> {
     let shares = shares(models.len(), &options.weights)?;
+    let mut schemas =
+        models.iter().map(|file| (file.is_stripped(), file.model().identity().map(|it| it.schema)));
+    ensure!(
+        !models.iter().any(|file| file.is_stripped()) || schemas.all_equal(),
+        "a stripped model has no names to match its features by; merge the full files"
+    );
     let parts = models.iter().zip(shares).filter(|&(_, share)| share > 0.0).collect_vec();
     let weighted = parts.iter().map(|&(file, share)| (file.spec(), share)).collect_vec();
     let specs = weighted.iter().map(|part| part.0).collect_vec();

@@ -81,7 +81,7 @@ impl<'a> Profile<'a> {
         let (x, y) =
             (Scale { pixels: [left, right], ..scale }, Scale::linear(scores, [floor - 36.0, 8.0]));
         chart.y_axis(y, 5, left, WIDTH - 14.0);
-        chart.x_axis(x, 5, floor, floor);
+        chart.x_axis(x, 6, floor, floor);
         let bins = self.spread.bins(scale, 40);
         let counts = self.spread.counts(&bins);
         let tallest = counts.iter().copied().max().unwrap_or(1) as f64;

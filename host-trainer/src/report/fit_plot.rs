@@ -47,7 +47,7 @@ fn frame(x: Interval, y: Interval, [x_title, y_title]: [&str; 2]) -> (Chart, Sca
 
 /// Groups of neighbouring scores, of about equal size.
 fn groups(pairs: &[(f64, f64)]) -> impl Iterator<Item = &[(f64, f64)]> + Clone {
-    let count = (pairs.len() / 15).clamp(1, 20);
+    let count = (pairs.len() / 15).clamp(2, 20);
     let ends = (0..=count).map(move |index| index * pairs.len() / count);
     // Equal scores stay together, as their order among themselves means nothing.
     let start_of =

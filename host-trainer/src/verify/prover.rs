@@ -6,7 +6,7 @@ use super::range::score_range;
 use super::search::{Failure, Leg, Search, Test, spans, with};
 use super::slack::{self, Slack, Units};
 use super::terms::{Pin, Step, Terms};
-use super::{Example, Verdict, brief};
+use super::{Example, Verdict, brief, shortest};
 use crate::Result;
 use crate::constraint::{Constraint, category_index, feature_index};
 use crate::file::{ModelFile, rounding_bound};
@@ -206,16 +206,13 @@ impl<'a> Prover<'a> {
 
     fn bounds(&self, min: Option<f64>, max: Option<f64>) -> Verdict {
         let range = score_range(self.file);
-        let (low, high) = (brief(range.low), brief(range.high));
+        let [low, high] = [range.low, range.high].map(|end| format!("{:?}", shortest(end)));
         let sides = [(1.0, min, range.low), (-1.0, max, range.high)].into_iter();
         let doubtful = sides.filter_map(|(sign, limit, reach)| {
             limit.map(|limit| (sign, sign * limit)).filter(|&(_, floor)| sign * reach < floor)
         });
         if doubtful.clone().next().is_none() {
-            return proved(
-                EXACT,
-                format!("the tables cannot give less than {low} or more than {high}"),
-            );
+            return proved(EXACT, format!("the tables reach only from {low} to {high}"));
         }
         for (sign, floor) in doubtful {
             let legs = &|_| vec![(sign, vec![])];

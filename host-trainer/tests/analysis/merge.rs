@@ -210,3 +210,11 @@ fn a_claim_is_kept_only_if_it_holds_in_the_result() {
     assert_eq!([0, 1].map(|at| spec.features[at].monotonic), [Some(Direction::Increasing), None]);
     assert_eq!(result.summary.dropped.len(), 5, "{:?}", result.summary.dropped);
 }
+
+#[test]
+fn a_stripped_model_is_not_matched_by_position() {
+    let spec = ensemble(Interpolation::Multilinear, &mut Rng::with_seed(6));
+    let file = ModelFile::build(&spec, Precision::Bits16).unwrap();
+    let error = merge(&[&file, &file.stripped()], &MergeOptions::default()).unwrap_err();
+    assert!(error.to_string().contains("no names"));
+}
