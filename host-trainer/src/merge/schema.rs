@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::regrid::references;
 use crate::Result;
+use crate::data::fold_name;
 use crate::error::ensure;
 use crate::spec::{Calibrator, Feature, Interpolation, Spec};
 
@@ -92,9 +93,17 @@ fn absorb(union: &mut Feature, feature: &Feature) -> Result<()> {
 fn widen(calibrator: &Calibrator, own: &Feature, union: &Feature) -> Calibrator {
     let mut wide = calibrator.clone();
     wide.special = union.special.iter().map(|&value| calibrator.at(own, value)).collect();
-    if let (Some(known), Some(all)) = (&own.categories, &union.categories) {
-        let outputs: HashMap<_, _> = known.iter().zip(calibrator.outputs.iter().copied()).collect();
-        let output = |label| outputs.get(label).copied().unwrap_or(calibrator.missing);
+    if let (Some(known), Some(all)) = (&own.categories, &union.categories)
+        && known != all
+    {
+        // As when reading a row: the same spelling, or else the only one like it.
+        let pairs = known.iter().zip(calibrator.outputs.iter().copied());
+        let alike = pairs.clone().map(|(label, y)| (fold_name(label), y)).into_group_map();
+        let exact: HashMap<_, _> = pairs.collect();
+        let output = |label: &String| {
+            let only_alike = || alike.get(&fold_name(label))?.iter().exactly_one().ok();
+            *exact.get(label).or_else(only_alike).unwrap_or(&calibrator.missing)
+        };
         wide.outputs = all.iter().map(output).collect();
     }
     wide

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use minijinja::{Value, context};
 
+use crate::export::{Footprint, footprint};
 use crate::file::ModelFile;
 use crate::spec::{Interpolation, Training};
 
@@ -43,16 +44,32 @@ pub(super) fn cost(file: &ModelFile) -> Value {
         Interpolation::Simplex => "simplex lattice",
     };
     let widest = spec.lattices.iter().map(|lattice| lattice.sizes.len()).max();
-    let lattices =
-        widest.map(|axes| format!("{} of up to {axes} axes", counted(spec.lattices.len(), rule)));
+    let lattices = widest.map(|axes| {
+        format!(
+            "{} of up to {axes} {}",
+            counted(spec.lattices.len(), rule),
+            if axes == 1 { "axis" } else { "axes" }
+        )
+    });
     let additive = (!spec.linear.is_empty()).then(|| counted(spec.linear.len(), "additive term"));
     let terms =
         lattices.into_iter().chain(additive).pad_using(1, |_| "no terms".into()).join(" and ");
     let (features, bits) = (counted(spec.features.len(), "feature"), u8::from(file.precision()));
+    let Footprint { model, code, stack } = footprint(file);
     let bytes = |number| format!("{} B", count(number));
+    let corners = spec.lattices.iter().map(|lattice| match spec.interpolation {
+        Interpolation::Multilinear => 1 << lattice.sizes.len(),
+        Interpolation::Simplex => lattice.sizes.len() + 1,
+    });
+    let reads = 2 * file.model().calibrator_count() + corners.sum::<usize>();
+    let mut cost = vec![("Flash for the model", bytes(model))];
+    if let Some(stack) = stack {
+        cost.extend([("Flash for the code", bytes(code)), ("Stack", bytes(stack))]);
+    }
+    cost.push(("Table reads per row", count(reads)));
     context! {
         structure => format!("The model has {terms}, over {features}, in {bits}-bit tables."),
-        cost => [("Model, stripped", bytes(file.stripped().bytes().len())), ("With names", bytes(file.bytes().len()))],
-        cost_note => "",
+        cost,
+        fits_firmware => stack.is_some(),
     }
 }

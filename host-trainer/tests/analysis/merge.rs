@@ -41,7 +41,10 @@ fn translate(row: &[f64], whole: &Spec, part: &Spec) -> Vec<f64> {
             whole.features.iter().zip(row).find(|(f, _)| f.name == own.name).unwrap();
         let (Some(all), Some(known)) = (&union.categories, &own.categories) else { return value };
         let label = (0..all.len()).find(|&code| code as f64 == value).map(|code| &all[code]);
-        known.iter().position(|each| Some(each) == label).map_or(f64::NAN, |code| code as f64)
+        known
+            .iter()
+            .position(|each| label.is_some_and(|it| it.eq_ignore_ascii_case(each)))
+            .map_or(f64::NAN, |code| code as f64)
     };
     part.features.iter().map(value).collect()
 }
@@ -66,7 +69,7 @@ fn features_and_categories_are_matched_by_name() {
     let mut rng = Rng::with_seed(1);
     for (rule, precision) in RULES.into_iter().cartesian_product(PRECISIONS).cycle().take(60) {
         let mut specs = [(); 3].map(|()| ensemble(rule, &mut rng));
-        specs[1].features[3].categories = Some(["d", "z", "a", "y"].map(String::from).into());
+        specs[1].features[3].categories = Some(["d", "z", "A", "y"].map(String::from).into());
         specs[1].features[2].special = vec![5.0];
         specs[1].features[1].name = "other".into();
         specs[2].features.reverse();
