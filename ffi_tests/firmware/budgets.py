@@ -1,0 +1,210 @@
+"""Prints flash, stack and instructions per row on each chip, and fails if one is past its budget.
+
+    python3 ffi_tests/firmware/budgets.py SHARED
+
+Every score is also compared with the host's. SHARED holds the Adult data and the benchmark shapes.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import random
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from boards import BOARDS, M0, M4F, OUTPUT, ROOT, RV32, Board, Cost
+from boards import flash_and_ram, library, link_alone, measure_library, measure_source, symbols
+from models import cli, encode, host_scores, import_json, train
+
+ROWS = 32
+FUNCTIONS = re.findall(r"^\w.*\b(mlat_\w+)\(", (ROOT / "include/monolattice.h").read_text(), re.MULTILINE)
+SCORERS = {"float-input": "mlat_model_score", "integer-input": "mlat_model_score_int"}
+FLOAT_BUILD = "precision-16,multilinear,float-input,links"
+INTEGER_BUILD = "precision-16,multilinear,integer-input,links"
+OTHER_BUILD = "precision-32,simplex,integer-input,output-calibrator"
+
+FLASH_BUDGETS = {
+    M4F: {FLOAT_BUILD: 4096, INTEGER_BUILD: 4096, OTHER_BUILD: 4096, "full": 8192},
+    M0: {INTEGER_BUILD: 6144, "full": 12288},
+    RV32: {"full": 14336},
+}
+ADULT_STACK_BUDGETS = {M4F: 768, M0: 896, RV32: 896}
+INSTRUCTION_BUDGETS = {
+    "map": {M4F: 1000, M0: 9000, RV32: 9000},
+    "sensor": {M4F: 4400, M0: 90000, RV32: 90000},
+    "sensor-integer": {M4F: 9000, M0: 90000, RV32: 90000},
+    "tabular": {M4F: 14000, M0: 90000, RV32: 90000},
+    "tabular-integer": {M4F: 90000, M0: 90000, RV32: 90000},
+    "tabular-simplex": {M4F: 19000, M0: 90000, RV32: 90000},
+}
+
+failures: list[str] = []
+
+
+@dataclass(frozen=True)
+class Case:
+    """A model file, and a CSV file of rows for it."""
+
+    model: Path
+    rows: Path
+
+    def measure(self, board: Board, features: str = "full", offset: int = 1) -> Cost:
+        rows = encode(self.model, self.rows, ROWS)
+        cost = measure_library(board, library(board, features), self.model, rows, offset)
+        require(cost.scores == host_scores(self.model, self.rows)[:ROWS], f"{self.model.stem} has the host's bits")
+        return cost
+
+    def convert(self, name: str, *options: object) -> Case:
+        cli("export", self.model, "--to", "mlat", *options, "-o", OUTPUT / f"{name}.mlat")
+        return Case(OUTPUT / f"{name}.mlat", self.rows)
+
+
+def require(holds: bool, claim: str) -> None:
+    if not holds:
+        failures.append(claim)
+
+
+def within(budget: int, figure: int, what: str) -> str:
+    require(figure <= budget, f"{what}: {figure} is within {budget}")
+    return f"{figure} of {budget}"
+
+
+def random_case(name: str, spec: dict[str, Any], precision: int = 16) -> Case:
+    """Its inputs are multiples of 1/1024 that reach a little beyond the knots."""
+    rng, names = random.Random(1), [feature["name"] for feature in spec["features"]]
+    lines = [names, *([str(rng.randint(-2252, 2252) / 1024) for _ in names] for _ in range(ROWS))]
+    (OUTPUT / f"{name}.csv").write_text("".join(",".join(line) + "\n" for line in lines))
+    return Case(import_json(spec, OUTPUT / f"{name}.mlat", precision), OUTPUT / f"{name}.csv")
+
+
+def for_integers(spec: dict[str, Any]) -> dict[str, Any]:
+    return spec | {"input": "integer", "features": [feature | {"scale": 1024} for feature in spec["features"]]}
+
+
+def with_curve(spec: dict[str, Any], link: str) -> dict[str, Any]:
+    return spec | {"output": {"link": link, "calibrator": {"inputs": [-1, -0.5, 1], "outputs": [-2, 0, 1]}}}
+
+
+def flash(board: Board, features: str) -> int:
+    """The loader, the checksum and the scorer."""
+    scorers = [function for feature, function in SCORERS.items() if feature in features or features == "full"]
+    size, ram = flash_and_ram(board, link_alone(board, library(board, features), ["mlat_model_load", *scorers]))
+    require(ram == 0, f"{board.name} takes no static RAM")
+    return size
+
+
+def check_links() -> None:
+    for board, budgets in FLASH_BUDGETS.items():
+        for features, budget in budgets.items():
+            print(f"{board.name:12}{features:54}flash {within(budget, flash(board, features), features)}")
+            linked = symbols(board, link_alone(board, library(board, features), FUNCTIONS))
+            panics = [name for name in linked if re.search("panic|unwind|_fail|fmt", name)]
+            require(set(FUNCTIONS) <= set(linked) and not panics, f"{board.name} reaches no panic: {panics}")
+    for board in M0, RV32:
+        integer = ["mlat_model_load", *(function for function in FUNCTIONS if function.endswith("_int"))]
+        linked = symbols(board, link_alone(board, library(board), integer))
+        floats = [name for name in linked if re.search(r"float|__aeabi_\w*[fd](?!iv)\b|__\w+[sd]f\w*\d?$", name)]
+        require(not floats, f"integer scoring links no float routine on {board.name}: {floats}")
+
+
+def check_costs(cases: dict[str, Case]) -> None:
+    for board in BOARDS:
+        for name, case in cases.items():
+            cost, what = case.measure(board), f"{name} on {board.name}"
+            instructions, stack = str(cost.instructions), str(cost.stack)
+            if name in INSTRUCTION_BUDGETS:
+                instructions = within(INSTRUCTION_BUDGETS[name][board], cost.instructions, what)
+            if name == "adult":
+                stack = within(ADULT_STACK_BUDGETS[board], cost.stack, f"stack of {what}")
+            within(512, cost.load_stack, f"stack of loading {what}")
+            print(f"{board.name:12}{name:18}instructions {instructions:16} stack {stack}")
+
+
+def check_inspect(case: Case) -> None:
+    """A build with just the features that `inspect` lists scores the model within what it states."""
+    stated = json.loads(cli("inspect", case.model, "--json"))
+    features, footprint = ",".join(stated["build_features"]), stated["footprint"]
+    cost = case.measure(M4F, features)
+    within(footprint["code"], flash(M4F, features), f"inspect's flash for {case.model.stem}")
+    within(footprint["stack"], max(cost.stack, cost.load_stack), f"inspect's stack for {case.model.stem}")
+
+
+def check_refusal(spec: dict[str, Any], precision: int, features: str, words: str) -> None:
+    try:
+        random_case("refused", spec, precision).measure(M4F, features)
+        require(False, f"a model is refused for {words}")
+    except subprocess.SubprocessError as error:
+        require(words in str(error).splitlines()[-1], f"a model is refused for {words}: {error}")
+
+
+def check_refusals(small: dict[str, Any], wide: dict[str, Any]) -> None:
+    simplex = small | {"interpolation": "simplex"}
+    for spec, precision, build, feature in (
+        (small, 32, FLOAT_BUILD, "precision-32"),
+        (simplex, 16, FLOAT_BUILD, "simplex"),
+        (for_integers(small), 16, FLOAT_BUILD, "integer-input"),
+        (with_curve(small, "identity"), 16, FLOAT_BUILD, "output-calibrator"),
+        (for_integers(simplex), 16, OTHER_BUILD, "precision-16"),
+        (for_integers(small), 32, OTHER_BUILD, "multilinear"),
+        (simplex, 32, OTHER_BUILD, "float-input"),
+        (with_curve(for_integers(simplex), "logistic"), 32, OTHER_BUILD, "links"),
+    ):
+        check_refusal(spec, precision, build, f"needs the build feature {feature}")
+    check_refusal(wide, 16, "full", "more axes in one lattice")
+
+
+def race_floats(name: str, source: str, floats: Case, integers: Case) -> None:
+    """Integer scoring against float C that was generated for the model, on a chip with no FPU."""
+    (OUTPUT / "baseline.c").write_text(source.replace("UNROLL", "1"))
+    rows, flags = encode(floats.model, floats.rows, ROWS), ("-O3", "-ffast-math", "-fno-finite-math-only")
+    baseline = measure_source(M0, OUTPUT / "baseline.c", "baseline_score", rows, *flags).instructions
+    cli("export", integers.model, "--to", "c", "-o", OUTPUT / "exported.c")
+    rows = encode(integers.model, integers.rows, ROWS)
+    exported = measure_source(M0, OUTPUT / "exported.c", "exported_score", rows, "-O2").instructions
+    ours = integers.measure(M0, INTEGER_BUILD).instructions
+    print(
+        f"{M0.name:12}{name:18}float C {baseline}; integer library {ours} ({baseline / ours:.1f}x fewer), "
+        f"C export {exported} ({baseline / exported:.1f}x fewer)"
+    )
+
+
+def main() -> None:
+    shared = Path(sys.argv[1]).resolve()
+    sys.path.append(str(shared / "bench"))
+    shapes, baseline = importlib.import_module("shapes"), importlib.import_module("specialise")
+    OUTPUT.mkdir(parents=True, exist_ok=True)
+    specs = {name: shapes.random_model(shapes.SHAPES[name], 1) for name in ("map", "sensor", "tabular")}
+    specs |= {f"{name}-integer": for_integers(specs[name]) for name in ("sensor", "tabular")}
+    specs["tabular-simplex"] = specs["tabular"] | {"interpolation": "simplex"}
+    data = shared / "data/adult"
+    adult = Case(train(data, data / "train.csv", OUTPUT / "adult.mlat"), data / "test.csv")
+    cases = {"adult": adult, "adult-integer": adult.convert("adult-integer", "--integer")}
+    cases |= {name: random_case(name, spec) for name, spec in specs.items()}
+    cases["everything"] = random_case("everything", with_curve(specs["sensor"], "exponential"), 32)
+
+    check_links()
+    check_costs(cases)
+    for name in "sensor", "tabular":
+        race_floats(name, baseline.specialise(specs[name]), cases[name], cases[f"{name}-integer"])
+    for board in M0, M4F:
+        for offset in range(8):
+            cases["sensor"].measure(board, offset=offset)
+    for name in "adult", "adult-integer", "everything", "tabular-simplex":
+        check_inspect(cases[name])
+    check_refusals(specs["map"], shapes.random_model(shapes.Shape(13, 1, (2,) * 13, 2, True, "simplex"), 1))
+
+    os.environ |= {"FLASH": "64K", "RAM": "8K"}
+    large = shapes.random_model(shapes.Shape(20, 100, (2,) * 6, 16, True, "multilinear"), 1)
+    check_inspect(random_case("100x6", with_curve(large, "logistic"), 32))
+    if failures:
+        sys.exit("\n".join(f"Not true: {claim}" for claim in failures))
+
+
+if __name__ == "__main__":
+    main()
