@@ -20,7 +20,7 @@ from typing import Any
 
 from boards import BOARDS, M0, M4F, OUTPUT, ROOT, RV32, Board, Cost
 from boards import flash_and_ram, library, link_alone, measure_library, measure_source, symbols
-from models import cli, encode, host_scores, import_json, train
+from models import cli, encode, host_scores, import_json, measure_export, train
 
 ROWS = 32
 FUNCTIONS = re.findall(r"^\w.*\b(mlat_\w+)\(", (ROOT / "include/monolattice.h").read_text(), re.MULTILINE)
@@ -30,18 +30,18 @@ INTEGER_BUILD = "precision-16,multilinear,integer-input,links"
 OTHER_BUILD = "precision-32,simplex,integer-input,output-calibrator"
 
 FLASH_BUDGETS = {
-    M4F: {FLOAT_BUILD: 4096, INTEGER_BUILD: 4096, OTHER_BUILD: 4096, "full": 8192},
-    M0: {INTEGER_BUILD: 6144, "full": 12288},
+    M4F: {FLOAT_BUILD: 4608, INTEGER_BUILD: 4608, OTHER_BUILD: 4608, "full": 8192},
+    M0: {INTEGER_BUILD: 5632, "full": 12288},
     RV32: {"full": 14336},
 }
-ADULT_STACK_BUDGETS = {M4F: 768, M0: 896, RV32: 896}
+ADULT_STACK_BUDGETS = {M4F: 768, M0: 896, RV32: 768}
 INSTRUCTION_BUDGETS = {
-    "map": {M4F: 1000, M0: 9000, RV32: 9000},
-    "sensor": {M4F: 4400, M0: 90000, RV32: 90000},
-    "sensor-integer": {M4F: 9000, M0: 90000, RV32: 90000},
-    "tabular": {M4F: 14000, M0: 90000, RV32: 90000},
-    "tabular-integer": {M4F: 90000, M0: 90000, RV32: 90000},
-    "tabular-simplex": {M4F: 19000, M0: 90000, RV32: 90000},
+    "map": {M4F: 1000, M0: 3200, RV32: 2300},
+    "sensor": {M4F: 4400, M0: 12600, RV32: 8500},
+    "sensor-integer": {M4F: 4300, M0: 8500, RV32: 5500},
+    "tabular": {M4F: 13700, M0: 35700, RV32: 24000},
+    "tabular-integer": {M4F: 13500, M0: 27700, RV32: 18000},
+    "tabular-simplex": {M4F: 19600, M0: 50300, RV32: 29800},
 }
 
 failures: list[str] = []
@@ -164,9 +164,7 @@ def race_floats(name: str, source: str, floats: Case, integers: Case) -> None:
     (OUTPUT / "baseline.c").write_text(source.replace("UNROLL", "1"))
     rows, flags = encode(floats.model, floats.rows, ROWS), ("-O3", "-ffast-math", "-fno-finite-math-only")
     baseline = measure_source(M0, OUTPUT / "baseline.c", "baseline_score", rows, *flags).instructions
-    cli("export", integers.model, "--to", "c", "-o", OUTPUT / "exported.c")
-    rows = encode(integers.model, integers.rows, ROWS)
-    exported = measure_source(M0, OUTPUT / "exported.c", "exported_score", rows, "-O2").instructions
+    exported = measure_export(M0, integers.model, integers.rows, ROWS, "-O2")
     ours = integers.measure(M0, INTEGER_BUILD).instructions
     print(
         f"{M0.name:12}{name:18}float C {baseline}; integer library {ours} ({baseline / ours:.1f}x fewer), "

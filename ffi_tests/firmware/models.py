@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from boards import ROOT, Row, run
+from boards import ROOT, Board, Row, measure_source, run
 
 MISSING_INT = -(2**31)
 
@@ -65,3 +65,11 @@ def encode(model: Path, rows: Path, count: int) -> list[Row]:
     if spec.get("input") == "integer":
         return [[whole(value) for value in row] for row in reals]
     return list(reals)
+
+
+def measure_export(board: Board, model: Path, rows: Path, count: int, optimisation: str) -> int:
+    """The instructions per row of the model's C export."""
+    source = model.with_name("exported.c")
+    cli("export", model, "--to", "c", "-o", source)
+    function = "exported_score_int" if describe(model).get("input") == "integer" else "exported_score"
+    return measure_source(board, source, function, encode(model, rows, count), optimisation).instructions

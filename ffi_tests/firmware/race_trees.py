@@ -1,4 +1,4 @@
-"""Races the library against boosted trees packed in 8 KiB, in instructions per row on a Cortex-M4F.
+"""Races our models against boosted trees packed in 8 KiB, in instructions per row on a Cortex-M4F.
 
     python ffi_tests/firmware/race_trees.py SHARED [train options...]
 
@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 
 from boards import M4F, library, measure_library, measure_source
-from models import cli, encode, host_scores, train
+from models import cli, encode, host_scores, measure_export, train
 
 BYTE_BUDGETS = (768, 1024, 1536, 2048, 3072, 4096, 6144, 8192)
 ROWS = 200
@@ -60,7 +60,7 @@ def our_models(data: Path, folder: Path, options: list[str]) -> Iterator[tuple[f
         yield task.loss(task.valid, np.array(host_scores(model, folder / "valid.csv"))), model
 
 
-def race(shared: Path, name: str, folder: Path, options: list[str]) -> float:
+def race(shared: Path, name: str, folder: Path, options: list[str]) -> tuple[float, float]:
     their_loss, theirs = packed_trees(shared, name, folder)
     tried = []
     for loss, model in our_models(shared / "data" / name, folder, options):
@@ -68,20 +68,22 @@ def race(shared: Path, name: str, folder: Path, options: list[str]) -> float:
         if loss <= their_loss:
             break
     loss, model = min(tried)
-    cli("export", model, "--to", "stripped", "-o", folder / "stripped.mlat")
-    ours = measure_library(M4F, library(M4F), model, encode(model, folder / "valid.csv", ROWS)).instructions
-    size = (folder / "stripped.mlat").stat().st_size
-    print(f"{name:12}{their_loss:11.5g}{theirs:14}{loss:11.5g}{size:8}{ours:14}{ours / theirs:8.2f}", flush=True)
-    return ours / theirs
+    size = json.loads(cli("inspect", model, "--json"))["stripped_bytes"]
+    rows = folder / "valid.csv"
+    ours = measure_library(M4F, library(M4F), model, encode(model, rows, ROWS)).instructions
+    exported = measure_export(M4F, model, rows, ROWS, "-Os")
+    print(f"{name:12}{their_loss:11.5g}{loss:11.5g}{size:8}{theirs:10}{ours:10}{exported:10}", flush=True)
+    return ours / theirs, exported / theirs
 
 
 def main() -> None:
     shared = Path(sys.argv[1]).resolve()
     sys.path.append(str(shared / "peers"))
-    print(f"{'':12}{'tree loss':>11}{'instructions':>14}{'our loss':>11}{'bytes':>8}{'instructions':>14}{'ratio':>8}")
+    print(f"{'':12}{'tree loss':>11}{'our loss':>11}{'bytes':>8}{'trees':>10}{'library':>10}{'C export':>10}")
     with tempfile.TemporaryDirectory() as folder:
         ratios = [race(shared, name, Path(folder), sys.argv[2:]) for name in ("adult", "california", "ai4i")]
-    print(f"geometric mean {geometric_mean(ratios):.2f}")
+    ours, exported = map(geometric_mean, zip(*ratios, strict=True))
+    print(f"instructions, as a multiple of the trees': library {ours:.2f}, C export {exported:.2f}")
 
 
 if __name__ == "__main__":
