@@ -2,16 +2,20 @@
 
 use std::fmt;
 
+use monolattice::limits::SCRATCH_STEPS;
 use serde::Serialize;
 
 use crate::file::ModelFile;
 
-/// The budget that CI holds a Cortex-M4F build of one precision and interpolation to.
-const CODE_BYTES: usize = 4096;
-/// The frames of scoring there, without the calibrators' outputs.
-const FRAME_BYTES: usize = 448;
-/// Scoring takes room for the first of these that holds every calibrator.
-const SCRATCH_WORDS: [usize; 4] = [64, 160, 512, 2048];
+// `.ci/firmware` measures on a Cortex-M4F that these are upper bounds.
+/// The code of one precision, interpolation and input type, with the links.
+const CODE_BYTES: usize = 4736;
+/// What an output calibrator adds to that.
+const CURVE_BYTES: usize = 448;
+/// The frames of scoring, without the calibrators' outputs.
+const FRAME_BYTES: usize = 416;
+/// The most calibrators that a firmware build takes.
+const FIRMWARE_CALIBRATORS: usize = 2048;
 
 /// Upper bounds for a Cortex-M4F, with only the build features that the model needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -26,11 +30,12 @@ pub struct Footprint {
 
 /// The flash and stack that a model takes.
 pub fn footprint(file: &ModelFile) -> Footprint {
-    let words = SCRATCH_WORDS.into_iter().find(|&words| file.model().calibrator_count() <= words);
+    let mut steps = SCRATCH_STEPS.into_iter().chain([FIRMWARE_CALIBRATORS]);
+    let words = steps.find(|&words| file.model().calibrator_count() <= words);
     let word_bytes = file.tables().settings.precision.word_bytes();
     Footprint {
         model: file.stripped().bytes().len(),
-        code: CODE_BYTES,
+        code: CODE_BYTES + if file.tables().curve.is_empty() { 0 } else { CURVE_BYTES },
         stack: words.map(|words| FRAME_BYTES + words * word_bytes),
     }
 }
