@@ -1,0 +1,120 @@
+//! Encoded rows as NumPy arrays, and encoding frames and arrays for a model.
+
+use monolattice_trainer::data::{Encoder, RowValues, Rows, Tally, find_name};
+use monolattice_trainer::spec::{Feature, Input, Spec};
+use numpy::ndarray::{ArrayView2, Axis};
+use numpy::{Element, IntoPyArray, PyArrayMethods, PyReadonlyArrayDyn};
+use pyo3::prelude::*;
+
+use crate::convert::{Result, invalid, warn};
+use crate::frame::{Column, Frame};
+
+/// An array is encoded a column at a time, in chunks that stay in the cache.
+const CHUNK_ROWS: usize = 1024;
+
+/// Rows as the C library takes them.
+#[derive(FromPyObject)]
+pub enum Encoded<'py> {
+    Float(PyReadonlyArrayDyn<'py, f32>),
+    Integer(PyReadonlyArrayDyn<'py, i32>),
+}
+
+impl Encoded<'_> {
+    pub fn to_rows(&self, spec: &Spec) -> Result<Rows> {
+        let values = match (self, spec.input) {
+            (Self::Float(array), Input::Float) => RowValues::Float(copy(array, spec)?),
+            (Self::Integer(array), Input::Integer) => RowValues::Integer(copy(array, spec)?),
+            (Self::Float(_), _) => return Err(invalid("this model's encoded rows are int32")),
+            (Self::Integer(_), _) => return Err(invalid("this model's encoded rows are float32")),
+        };
+        Ok(Rows { width: spec.features.len(), values })
+    }
+}
+
+fn copy<T: Element + Copy>(array: &PyReadonlyArrayDyn<'_, T>, spec: &Spec) -> Result<Vec<T>> {
+    Ok(matrix(array, spec)?.iter().copied().collect())
+}
+
+/// The number of rows in an array of this shape; one dimension is one row.
+pub fn row_count(shape: &[usize], spec: &Spec) -> Result<usize> {
+    match (shape, spec.features.len()) {
+        (&[columns], width) if columns == width => Ok(1),
+        (&[rows, columns], width) if columns == width => Ok(rows),
+        (_, width) => Err(invalid(format!("expected rows of {width} values, not shape {shape:?}"))),
+    }
+}
+
+fn matrix<'a, T: Element>(
+    array: &'a PyReadonlyArrayDyn<'_, T>,
+    spec: &Spec,
+) -> Result<ArrayView2<'a, T>> {
+    let view = array.as_array();
+    row_count(view.shape(), spec)?;
+    let view = if view.ndim() == 1 { view.insert_axis(Axis(0)) } else { view };
+    view.into_dimensionality().map_err(invalid)
+}
+
+pub fn to_array(py: Python<'_>, rows: Rows) -> Result<Bound<'_, PyAny>> {
+    let shape = [rows.len(), rows.width];
+    Ok(match rows.values {
+        RowValues::Float(values) => values.into_pyarray(py).reshape(shape)?.into_any(),
+        RowValues::Integer(values) => values.into_pyarray(py).reshape(shape)?.into_any(),
+    })
+}
+
+/// Whether a number in an array is this feature's label, rather than the index of one.
+pub fn has_numbers_as_labels(feature: &Feature) -> bool {
+    let are_numbers = |labels: &Vec<String>| labels.iter().all(|each| each.parse::<f64>().is_ok());
+    feature.categories.as_ref().is_some_and(are_numbers)
+}
+
+/// Encodes the columns that have the features' names.
+pub fn encode_frame(
+    py: Python<'_>,
+    frame: &Frame<'_>,
+    spec: &Spec,
+    encoder: &Encoder,
+) -> Result<Rows> {
+    let (mut rows, mut tally) = (Rows::missing(spec, frame.row_count), Tally::default());
+    for (index, feature) in spec.features.iter().enumerate() {
+        match frame.column(find_name(&frame.names, &feature.name, "column")?)? {
+            Column::Numbers(numbers) => {
+                encoder.put_numbers(
+                    &mut rows,
+                    index,
+                    numbers.as_array().iter().copied(),
+                    &mut tally,
+                );
+            }
+            Column::Text(labels, codes) => {
+                let codes = codes.as_slice().map_err(invalid)?;
+                encoder.put_labels(&mut rows, index, &labels, codes, &mut tally)?;
+            }
+        }
+    }
+    warn(py, &encoder.warnings(&tally))?;
+    Ok(rows)
+}
+
+/// Encodes an array whose columns are the features, in order.
+pub fn encode_array<'py, T: Element + Copy + Into<f64>>(
+    array: &PyReadonlyArrayDyn<'py, T>,
+    spec: &Spec,
+    encoder: &Encoder,
+) -> Result<Bound<'py, PyAny>> {
+    let (mut rows, mut tally) = (Rows::missing(spec, 0), Tally::default());
+    for chunk in matrix(array, spec)?.axis_chunks_iter(Axis(0), CHUNK_ROWS) {
+        let mut part = Rows::missing(spec, chunk.nrows());
+        for (index, feature) in spec.features.iter().enumerate() {
+            let numbers = (0..chunk.nrows()).map(|row| chunk[[row, index]].into());
+            if has_numbers_as_labels(feature) {
+                encoder.put_numbers(&mut part, index, numbers, &mut tally);
+            } else {
+                part.set(index, feature, numbers);
+            }
+        }
+        rows.append(part);
+    }
+    warn(array.py(), &encoder.warnings(&tally))?;
+    to_array(array.py(), rows)
+}

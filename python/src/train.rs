@@ -1,0 +1,119 @@
+//! Training, on one machine or round by round on many.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use monolattice_trainer::file;
+use monolattice_trainer::spec::{Feature, Spec};
+use monolattice_trainer::train::{self, LEVEL_FEATURE, Options, Progress};
+use pyo3::prelude::*;
+
+use crate::convert::{Result, from_json, invalid, to_json, warn};
+use crate::frame::Frame;
+use crate::model::ModelFile;
+
+/// How soon Ctrl-C is noticed.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+
+#[derive(Default)]
+pub struct Cancellation(AtomicBool);
+
+impl Progress for Cancellation {
+    fn is_cancelled(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// Runs `work` without the GIL, while this thread listens for Ctrl-C.
+///
+/// The work has a pool of its own, since a process that forks loses the threads of a shared one.
+pub fn in_threads<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce(&Cancellation) -> monolattice_trainer::Result<T> + Send,
+) -> Result<T> {
+    let cancellation = &Cancellation::default();
+    py.detach(|| {
+        thread::scope(|scope| {
+            let (sender, receiver) = mpsc::channel();
+            scope.spawn(move || {
+                let result = Options::default().with_threads(|| work(cancellation));
+                sender.send(result).ok();
+            });
+            loop {
+                match receiver.recv_timeout(SIGNAL_INTERVAL) {
+                    Ok(result) => return Ok(result?),
+                    Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())
+                        .inspect_err(|_| cancellation.0.store(true, Ordering::Relaxed))?,
+                    Err(lost) => return Err(invalid(lost)),
+                }
+            }
+        })
+    })
+}
+
+/// The features that a model reads from the data.
+pub fn columns_of(spec: &Spec) -> impl Iterator<Item = &Feature> {
+    let has_levels = spec.training.as_ref().is_some_and(|training| training.loss == "quantile");
+    spec.features.iter().filter(move |feature| !(has_levels && feature.name == LEVEL_FEATURE))
+}
+
+/// Every option, with those that are not given taken from the config file.
+#[pyfunction]
+pub fn options(given: &str, config: Option<PathBuf>) -> Result<String> {
+    let options: Options = from_json(given)?;
+    to_json(&if let Some(path) = config { options.with_config(&path)? } else { options })
+}
+
+#[pyfunction]
+pub fn fit(
+    py: Python<'_>,
+    frame: Frame<'_>,
+    validation: Option<Frame<'_>>,
+    options: &str,
+) -> Result<(ModelFile, String)> {
+    let options: Options = from_json(options)?;
+    options.check()?;
+    let start = options.start.as_ref().map(file::ModelFile::read).transpose()?;
+    let mut read = options.read_options();
+    read.expect(start.iter().flat_map(|start| columns_of(start.spec())));
+    let table = frame.table(&read)?;
+    let alike = |frame: Frame<'_>| frame.named_columns(options.validation_read_options(&table));
+    let validation = validation.map(alike).transpose()?;
+    let trained = in_threads(py, |progress| {
+        train::train_from(start.as_ref(), &table, validation.as_ref(), &options, progress)
+    })?;
+    warn(py, &trained.summary.warnings)?;
+    Ok((trained.file.into(), to_json(&trained.summary)?))
+}
+
+#[pyfunction]
+pub fn fit_partition(
+    py: Python<'_>,
+    model: &str,
+    frame: Frame<'_>,
+    options: &str,
+    round: &str,
+) -> Result<String> {
+    let (model, round) = (Spec::from_json(model)?, from_json(round)?);
+    let options: Options = from_json(options)?;
+    let mut read = options.read_options();
+    read.expect(columns_of(&model));
+    let table = frame.named_columns(read)?;
+    let work =
+        |progress: &Cancellation| train::fit_partition(&model, &table, &options, round, progress);
+    Ok(in_threads(py, work)?.to_json())
+}
+
+#[pyfunction]
+pub fn average(fits: Vec<(String, f64)>) -> Result<String> {
+    let parse = |(fit, weight): &(String, f64)| Ok((Spec::from_json(fit)?, *weight));
+    Ok(train::average(&fits.iter().map(parse).collect::<Result<Vec<_>>>()?)?.to_json())
+}
+
+#[pyfunction]
+pub fn finish(model: &str, options: &str) -> Result<ModelFile> {
+    Ok(train::finish(Spec::from_json(model)?, &from_json(options)?)?.into())
+}

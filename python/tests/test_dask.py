@@ -1,0 +1,62 @@
+import os
+
+import dask.dataframe as dd
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster, WorkerPlugin
+
+from monolattice import LatticeClassifier, LatticeRegressor
+from monolattice.dask import fit, score
+
+
+@pytest.fixture(scope="module")
+def client():
+    cluster = LocalCluster(
+        n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1"
+    )
+    with cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def rows(simulate):
+    return simulate(8000, 1)
+
+
+def partitioned(rows, target):
+    return dd.from_pandas(rows.sort_values(target).reset_index(drop=True), npartitions=8)
+
+
+def test_partitions_sorted_by_the_target_train_as_one_machine_does(client, rows, simulate):
+    estimator = LatticeRegressor(increasing=["debt"], ignore=["outcome"])
+    spread = fit(estimator, partitioned(rows, "loss"), "loss", rounds=4)
+    alone = estimator.fit(rows.drop(columns="loss"), rows.loss)
+    test = simulate(20_000, 2)
+    assert spread.model_.evaluate(test)["rmse"] < 1.01 * alone.model_.evaluate(test)["rmse"]
+    assert spread.model_.verify()
+    assert spread.summary_["sample"]["rows"] < 0.6 * len(rows)
+    scores = score(spread, dd.from_pandas(test, npartitions=3)).compute()
+    assert np.array_equal(scores, spread.model_.score(test))
+
+
+class DiesInALaterRound(WorkerPlugin):
+    """Ends the first worker process that gets there, as a crash would."""
+
+    def __init__(self, marker):
+        self.marker, self.fits = marker, 0
+
+    def transition(self, key, start, finish, **kwargs):
+        self.fits += finish == "executing" and str(key).startswith("_continue")
+        if self.fits > 8 and not self.marker.exists():
+            self.marker.touch()
+            os._exit(1)
+
+
+def test_losing_a_worker_changes_nothing(client, rows, tmp_path):
+    estimator = LatticeClassifier(ignore=["loss"], structure="rtl", lattices=3, axes=2)
+    frame = partitioned(rows, "outcome")
+    undisturbed = fit(estimator, frame, "outcome", rounds=3)
+    client.register_plugin(DiesInALaterRound(tmp_path / "died"))
+    disturbed = fit(estimator, frame, "outcome", rounds=3)
+    assert (tmp_path / "died").exists()
+    assert disturbed.model_.to_bytes() == undisturbed.model_.to_bytes()

@@ -1,0 +1,174 @@
+import _thread
+import pickle
+import re
+import threading
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.base import clone
+from sklearn.inspection import PartialDependenceDisplay
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from monolattice import LatticeClassifier, LatticeRegressor, load
+
+matplotlib.use("agg")
+
+QUICK = {"structure": "additive", "smoothing": "light"}
+
+
+def expected_failures(_):
+    return {
+        "check_sample_weight_equivalence_on_dense_data": "Training draws rows at random, into "
+        "batches and held-out folds, so a weight of two only approximates a repeated row."
+    }
+
+
+@parametrize_with_checks(
+    [LatticeClassifier(), LatticeRegressor()], expected_failed_checks=expected_failures
+)
+def test_conventions_of_scikit_learn(estimator, check):
+    check(estimator)
+
+
+def test_every_option_of_the_command_is_a_parameter(command):
+    flags = set(re.findall(r"^ +(?:-\w, )?--([\w-]+)", command("train --help"), re.MULTILINE))
+    shapes = set(re.findall(r"^ +--([\w-]+)", command("verify --help"), re.MULTILINE))
+    parameters = LatticeClassifier().get_params() | LatticeRegressor().get_params()
+    otherwise = {"help", "output", "validation", "seed", "threads"}
+    assert flags - shapes - otherwise <= {name.replace("_", "-") for name in parameters}
+
+
+def test_the_command_writes_the_same_file(classifier, loans, X, command, tmp_path):
+    loans.assign(w=1 + loans.owner * 2).to_csv(tmp_path / "loans.csv")
+    train = "train loans.csv -o model.mlat --categorical branch --increasing debt"
+    command(f"{train} --target outcome --ignore loss,w --decreasing income --reference")
+    assert (tmp_path / "model.mlat").read_bytes() == classifier.model_.to_bytes()
+
+    command(f"{train} --target loss --ignore outcome --weight w --seed 3 --max-bytes 400")
+    regressor = LatticeRegressor(increasing=["debt"], random_state=3, max_bytes=400)
+    regressor.fit(X, loans.loss, sample_weight=1 + loans.owner * 2)
+    assert (tmp_path / "model.mlat").read_bytes() == regressor.model_.to_bytes()
+
+
+def test_every_kind_of_frame_gives_the_same_file(X, loans):
+    def file(rows, **options):
+        return LatticeRegressor(**QUICK, **options).fit(rows, loans.loss).model_.to_bytes()
+
+    polars = pl.from_pandas(X.astype({"branch": str})).cast({"branch": pl.Categorical})
+    assert file(X) == file(X.convert_dtypes()) == file(polars)
+    assert file(X) == file(X.astype(object), categorical=["branch"])
+    assert file(X.set_axis(range(5), axis=1)) == file(X.to_numpy(), categorical=[3])
+
+
+def test_a_saved_model_scores_an_array_as_its_estimator_does(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([rng.choice([2, 1, 10], 300), rng.random(300)]).astype(np.float32)
+    target = (rows[:, 0] == 2) * 5 + rows[:, 1]
+    regressor = LatticeRegressor(categorical=[0], **QUICK).fit(rows, target)
+    regressor.save(tmp_path / "model.mlat")
+    assert np.array_equal(load(tmp_path / "model.mlat").score(rows), regressor.predict(rows))
+    assert np.abs(regressor.predict(rows) - target).max() < 0.2
+
+
+def test_a_direction_holds_against_the_data():
+    x = np.arange(200.0)[:, np.newaxis]
+    for signs, sign in ([1], 1), ([-1], -1):
+        scores = LatticeRegressor(monotonic_cst=signs).fit(x, -sign * x[:, 0]).predict(x)
+        assert (sign * np.diff(scores) >= 0).all()
+
+
+def test_probabilities_follow_classes_whichever_is_positive(classifier, X, loans):
+    other = LatticeClassifier(positive="fine", **QUICK).fit(X, loans.outcome)
+    assert np.abs(other.predict_proba(X) - classifier.predict_proba(X)).mean() < 0.1
+    assert np.array_equal(other.predict_proba(X)[:, 0], other.model_.score(X))
+    assert classifier.score(X, loans.outcome) > 0.7
+
+
+def test_a_regressor_of_two_values_predicts_them():
+    x = np.repeat([[0.0], [1.0]], 50, axis=0)
+    scores = LatticeRegressor().fit(x, 10 + 10 * x[:, 0]).predict([[0], [1]])
+    assert scores == pytest.approx([10, 20], abs=0.5)
+
+
+def test_several_quantiles_give_ordered_columns(X, loans):
+    bounds = LatticeRegressor(quantiles=[0.1, 0.9], **QUICK).fit(X, loans.loss).predict(X)
+    assert (bounds[:, 0] <= bounds[:, 1]).all()
+    assert (loans.loss.to_numpy()[:, None] < bounds).mean(0) == pytest.approx([0.1, 0.9], abs=0.04)
+
+
+def test_weights_and_validation_rows_count(X, loans):
+    shifted = np.where(X.index % 2, loans.loss, 100)
+    regressor = LatticeRegressor(**QUICK)
+    regressor.fit(X, shifted, X.index % 2, X_val=X[:100], y_val=loans.loss[:100])
+    assert regressor.score(X, loans.loss) > 0.6
+    assert regressor.summary_["validation"]["rows"] == 100
+
+
+def test_parameters_override_a_config_file(X, loans, tmp_path):
+    (tmp_path / "a.toml").write_text('structure = "additive"\nknots = 9\nincreasing = ["debt"]')
+    regressor = LatticeRegressor(
+        config=tmp_path / "a.toml", knots=np.int64(3), special={"debt": -9}
+    )
+    document = regressor.fit(X, loans.loss).model_.to_dict()
+    assert document["features"][1] == {"name": "debt", "monotonic": "increasing", "special": [-9]}
+    assert max(len(each.get("inputs", [])) for each in document["calibrators"]) <= 3
+
+
+def test_pipelines_searches_and_partial_dependence(classifier, X, loans):
+    pipeline = make_pipeline(StandardScaler(), LatticeRegressor(monotonic_cst=[0, 1], **QUICK))
+    search = GridSearchCV(pipeline, {"latticeregressor__epochs": [0, 30]}, cv=2, n_jobs=2)
+    assert search.fit(X[["income", "debt"]], loans.loss).best_params_ == {
+        "latticeregressor__epochs": 30
+    }
+    display = PartialDependenceDisplay.from_estimator(classifier, X[:200], ["debt"])
+    curve = display.pd_results[0].average[0]
+    assert (np.diff(curve) >= 0).all()
+    assert curve[-1] > curve[0] + 0.3
+
+
+def test_pickling_keeps_every_bit(classifier, X):
+    copy = pickle.loads(pickle.dumps(classifier))
+    assert np.array_equal(copy.predict_proba(X), classifier.predict_proba(X))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"monotonic_cst": {"incme": 1}}, "did you mean `income`"),
+        ({"monotonic_cst": [1, 0, 0]}, "3 entries for 5 features"),
+        ({"monotonic_cst": {"debt": 2}}, "-1, 0 or 1"),
+        ({"increasing": ["job"]}, "`job` is categorical"),
+        ({"categorical": [7]}, "not one of 5 columns"),
+        ({"knots": 1}, "`knots` must be from 2"),
+        ({"structure": "forest"}, "structure: unknown variant `forest`"),
+    ],
+)
+def test_a_mistake_is_named(X, loans, options, message):
+    with pytest.raises(ValueError, match=message):
+        LatticeClassifier(**options).fit(X, loans.outcome)
+
+
+def test_a_stray_word_is_an_error_and_ids_and_dates_are_left_out(X, loans):
+    dirty = X.astype({"debt": object})
+    dirty.loc[7, "debt"] = "lots"
+    with pytest.raises(ValueError, match="column `debt`: `lots` is not a number"):
+        LatticeRegressor().fit(dirty, loans.loss)
+    wider = X.assign(id=X.index, day=pd.Timestamp("2024-01-01") + pd.to_timedelta(X.index % 9, "D"))
+    with pytest.warns(UserWarning, match="is left out"):
+        regressor = LatticeRegressor(**QUICK).fit(wider, loans.loss)
+    assert regressor.model_.feature_names == list(X.columns)
+    assert np.array_equal(regressor.predict(wider), regressor.model_.score(X))
+
+
+def test_training_lets_other_threads_run_and_stops_at_ctrl_c(classifier, X, loans):
+    endless = clone(classifier).set_params(epochs=1_000_000)
+    threading.Timer(0.5, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        endless.fit(X, loans.outcome)
+    assert not hasattr(endless, "model_")
