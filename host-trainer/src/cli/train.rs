@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::constraint::ShapeFlags;
-use crate::data::{ReadOptions, Table, Values, read_table};
+use crate::data::{ReadOptions, Table, read_table};
 use crate::error::ensure;
 use crate::file::ModelFile;
-use crate::spec::Feature;
-use crate::train::{LEVEL_FEATURE, Options, Progress, train_from};
+
+use crate::train::{Options, Progress, columns, train_from};
 use crate::{Result, output};
 
 const EXAMPLES: &str = "\
@@ -75,11 +75,11 @@ pub fn run(args: Args) -> Result<()> {
 
     let mut read_options = options.read_options();
     if let Some(start) = &start {
-        require(&mut read_options, &start.spec().features);
+        read_options.expect(columns(start.spec()));
     }
     let table = read(&args.data, &read_options, &options)?;
     let validation =
-        args.validation.as_ref().map(|path| read(path, &like(&table, &options), &options));
+        args.validation.as_ref().map(|path| read(path, &options.validation_read_options(&table), &options));
     let trained = train_from(
         start.as_ref(),
         &table,
@@ -102,13 +102,11 @@ pub fn run(args: Args) -> Result<()> {
 
 fn options(args: &Args) -> Result<Options> {
     let mut options = args.options.clone();
-    options.check()?;
     if let Some(path) = &args.config {
-        let config = Options::from_toml(&output::read_text(path)?);
-        options = options.or(&config.map_err(|error| error.within(path.display()))?);
-        options.check()?;
+        options = options.with_config(path)?;
     }
-    options.constraints.extend(args.shapes.constraints()?);
+    options.check()?;
+options.constraints.extend(args.shapes.constraints()?);
     Ok(options)
 }
 
@@ -116,29 +114,4 @@ fn read(path: &Path, read_options: &ReadOptions, options: &Options) -> Result<Ta
     let (table, warnings) = options.with_threads(|| read_table(path, read_options))?;
     output::warn(&warnings);
     Ok(table)
-}
-
-/// Has a starting model's columns read as it knows them.
-fn require(read_options: &mut ReadOptions, features: &[Feature]) {
-    for feature in features.iter().filter(|feature| feature.name != LEVEL_FEATURE) {
-        match feature.categories {
-            Some(_) => read_options.categorical.push(feature.name.clone()),
-            None => read_options.required.push(feature.name.clone()),
-        }
-    }
-}
-
-/// Has a validation file's columns read as the training table's were. It needs no weights or groups.
-fn like(table: &Table, options: &Options) -> ReadOptions {
-    let is_optional = |name: &str| {
-        let roles = [&options.weight, &options.group].into_iter().flatten();
-        roles.filter_map(|role| table.column(role).ok()).any(|column| column.name == name)
-    };
-    let names =
-        table.columns.iter().map(|column| column.name.clone()).filter(|name| !is_optional(name));
-    let is_label = |name: &String| {
-        matches!(table.column(name).map(|column| &column.values), Ok(Values::Labels { .. }))
-    };
-    let (categorical, required) = names.partition(is_label);
-    ReadOptions { categorical, required, ignore: Vec::new() }
 }

@@ -70,14 +70,14 @@ pub fn evaluate_csv(file: &ModelFile, path: &Path, options: &Options) -> Result<
     let task = task(file.spec(), options)?;
     let extra = [Some(&task.target), task.weight.as_ref(), task.group.as_ref()];
     let extra: Vec<&str> = extra.into_iter().flatten().map(String::as_str).collect();
-    let Dataset { rows, extra, warnings } = read_rows(path, &columns(file.spec(), &task), &extra)?;
+    let Dataset { rows, extra, warnings } = read_rows(path, &columns(file.spec()), &extra)?;
     measure(file, task, (rows, warnings), &extra, options)
 }
 
 /// Evaluates a model on a table that holds its features and the outcomes.
 pub fn evaluate(file: &ModelFile, table: &Table, options: &Options) -> Result<Evaluation> {
     let task = task(file.spec(), options)?;
-    let encoded = encode_table(table, &columns(file.spec(), &task))?;
+    let encoded = encode_table(table, &columns(file.spec()))?;
     measure(file, task, encoded, table, options)
 }
 
@@ -124,9 +124,9 @@ fn task(spec: &Spec, options: &Options) -> Result<Task> {
 }
 
 /// The model as far as its inputs come from the data.
-fn columns(spec: &Spec, task: &Task) -> Spec {
+fn columns(spec: &Spec) -> Spec {
     let features =
-        spec.features[..spec.features.len() - usize::from(task.has_level_feature())].to_vec();
+        crate::train::columns(spec).to_vec();
     Spec { features, input: spec.input, ..Spec::default() }
 }
 
@@ -153,7 +153,7 @@ fn measure(
     let mut outcomes = Outcomes::read(table, &task)?;
     warnings.append(&mut outcomes.warnings);
     if task.has_level_feature() {
-        let columns = columns(file.spec(), &task);
+        let columns = columns(file.spec());
         let with_level =
             |row, level: f32| rows.real_row(row, &columns).into_iter().chain([level.into()]);
         let all = (0..rows.len())

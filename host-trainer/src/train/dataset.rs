@@ -68,6 +68,33 @@ impl<'a> Dataset<'a> {
         (0..rows.len() * self.levels.len()).map(move |example| self.value(rows, example, feature))
     }
 
+    pub fn is_constant(&self, rows: &[u32], feature: usize) -> bool {
+        self.column(rows, feature).map(|value| (!value.is_nan()).then_some(value)).all_equal()
+    }
+
+    /// `count` of some shuffled rows, with as many of the rarer class as make up a quarter, and the
+    /// weights of the negative and positive class that undo this.
+    pub fn favour_rare_class(&self, rows: &[u32], count: usize) -> (Vec<u32>, [f32; 2]) {
+        let class = |row: u32| usize::from(self.outcomes.label(row).target > 0.5);
+        let positives: usize = self.outcomes.rows.iter().map(|&row| class(row)).sum();
+        let totals = [self.outcomes.rows.len() - positives, positives];
+        let rare = usize::from(totals[1] < totals[0]);
+        if 4 * totals[rare] >= self.outcomes.rows.len() || totals[rare] == 0 {
+            return (rows[..count].to_vec(), [1.0; 2]);
+        }
+        let mut sampled: Vec<u32> = rows.iter().copied().filter(|&row| class(row) == rare).take(count / 4).collect();
+        let taken = sampled.len();
+        sampled.extend(rows.iter().filter(|&&row| class(row) != rare).take(count - taken));
+        // Where the rare class ran out, `rows` holds no more of it, and its share there is exact.
+        let odds = match taken < count / 4 {
+            true => (rows.len() - taken) as f64 / taken.max(1) as f64,
+            false => totals[1 - rare] as f64 / totals[rare] as f64,
+        };
+        let mut weights = [1.0; 2];
+        weights[1 - rare] = (odds * taken.max(1) as f64 / (count - taken) as f64) as f32;
+        (sampled, weights)
+    }
+
     /// The labels of the examples that these rows give, in the user's units.
     pub fn labels(&self, rows: &[u32]) -> Vec<Label> {
         let labels = rows.iter().map(|&row| self.outcomes.label(row));

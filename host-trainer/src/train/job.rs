@@ -3,7 +3,7 @@
 use super::dataset::{Dataset, Sample};
 use super::engine::{self, Grid};
 use super::knob::knob;
-use super::loss::{Loss, Objective};
+use super::loss::{Label, Loss, Objective};
 use super::options::FeatureOptions;
 use super::outcomes::{Outcomes, Task};
 use super::problem::{self, Problem};
@@ -37,9 +37,12 @@ pub struct Job<'a> {
     settings: Vec<FeatureOptions>,
     dataset: Dataset<'a>,
     given_validation: Option<Dataset<'a>>,
-    /// The rows to fit, in random order, and how many of the first make the sample.
+    /// The rows to fit, in random order.
     rows: Vec<u32>,
-    sampled: usize,
+    /// Those on which the choices are made.
+    sampled: Vec<u32>,
+    /// The weight of a sampled negative and positive row, where a class was favoured.
+    class_weights: [f32; 2],
     /// Rows of the validation table, or else rows of the training table that are not fitted.
     validation_rows: Vec<u32>,
 }
@@ -93,7 +96,10 @@ impl<'a> Job<'a> {
         if task.loss != Loss::Ranking && task.group.is_some() {
             random.shuffle(&mut rows);
         }
-        let sampled = rows.len().min(capacity);
+        let (sampled, class_weights) = match task.classes {
+Some(_) if rows.len() > capacity => dataset.favour_rare_class(&rows, capacity),
+_ => (rows[..rows.len().min(capacity)].to_vec(), [1.0; 2]),
+};
         let is_refit = start.is_some();
         Ok(Self {
             options,
@@ -105,13 +111,21 @@ impl<'a> Job<'a> {
             dataset,
             given_validation,
             rows,
-            sampled,
-            validation_rows,
+            sampled, class_weights, validation_rows,
         })
     }
 
     fn sample_rows(&self) -> &[u32] {
-        &self.rows[..self.sampled]
+        &self.sampled
+    }
+
+    /// The rows that the training figures are measured on.
+    fn typical_rows(&self) -> (&Dataset<'a>, &[u32]) {
+        (&self.dataset, &self.rows[..self.sampled.len()])
+    }
+
+    fn weigh_classes(&self, labels: &mut [Label]) {
+        labels.iter_mut().for_each(|label| label.weight *= self.class_weights[usize::from(label.target > 0.5)]);
     }
 
     fn validation(&self) -> (&Dataset<'a>, &[u32]) {
@@ -122,14 +136,16 @@ impl<'a> Job<'a> {
     fn sample(&self, grids: Vec<Grid>, objective: Objective) -> Sample {
         let (validation, validation_rows) = self.validation();
         let mut sample = self.dataset.sample(self.sample_rows(), grids.clone(), objective);
-        sample.append(validation.sample(validation_rows, grids, objective));
+        self.weigh_classes(&mut sample.labels);
+sample.append(validation.sample(validation_rows, grids, objective));
         sample
     }
 
     fn problem(&self, random: &mut Random) -> Result<Problem<'a>> {
         let Self { options, progress, task, dataset, model, .. } = self;
-        let labels = dataset.labels(self.sample_rows());
-        let is_varied = labels.iter().any(|label| label.target != labels[0].target);
+        let mut labels = dataset.labels(self.sample_rows());
+self.weigh_classes(&mut labels);
+let is_varied = labels.iter().any(|label| label.target != labels[0].target);
         let has_signal =
             is_varied || self.is_refit || !matches!(task.loss, Loss::Logistic | Loss::Ranking);
         ensure!(
@@ -162,7 +178,7 @@ impl<'a> Job<'a> {
             folds,
             sample,
             rows,
-            table_ratio: self.rows.len() as f64 / self.sampled as f64,
+            table_ratio: self.rows.len() as f64 / self.sampled.len() as f64,
             jumps: Vec::new(),
             regularisers: self.settings.iter().map(|each| each.regularisers(options)).collect(),
         })
@@ -184,7 +200,7 @@ impl<'a> Job<'a> {
             };
             plan::train(&mut problem, blueprint, add_jumps, random)?
         };
-        if self.sampled < self.rows.len() {
+        if self.sampled.len() < self.rows.len() {
             self.fit_all_rows(&mut fitted, &problem, random)?;
         }
         self.deliver(fitted, &problem)
@@ -217,7 +233,7 @@ impl<'a> Job<'a> {
         };
         if loss(&spec) <= loss(&fitted.spec) {
             fitted.spec = spec;
-            fitted.choices += &format!(", on {} rows; then fitted to all", self.sampled);
+            fitted.choices += &format!(", on {} rows; then fitted to all", self.sampled.len());
         }
         Ok(())
     }
@@ -240,13 +256,13 @@ impl<'a> Job<'a> {
         }
         spec.precision = self.options.precision.or(spec.precision);
         let mut file = super::finish(spec.clone(), self.options)?;
-        let mut training = self.measure(&file, (&self.dataset, self.sample_rows()))?;
+        let mut training = self.measure(&file, self.typical_rows())?;
         if spec.precision.is_none() && self.options.max_bytes.is_none() {
             let wide = super::finish(
                 Spec { precision: Some(Precision::Bits32), ..spec.clone() },
                 self.options,
             )?;
-            let exact = self.measure(&wide, (&self.dataset, self.sample_rows()))?;
+            let exact = self.measure(&wide, self.typical_rows())?;
             if training.loss() > exact.loss() * (1.0 + ROUNDING_TOLERANCE)
                 && training.loss() > 1e-6 * objective.units.scale
             {
@@ -281,7 +297,7 @@ impl<'a> Job<'a> {
                 &Spec { features, constraints: vec![], ..self.model.clone() },
                 Precision::Bits32,
             )?;
-            let before = self.measure(&start, (&self.dataset, self.sample_rows()))?;
+            let before = self.measure(&start, self.typical_rows())?;
             Ok(Refinement { largest_change: refine::largest_change(&self.model, &spec), before })
         });
         let summary = Summary {
@@ -307,7 +323,7 @@ impl<'a> Job<'a> {
         let mut warnings = self.dataset.outcomes.warnings.clone();
         for (index, feature) in self.model.features.iter().enumerate() {
             if !self.is_refit
-                && problem.sample.positions.grids.iter().all(|grid| grid.feature != index)
+                && self.dataset.is_constant(self.sample_rows(), index)
             {
                 warnings.push(format!(
                     "column `{}` has no effect: it is constant or empty",

@@ -25,7 +25,7 @@ mod summary;
 
 use crate::data::Table;
 use crate::file::ModelFile;
-use crate::spec::{Precision, Spec};
+use crate::spec::{Feature, Precision, Spec};
 use crate::{Result, constraint};
 pub use dataset::LEVEL_FEATURE;
 use job::Job;
@@ -101,6 +101,12 @@ pub fn train_from(
         Job::new((table, validation), start.as_ref(), options, progress, &mut random)?
             .run(&mut random)
     })
+}
+
+/// The features of a model that are columns of its data: all but the level of several quantiles.
+pub fn columns(spec: &Spec) -> &[Feature] {
+    let has_level = outcomes::Task::of_model(spec).is_some_and(|task| task.has_level_feature());
+    &spec.features[..spec.features.len() - usize::from(has_level)]
 }
 
 /// Makes a trained model keep its shape constraints exactly, and rounds it into a file.

@@ -29,7 +29,7 @@ pub fn grids(
 ) -> Result<Vec<Grid>> {
     let labels = dataset.labels(rows);
     let grid = |(index, (feature, settings)): (usize, (&Feature, &FeatureOptions))| {
-        let values = || dataset.column(rows, index);
+        
         let count = match &settings.knots {
             Some(Knots::At(knots)) => {
                 return Some(Grid::new(
@@ -38,7 +38,7 @@ pub fn grids(
                     knots.iter().map(|&knot| knot as f32).collect(),
                 ));
             }
-            _ if values().map(|value| (!value.is_nan()).then_some(value)).all_equal() => {
+            _ if dataset.is_constant(rows, index) => {
                 return None;
             }
             _ if feature.categories.is_some() => return Some(Grid::new(index, feature, vec![])),
@@ -46,7 +46,7 @@ pub fn grids(
             None => options.knots.unwrap_or(super::knob::knob("KNOTS", KNOTS as f64) as usize),
         };
         let knots =
-            Sorted::new(values(), &feature.special).knots(count, |example| labels[example].weight);
+            Sorted::new(dataset.column(rows, index), &feature.special).knots(count, |example| labels[example].weight);
         // A column may say something only by being missing or special; a curve still has two knots.
         let knots = match knots[..] {
             [] => vec![0.0, 1.0],
@@ -143,7 +143,14 @@ pub fn train(
     let residuals = structure::probe(problem, &blueprint, random)?;
     let mut fitted =
         if options.structure.unwrap_or_default() == Structure::Auto && options.lattice.is_empty() {
-            add_jumps(&mut blueprint, problem, &residuals);
+            let mut passes = structure::screen(problem, &residuals, random).into_iter();
+let Blueprint { grids, blank, .. } = &mut blueprint;
+grids.retain(|grid| {
+let name = blank.features[grid.feature].name.as_str();
+let is_named = blank.constraints.iter().any(|claim| claim.features().contains(&name));
+passes.next() == Some(true) || is_named
+});
+add_jumps(&mut blueprint, problem, &residuals);
             auto::train(problem, &blueprint, &residuals, random)?
         } else {
             structure::train_fixed(problem, &blueprint, random)?

@@ -81,6 +81,15 @@ pub fn train(
             std::process::exit(0);
         }
     }
+    if let Ok(list) = std::env::var("VARIANTS") {
+        for v in list.split(';') {
+            *super::knob::VARIANT.write().unwrap() = v.to_owned();
+            let t = std::time::Instant::now();
+            let s = student::train(&planner, &teacher, &mut random.clone())?;
+            eprintln!("variant {} {} {}", debug_loss(problem, |e, r| super::engine::predict(&s.spec, e, r)), s.bytes, t.elapsed().as_secs_f64());
+        }
+        std::process::exit(0);
+    }
     let student = student::train(&planner, &teacher, random)?;
     Ok(Fitted {
         spec: student.spec,

@@ -7,7 +7,7 @@ use crate::spec::Spec;
 use crate::train::dataset::Sample;
 use crate::train::engine::{self, Settings, Smoothing};
 use crate::train::knob::knob;
-use crate::train::loss::Label;
+
 use crate::train::prune::{self, Yardstick};
 use crate::train::random::Random;
 
@@ -34,7 +34,7 @@ pub struct Student {
     pub spec: Spec,
     /// The share by which its loss exceeds the teacher's.
     pub excess: f64,
-    bytes: usize,
+        pub bytes: usize,
 }
 
 impl<'a> Lessons<'a> {
@@ -50,13 +50,8 @@ impl<'a> Lessons<'a> {
         let mut sample = Sample { positions, labels, objective: objective.for_copying() };
         let all = sample.all_rows();
         let scores = teacher.predict(sample.examples(), &all);
-        // A little of the truth lets the student keep what the teacher has averaged away.
-        let truth = if objective.loss.estimates_mean() { knob("TRUTH", 0.2) as f32 } else { 0.0 };
-        for (row, (Label { target, .. }, &score)) in
-            sample.labels.iter_mut().zip(&scores).enumerate()
-        {
-            let taught = sample.objective.expectation(score);
-            *target = if row < real { taught + truth * (*target - taught) } else { taught };
+        for (label, &score) in sample.labels.iter_mut().zip(&scores) {
+            label.target = sample.objective.expectation(score);
         }
         let (fitted, checks) = all.split_at(real + count);
         let floor = sample.objective.mean_loss(&scores[real + count..], &sample.labels_of(checks));
@@ -89,14 +84,14 @@ impl<'a> Lessons<'a> {
                 slope: SMOOTHING.slope * scale,
                 bend: SMOOTHING.bend * scale,
                 lattice: knob("SLAT", 0.1) as f32,
-                ..SMOOTHING
+                dropout: knob("SDROP", 0.0) as f32, jitter: knob("SJIT", 0.0) as f32, ..SMOOTHING
             },
             random.seed(),
         );
         let first = settings.rates[0] * rate as f32;
         let settings = Settings {
             steps: (length * (settings.steps.min(3000)) as f64 * knob("SSTEPS", 1.0)) as usize,
-            batch: knob("SBATCH", 256.0) as usize,
+            batch: if problem.table_ratio > 1.0 { 768 + 256 } else { knob("SBATCH", 256.0) as usize },
             rates: [first, first / 50.0],
             ..settings
         };
@@ -139,20 +134,20 @@ pub fn train(planner: &Planner, teacher: &Teacher, random: &mut Random) -> Resul
         options.axes.unwrap_or(knob("SA", if budget < 4096 { 4.0 } else { AXES as f64 }) as usize);
     let lattices = options.lattices.unwrap_or(knob("SL", 32.0) as usize);
     let spec = planner.grow(planner.blueprint.additive(), lattices, axes, random)?;
-    let mut student = lessons.teach(spec, knob("LEN0", 0.7), knob("R0", 1.0), random)?;
-    let is_free = options.lattices.is_none();
+    let mut student = lessons.teach(spec, knob("LEN0", 0.4), knob("R0", 1.0), random)?;
+    let is_free = options.lattices.is_none() && knob("FIX", 0.0) == 0.0;
 
     // Doubling takes away about a third of the excess.
     while is_free
         && student.bytes < budget
         && student.spec.lattices.len() < knob("MAXL", 128.0) as usize
-        && lessons.cost(student.excess * knob("GROW", 0.7), 2 * student.bytes)
+        && lessons.cost(student.excess * knob("GROW", 0.83), 2 * student.bytes)
             < lessons.cost(student.excess, student.bytes)
     {
         progress.update("growing", 0.0);
         let spec =
             planner.grow(student.spec.clone(), student.spec.lattices.len().max(1), axes, random)?;
-        let larger = lessons.teach(spec, knob("LENG", 0.7), knob("RG", 1.0), random)?;
+        let larger = lessons.teach(spec, knob("LENG", 0.35), knob("RG", 1.0), random)?;
         if !lessons.is_better(&larger, &student) {
             break;
         }
@@ -169,12 +164,12 @@ pub fn train(planner: &Planner, teacher: &Teacher, random: &mut Random) -> Resul
         if !prune::shrink(&mut spec, &yardstick, goal, options)? {
             break;
         }
-        let smaller = lessons.teach(spec, knob("LENP", 0.25), knob("RP", 0.7), random)?;
+        let smaller = lessons.teach(spec, knob("LENP", 0.12), knob("RP", 0.7), random)?;
         if student.bytes <= budget && !lessons.is_better(&smaller, &student) {
             break;
         }
         student = smaller;
     }
     progress.update("polishing", 0.0);
-    lessons.teach(student.spec, knob("LENF", 1.0), knob("RF", 0.7), random)
+    lessons.teach(student.spec, knob("LENF", 0.6), knob("RF", 0.7), random)
 }

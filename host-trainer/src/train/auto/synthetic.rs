@@ -4,15 +4,13 @@ use rayon::prelude::*;
 
 use crate::train::engine::Positions;
 use crate::train::engine::lanes::{Buffer, Cpu, Kernel, LANES, Lanes};
-use crate::train::knob::knob;
+
 use crate::train::random::Random;
 
 /// A row is crossed with the nearest of so many others.
 const CANDIDATES: usize = 16;
 /// The chance that a column comes from that neighbour.
-const CROSSOVER: f32 = 0.4;
-/// The furthest that a number is then moved, as a share of its knots.
-const JITTER: f32 = 0.03;
+const CROSSOVER: f32 = 0.3;
 /// The most that one column adds to a squared distance, and what another category adds.
 const LARGEST_GAP: f32 = 4.0;
 
@@ -28,16 +26,9 @@ pub fn append(
     let scaled = standardise(positions, real);
     let start = positions.cells.len();
     positions.cells.resize(start + count * width, 0.0);
-    let Positions { grids, cells } = positions;
-    let (old, new) = cells.split_at_mut(start);
+    let (old, new) = positions.cells.split_at_mut(start);
     let mut sources = vec![0; count];
     let seeds: Vec<u64> = (0..count.div_ceil(ROWS_PER_TASK)).map(|_| random.seed()).collect();
-    let (crossover, jitter, candidates) = (
-        knob("CROSS", CROSSOVER.into()) as f32,
-        knob("JIT", JITTER.into()) as f32,
-        knob("CAND", CANDIDATES as f64) as usize,
-    );
-    let blendp = knob("BLEND", 0.0) as f32;
     let tasks =
         new.par_chunks_mut(ROWS_PER_TASK * width).zip(sources.par_chunks_mut(ROWS_PER_TASK));
     tasks.zip(seeds).for_each(|((rows, sources), seed)| {
@@ -45,18 +36,13 @@ pub fn append(
         for (row, source) in rows.chunks_mut(width).zip(sources) {
             let own = random.below(real);
             let other =
-                Neighbour { scaled: &scaled, real, row: own, random: &mut random, candidates }
+                Neighbour { scaled: &scaled, real, row: own, random: &mut random }
                     .dispatch();
             *source = own as u32;
-            let crossover = if blendp > 0.0 { crossover * 2.0 * random.unit() } else { crossover };
-            for (column, (cell, grid)) in row.iter_mut().zip(&*grids).enumerate() {
-                let parent = if random.unit() < crossover { other } else { own };
+            
+            for (column, cell) in row.iter_mut().enumerate() {
+                let parent = if random.unit() < CROSSOVER { other } else { own };
                 *cell = old[parent * width + column];
-                if grid.knots.len() > 2 && grid.is_ordered(*cell) {
-                    let last = (grid.knots.len() - 1) as f32;
-                    *cell =
-                        (*cell + jitter * last * (random.unit() - random.unit())).clamp(0.0, last);
-                }
             }
         }
     });
@@ -88,8 +74,7 @@ struct Neighbour<'a> {
     real: usize,
     row: usize,
     random: &'a mut Random,
-    candidates: usize,
-}
+    }
 
 impl Kernel for Neighbour<'_> {
     type Output = usize;
@@ -99,7 +84,7 @@ impl Kernel for Neighbour<'_> {
         let width = self.scaled.len() / self.real;
         let own = &self.scaled[self.row * width..][..width];
         let mut nearest = (f32::INFINITY, self.row);
-        for _ in 0..self.candidates {
+        for _ in 0..CANDIDATES {
             let other = self.random.below(self.real);
             let mut distance = cpu.splat(0.0);
             for (own, other) in own.iter().zip(&self.scaled[other * width..]) {

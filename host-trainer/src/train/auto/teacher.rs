@@ -108,8 +108,8 @@ impl Teacher {
         }
         let folds = problem.folds_for(knob("JUDGE", JUDGING_ROWS as f64) as usize);
         if problem.sample.objective.loss.estimates_mean() && !folds.is_empty() {
-            recipes.extend(growth("A", [6.0, 2.0, 0.7, 1.0, 0.1, 600.0]));
-            recipes.extend(growth("B", [24.0, 1.0, 0.7, 1.0, 0.05, 300.0]));
+            recipes.extend(growth("A", [4.0, 4.0, 0.7, 1.0, 0.15, 300.0]));
+            recipes.extend(growth("B", [14.0, 2.0, 0.7, 10.0, 0.06, 500.0]));
             recipes.extend(growth("C", [24.0, 1.0, 0.7, 1.0, 0.05, 0.0]));
             recipes.extend(growth("D", [24.0, 1.0, 0.7, 1.0, 0.05, 0.0]));
         }

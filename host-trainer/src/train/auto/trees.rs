@@ -33,13 +33,10 @@ pub struct Forest {
     ranks: Vec<Vec<f32>>,
 }
 
-/// A leaf has an infinite threshold, and is its own first child.
 #[derive(Clone, Copy)]
-struct Node {
-    column: u32,
-    threshold: f32,
-    first_child: u32,
-    value: f32,
+enum Node {
+    Leaf(f32),
+    Split { column: u32, threshold: f32, first_child: u32 },
 }
 
 #[derive(Clone, Copy)]
@@ -62,34 +59,69 @@ impl Matrix {
         for (cells, &row) in blocks.chunks_mut(width).zip(rows) {
             let columns = positions.row(row as usize).iter().zip(ranks);
             for (cell, (&position, ranks)) in cells.as_flattened_mut().iter_mut().zip(columns) {
-                *cell = if ranks.is_empty() { position } else { ranks[position as usize] };
+                *cell = ranked(position, ranks);
             }
         }
         Self { blocks, width }
     }
 
-    /// Adds a tree's value to the score of each row.
-    fn add(&self, tree: &[Node], scores: &mut [f32]) {
-        // Rows descend together, so that their loads overlap.
-        const TOGETHER: usize = 16;
-        let (cells, stride) = (self.blocks.as_flattened(), self.width * LANES);
-        for (scores, cells) in scores.chunks_mut(TOGETHER).zip(cells.chunks(TOGETHER * stride)) {
-            let mut places = [0; TOGETHER];
-            let mut has_moved = true;
-            while std::mem::take(&mut has_moved) {
-                for (place, row) in places.iter_mut().zip(cells.chunks_exact(stride)) {
-                    let node = tree[*place as usize];
-                    let next =
-                        node.first_child + u32::from(row[node.column as usize] > node.threshold);
-                    has_moved |= std::mem::replace(place, next) != next;
-                }
-            }
-            scores
-                .iter_mut()
-                .zip(places)
-                .for_each(|(score, leaf)| *score += tree[leaf as usize].value);
+}
+
+/// Rows to be scored, column by column, with their categories ranked.
+struct Scoring {
+    columns: Vec<Vec<f32>>,
+    scores: Vec<f32>,
+    order: Vec<u32>,
+    spare: Vec<u32>,
+}
+
+impl Scoring {
+    fn new(positions: &Positions, rows: &[u32], ranks: &[Vec<f32>]) -> Self {
+        let column = |(column, ranks): (usize, &Vec<f32>)| {
+            rows.iter().map(|&row| ranked(positions.row(row as usize)[column], ranks)).collect()
+        };
+        Self {
+            columns: ranks.iter().enumerate().map(column).collect(),
+            scores: vec![0.0; rows.len()],
+            order: (0..rows.len() as u32).collect(),
+            spare: vec![0; rows.len()],
         }
     }
+
+    /// Adds a tree's value to each score. Rows go down together, which needs no branch per row.
+    fn add(&mut self, tree: &[Node]) {
+        let mut open = vec![(0, &mut self.order[..])];
+        while let Some((index, rows)) = open.pop() {
+            match tree[index] {
+                Node::Leaf(value) => rows.iter().for_each(|&row| self.scores[row as usize] += value),
+                Node::Split { column, threshold, first_child } => {
+                    let cells = &self.columns[column as usize][..];
+                    let middle = partition(rows, &mut self.spare, |row| cells[row as usize] > threshold);
+                    let (below, above) = rows.split_at_mut(middle);
+                    let children = [(first_child as usize + 1, above), (first_child as usize, below)];
+                    open.extend(children.into_iter().filter(|child| !child.1.is_empty()));
+                }
+            }
+        }
+    }
+}
+
+fn ranked(position: f32, ranks: &[f32]) -> f32 {
+    if ranks.is_empty() { position } else { ranks[position as usize] }
+}
+
+/// Moves the items that are above to the end, and returns where they start.
+#[inline(always)]
+fn partition<T: Copy>(items: &mut [T], spare: &mut [T], is_above: impl Fn(T) -> bool) -> usize {
+    let mut below = 0;
+    for index in 0..items.len() {
+        let item = items[index];
+        (items[below], spare[index - below]) = (item, item);
+        below += usize::from(!is_above(item));
+    }
+    let above = items.len() - below;
+    items[below..].copy_from_slice(&spare[..above]);
+    below
 }
 
 impl Forest {
@@ -107,14 +139,14 @@ impl Forest {
         let [labels, held_labels] = [rows, held_out]
             .map(|rows| rows.iter().map(|&row| examples.labels[row as usize]).collect::<Vec<_>>());
         let ranks = rank_categories(examples, rows);
-        let [matrix, held_matrix] =
-            [rows, held_out].map(|rows| Matrix::new(positions, rows, &ranks));
+        let matrix = Matrix::new(positions, rows, &ranks);
+let mut held = Scoring::new(positions, held_out, &ranks);
         let mut signs = vec![[0.0; LANES]; matrix.width];
         for (sign, grid) in signs.as_flattened_mut().iter_mut().zip(&positions.grids) {
             *sign = features[grid.feature].monotonic.map_or(0.0, Direction::sign) as f32;
         }
         let pool: Vec<f32> = (0..4096).map(|_| random.unit()).collect();
-        let (mut scores, mut held_scores) = (vec![0.0; rows.len()], vec![0.0; held_out.len()]);
+        let mut scores = vec![0.0; rows.len()];
         let (mut trees, mut best) = (Vec::new(), (f64::INFINITY, growth.rounds));
         let mut items = Vec::with_capacity(rows.len());
         let mut spare = Vec::new();
@@ -137,10 +169,10 @@ impl Forest {
             };
             let tree = Grow { grower, items: &mut items, spare: &mut spare, scores: &mut scores }
                 .dispatch();
-            held_matrix.add(&tree, &mut held_scores);
+            held.add(&tree);
             trees.push(tree);
             if !held_out.is_empty() && trees.len() % ROUNDS_PER_CHECK == 0 {
-                let loss = objective.mean_loss(&held_scores, &held_labels);
+                let loss = objective.mean_loss(&held.scores, &held_labels);
                 if loss < best.0 * (1.0 - 2e-4) {
                     best = (loss, trees.len());
                 } else if trees.len() >= best.1 + 3 * ROUNDS_PER_CHECK {
@@ -157,12 +189,13 @@ impl Forest {
     }
 
     pub fn predict(&self, positions: &Positions, rows: &[u32]) -> Vec<f32> {
-        const ROWS_PER_TASK: usize = 2048;
+        const ROWS_PER_TASK: usize = 16384;
         let mut scores = vec![0.0; rows.len()];
         scores.par_chunks_mut(ROWS_PER_TASK).zip(rows.par_chunks(ROWS_PER_TASK)).for_each(
             |(scores, rows)| {
-                let matrix = Matrix::new(positions, rows, &self.ranks);
-                self.trees.iter().for_each(|tree| matrix.add(tree, scores));
+                let mut scoring = Scoring::new(positions, rows, &self.ranks);
+self.trees.iter().for_each(|tree| scoring.add(tree));
+scores.copy_from_slice(&scoring.scores);
             },
         );
         scores
@@ -201,13 +234,37 @@ struct Grower<'a> {
     random: Random,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Split {
     gain: f32,
     column: usize,
     threshold: f32,
     /// The sums of gradient and curvature above the threshold.
     above: [f32; 2],
+    /// The mean of the two sides' steps.
+    middle: f32,
+}
+
+/// What is known about a node's rows.
+#[derive(Clone, Copy)]
+struct Region {
+    /// The sums of gradient and curvature.
+    sums: [f32; 2],
+    /// The least and greatest step that keep the tree monotone.
+    limits: [f32; 2],
+    depth: usize,
+}
+
+impl Region {
+    fn children(self, split: Split, sign: f32) -> [Self; 2] {
+        let below = [self.sums[0] - split.above[0], self.sums[1] - split.above[1]];
+        let mut children = [below, split.above].map(|sums| Self { sums, depth: self.depth + 1, ..self });
+        if sign != 0.0 {
+            children[usize::from(sign < 0.0)].limits[1] = split.middle;
+            children[usize::from(sign > 0.0)].limits[0] = split.middle;
+        }
+        children
+    }
 }
 
 impl Grower<'_> {
@@ -217,60 +274,55 @@ impl Grower<'_> {
         cpu.load(self.pool[start..].as_chunks().0[0])
     }
 
+    /// The least and greatest value of some columns, among a sample of the items.
+    #[inline(always)]
+    fn span<C: Cpu>(&self, cpu: C, items: &[Item], block: usize) -> (C::Lanes, C::Lanes) {
+        let (mut least, mut most) = (cpu.splat(f32::MAX), cpu.splat(f32::MIN));
+        for item in items.iter().step_by(items.len() / 64 + 1) {
+            let cells = cpu.load(self.matrix.blocks[item.row as usize * self.matrix.width + block]);
+            (least, most) = (least.min(cells), most.max(cells));
+        }
+        (least, most)
+    }
+
     /// The best of some random thresholds on every feature. A split must agree with its feature's
     /// direction.
     #[inline(always)]
-    fn split<C: Cpu>(
-        &mut self,
-        cpu: C,
-        items: &[Item],
-        sums: [f32; 2],
-        mode: u32,
-    ) -> Option<Split> {
+    fn split<C: Cpu>(&mut self, cpu: C, items: &[Item], region: Region) -> Option<Split> {
         let (blocks, width) = (&*self.matrix.blocks, self.matrix.width);
-        let (zero, prior) = (cpu.splat(0.0), cpu.splat(self.growth.prior));
-        let mut best = Split { gain: 0.0, column: 0, threshold: 0.0, above: [0.0; 2] };
-        let base = cpu.splat(sums[0] * sums[0] / (sums[1] + self.growth.prior));
+        let [gradient, curvature] = [cpu.splat(region.sums[0]), cpu.splat(region.sums[1])];
+        let base = self.leaf(cpu, gradient, curvature, region).1;
+        let mut best = Split::default();
         for block in 0..width {
-            let (mut least, mut most) = (cpu.splat(f32::MAX), cpu.splat(f32::MIN));
-            for item in items.iter().step_by(items.len() / 64 + 1) {
-                let cells = cpu.load(blocks[item.row as usize * width + block]);
-                (least, most) = (least.min(cells), most.max(cells));
-            }
+            let (least, most) = self.span(cpu, items, block);
             for attempt in 0..self.growth.tries {
                 let mut threshold = self.uniform(cpu).mul_add(most - least, least);
-                if mode == 1 || (mode == 2 && attempt % 2 == 1) {
-                    let a = cpu.load(
-                        blocks[items[self.random.below(items.len())].row as usize * width + block],
-                    );
-                    threshold = self.uniform(cpu).mul_add(threshold - a, a);
+                if attempt % 2 == 1 {
+                    // Every other threshold leans towards where the rows are.
+                    let row = items[self.random.below(items.len())].row as usize;
+                    let cells = cpu.load(blocks[row * width + block]);
+                    threshold = self.uniform(cpu).mul_add(threshold - cells, cells);
                 }
-                let (mut gradient, mut curvature) = (zero, zero);
+                let mut sums = [cpu.splat(0.0); 2];
                 for item in items {
                     let cells = cpu.load(blocks[item.row as usize * width + block]);
-                    gradient = gradient + cells.if_above(threshold, cpu.splat(item.gradient));
-                    curvature = curvature + cells.if_above(threshold, cpu.splat(item.curvature));
+                    sums[0] = sums[0] + cells.if_above(threshold, cpu.splat(item.gradient));
+                    sums[1] = sums[1] + cells.if_above(threshold, cpu.splat(item.curvature));
                 }
-                let (rest, rest_curvature) =
-                    (cpu.splat(sums[0]) - gradient, cpu.splat(sums[1]) - curvature);
-                let (above, below) =
-                    (gradient / (curvature + prior), rest / (rest_curvature.max(zero) + prior));
-                let mut gain = above * gradient + below * rest - base;
-                if mode < 10 {
-                    gain = cpu
-                        .splat(1e-12)
-                        .if_above((above - below) * cpu.load(self.signs[block]), gain);
-                }
+                let above = self.leaf(cpu, sums[0], sums[1], region);
+                let below = self.leaf(cpu, gradient - sums[0], curvature - sums[1], region);
+                let rise = (above.0 - below.0) * cpu.load(self.signs[block]);
+                let mut gain = rise.if_above(cpu.splat(-1e-12), above.1 + below.1 - base);
                 gain = most.if_above(threshold, gain);
                 gain = cpu.splat(self.growth.feature_share).if_above(self.uniform(cpu), gain);
                 for (lane, gain) in gain.block().into_iter().enumerate() {
                     if gain > best.gain {
-                        let above = [gradient.block()[lane], curvature.block()[lane]];
                         best = Split {
                             gain,
                             column: block * LANES + lane,
                             threshold: threshold.block()[lane],
-                            above,
+                            above: [sums[0].block()[lane], sums[1].block()[lane]],
+                            middle: (above.0 + below.0).block()[lane] / 2.0,
                         };
                     }
                 }
@@ -279,19 +331,13 @@ impl Grower<'_> {
         (best.gain > 0.0).then_some(best)
     }
 
-    /// Moves the items above a threshold to the end, and returns where they start.
+    /// The best step that a region allows, and what it gains.
     #[inline(always)]
-    fn partition(&self, items: &mut [Item], spare: &mut [Item], split: Split) -> usize {
-        let (cells, stride) = (self.matrix.blocks.as_flattened(), self.matrix.width * LANES);
-        let (mut below, mut above) = (0, 0);
-        for index in 0..items.len() {
-            let item = items[index];
-            let is_above = cells[item.row as usize * stride + split.column] > split.threshold;
-            (items[below], spare[above]) = (item, item);
-            (below, above) = (below + usize::from(!is_above), above + usize::from(is_above));
-        }
-        items[below..].copy_from_slice(&spare[..above]);
-        below
+    fn leaf<C: Cpu>(&self, cpu: C, gradient: C::Lanes, curvature: C::Lanes, region: Region) -> (C::Lanes, C::Lanes) {
+        let zero = cpu.splat(0.0);
+        let stiffness = curvature.max(zero) + cpu.splat(self.growth.prior);
+        let step = (zero - gradient / stiffness).max(cpu.splat(region.limits[0])).min(cpu.splat(region.limits[1]));
+        (step, zero - step * step.mul_add(stiffness, gradient + gradient))
     }
 }
 
@@ -310,39 +356,29 @@ impl Kernel for Grow<'_> {
     fn run<C: Cpu>(mut self, cpu: C) -> Vec<Node> {
         /// Keeps a leaf of little curvature from overshooting.
         const LARGEST_STEP: f32 = 8.0;
-        let growth = self.grower.growth;
-        let mode = knob("TMODE", 0.0) as u32;
-        let leaf = |index: usize| Node {
-            column: 0,
-            threshold: f32::INFINITY,
-            first_child: index as u32,
-            value: 0.0,
-        };
-        let sums = self
-            .items
-            .iter()
-            .fold([0.0; 2], |[g, h], item| [g + item.gradient, h + item.curvature]);
-        let mut tree = vec![leaf(0)];
-        let mut open = vec![(0, 0..self.items.len(), sums, growth.depth)];
-        while let Some((index, range, sums, depth)) = open.pop() {
-            let items = &mut self.items[range.clone()];
-            let may_split = depth > 0 && items.len() > 1;
-            let Some(split) =
-                (if may_split { self.grower.split(cpu, items, sums, mode) } else { None })
-            else {
-                let step = -sums[0] / (sums[1].max(0.0) + growth.prior);
-                tree[index].value = growth.rate * step.clamp(-LARGEST_STEP, LARGEST_STEP);
-                items.iter().for_each(|item| self.scores[item.row as usize] += tree[index].value);
+        let Grower { growth, matrix, signs, .. } = self.grower;
+        let hard = knob("HARD", 0.0) as usize;
+        let sums = self.items.iter().fold([0.0; 2], |[g, h], item| [g + item.gradient, h + item.curvature]);
+        let mut tree = vec![Node::Leaf(0.0)];
+        let mut open = vec![(0, self.items, Region { sums, limits: [-LARGEST_STEP, LARGEST_STEP], depth: 0 })];
+        while let Some((index, items, region)) = open.pop() {
+            let may_split = region.depth < growth.depth && items.len() > 1;
+            let split = if may_split { self.grower.split(cpu, items, region) } else { None };
+            let Some(split) = split else {
+                let (gradient, curvature) = (cpu.splat(region.sums[0]), cpu.splat(region.sums[1]));
+                let value = growth.rate * self.grower.leaf(cpu, gradient, curvature, region).0.block()[0];
+                tree[index] = Node::Leaf(value);
+                items.iter().for_each(|item| self.scores[item.row as usize] += value);
                 continue;
             };
-            let middle = range.start + self.grower.partition(items, self.spare, split);
-            let first = tree.len();
-            tree[index] =
-                Node { column: split.column as u32, threshold: split.threshold, ..leaf(first) };
-            tree.extend([leaf(first), leaf(first + 1)]);
-            let below = [sums[0] - split.above[0], sums[1] - split.above[1]];
-            open.push((first + 1, middle..range.end, split.above, depth - 1));
-            open.push((first, range.start..middle, below, depth - 1));
+            let Split { column, threshold, .. } = split;
+            let (cells, stride) = (&matrix.blocks.as_flattened()[column..], matrix.width * LANES);
+            let middle = partition(items, self.spare, |item| cells[item.row as usize * stride] > threshold);
+            let (below, above) = items.split_at_mut(middle);
+            let [low, high] = region.children(split, if hard > 0 { signs.as_flattened()[column] } else { 0.0 });
+            tree[index] = Node::Split { column: column as u32, threshold, first_child: tree.len() as u32 };
+            open.extend([(tree.len() + 1, above, high), (tree.len(), below, low)]);
+            tree.extend([Node::Leaf(0.0); 2]);
         }
         tree
     }

@@ -4,15 +4,16 @@ mod check;
 mod values;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use itertools::{Either, Itertools};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Loss;
-use crate::Result;
+use crate::{Result, output};
 use crate::constraint::Constraint;
-use crate::data::ReadOptions;
+use crate::data::{Column, ReadOptions, Table, Values};
 use crate::error::invalid;
 use crate::spec::{Interpolation, Precision};
 pub use values::{Knots, Monotonic, Names, Sharing, SmoothingLevel, Special, Strength, Structure};
@@ -199,6 +200,13 @@ impl Options {
             .map_err(|cause| invalid!("`{}`: {}", cause.path(), cause.inner().message()))
     }
 
+    /// These options, with what they leave unset taken from a config file.
+    pub fn with_config(self, path: &Path) -> Result<Self> {
+        self.check()?;
+        let config = Self::from_toml(&output::read_text(path)?).and_then(|config| config.check().map(|()| config));
+        Ok(self.or(&config.map_err(|error| error.within(path.display()))?))
+    }
+
     /// These options, with what they leave unset taken from `defaults`.
     #[must_use]
     pub fn or(self, defaults: &Self) -> Self {
@@ -216,6 +224,18 @@ impl Options {
     pub fn with_threads<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).build();
         pool.map_err(|cause| invalid!("cannot start threads: {cause}"))?.install(work)
+    }
+
+    /// How to read validation rows like this training table. They need no weights or groups.
+    pub fn validation_read_options(&self, table: &Table) -> ReadOptions {
+        let group = self.group.as_ref().filter(|_| self.loss != Some(Loss::Ranking));
+        let optional = self.weight.iter().chain(group).filter_map(|name| table.position(name).ok()).collect_vec();
+        let needed = table.columns.iter().enumerate().filter(|entry| !optional.contains(&entry.0));
+        let (categorical, required) = needed.partition_map(|(_, Column { name, values })| match values {
+            Values::Labels { .. } => Either::Left(name.clone()),
+            Values::Numbers(_) => Either::Right(name.clone()),
+        });
+        ReadOptions { categorical, required, ..ReadOptions::default() }
     }
 
     /// How to read a table for these options.

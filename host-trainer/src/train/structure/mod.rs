@@ -15,7 +15,7 @@ use crate::spec::{Calibrator, Direction, Lattice, LinearTerm, Shape, Spec};
 use crate::train::limits;
 use crate::{Result, constraint};
 pub use paper::train as train_fixed;
-pub use probe::{Interactions, probe};
+pub use probe::{Interactions, probe, screen};
 
 /// The axes of one lattice, as indices into [`Blueprint::grids`].
 pub type Group = Vec<usize>;

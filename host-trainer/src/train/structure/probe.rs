@@ -8,15 +8,17 @@ use crate::Result;
 use crate::spec::Spec;
 use crate::train::SmoothingLevel;
 use crate::train::dataset::Sample;
-use crate::train::engine::{self, Settings};
+use crate::train::engine::{self, Grid, Settings};
 use crate::train::loss::Loss;
 use crate::train::problem::Problem;
 use crate::train::random::Random;
 
+/// Past so many features, those that show no effect are left out.
+const WIDE: usize = 64;
 /// Categories past this share bins.
 const MOST_BINS: usize = 32;
 /// The work of all pairs' histograms is held to about so many rows in total.
-const PAIR_ROWS: usize = 400_000_000;
+const PAIR_ROWS: usize = 300_000_000;
 
 /// Each training example's gradient and curvature under an additive fit, in units of the noise.
 ///
@@ -73,34 +75,10 @@ impl Interactions {
     pub fn measure(sample: &Sample, residuals: &[(f32, f32)]) -> Self {
         let count = sample.positions.grids.len();
         let pairs: Vec<(usize, usize)> = (0..count).tuple_combinations().collect();
-        let stride = (residuals.len() * pairs.len()).div_ceil(PAIR_ROWS).max(1);
-        let residuals: Vec<(f32, f32)> = residuals.iter().copied().step_by(stride).collect();
-        let numeric_bins = if residuals.len() > 8000 { 12 } else { 5 };
-        let bins: Vec<Vec<u8>> = (sample.positions.grids.iter().enumerate())
-            .map(|(column, grid)| {
-                let knots = grid.knots.len();
-                let bin = |position: f32| match grid.is_ordered(position) {
-                    true if knots > numeric_bins => {
-                        (position * numeric_bins as f32 / knots as f32) as usize
-                    }
-                    true => position.round() as usize,
-                    false => (position as usize - knots + knots.min(numeric_bins)) % MOST_BINS,
-                } as u8;
-                sample
-                    .positions
-                    .column(column)
-                    .step_by(stride)
-                    .take(residuals.len())
-                    .map(bin)
-                    .collect()
-            })
-            .collect();
-        let prior =
-            10.0 * residuals.iter().map(|r| r.1).sum::<f32>() / residuals.len() as f32 + 1e-20;
-        let evidence: Vec<f64> = pairs
-            .par_iter()
-            .map(|&(a, b)| evidence(&bins[a], &bins[b], &residuals, prior))
-            .collect();
+        let binned = Binned::new(sample, residuals, pairs.len());
+        // Less most of what chance would gain.
+        let evidence = |&(a, b): &_| binned.gain(a, b).map(|(gain, chance)| gain - 0.7 * chance).sum::<f64>().max(0.0);
+        let evidence: Vec<f64> = pairs.par_iter().map(evidence).collect();
         let floor = 0.2 * evidence.iter().sum::<f64>() / pairs.len() as f64 + 1e-9;
         let mut weights = vec![vec![0.0; count]; count];
         for ((a, b), evidence) in pairs.into_iter().zip(evidence) {
@@ -137,15 +115,75 @@ impl Interactions {
     }
 }
 
-/// What a constant in each cell of a pair's histogram would gain, less most of what chance would.
-fn evidence(first: &[u8], second: &[u8], residuals: &[(f32, f32)], prior: f32) -> f64 {
-    let mut cells = [(0.0_f32, 0.0_f32); MOST_BINS * MOST_BINS];
-    for ((&a, &b), residual) in first.iter().zip(second).zip(residuals) {
-        let cell =
-            &mut cells[(usize::from(a) * MOST_BINS + usize::from(b)) % (MOST_BINS * MOST_BINS)];
-        *cell = (cell.0 + residual.0, cell.1 + residual.1);
+/// Of many features, the columns that bear on the target, alone or in a pair. The best few
+/// always pass.
+pub fn screen(problem: &Problem, residuals: &[(f32, f32)], random: &mut Random) -> Vec<bool> {
+    /// The deviations above chance that a feature needs. A pair needs twice as many, being one of many.
+    const EVIDENCE: f64 = 3.0;
+    let Problem { sample, rows, .. } = problem;
+    let count = sample.positions.grids.len();
+    if count <= WIDE {
+        return vec![true; count];
     }
-    let gains =
-        cells.iter().filter(|cell| cell.1 > 0.0).map(|(g, h)| (g * g - 0.7 * h) / (h + prior));
-    f64::from(gains.sum::<f32>().max(0.0))
+    let alone = Binned::new(sample, &self::residuals(sample, rows, &vec![0.0; rows.len()], random), count);
+    let paired = Binned::new(sample, residuals, count * count / 2);
+    let best_pairs = |a: usize| (a + 1..count).map(|b| (b, paired.deviations(a, b) / 2.0)).filter(|pair| pair.1 > EVIDENCE).collect();
+    let mut evidence: Vec<f64> = (0..count).map(|column| alone.deviations(column, column)).collect();
+    for (a, pairs) in (0..count).into_par_iter().map(best_pairs).collect::<Vec<Vec<_>>>().into_iter().enumerate() {
+        for (b, strength) in pairs {
+            (evidence[a], evidence[b]) = (evidence[a].max(strength), evidence[b].max(strength));
+        }
+    }
+    let mut passes: Vec<bool> = evidence.iter().map(|&strength| strength > EVIDENCE).collect();
+let ranked = (0..count).sorted_by(|&a, &b| evidence[b].total_cmp(&evidence[a]));
+ranked.take(WIDE / 2).for_each(|column| passes[column] = true);
+passes
+}
+
+/// Residuals, with each of their rows' features in a few bins.
+struct Binned {
+    columns: Vec<Vec<u8>>,
+    residuals: Vec<(f32, f32)>,
+    prior: f64,
+}
+
+impl Binned {
+    /// Thins the rows so that so many histograms stay affordable.
+    fn new(sample: &Sample, residuals: &[(f32, f32)], histograms: usize) -> Self {
+        let stride = residuals.len().saturating_mul(histograms).div_ceil(PAIR_ROWS).max(1);
+        let residuals: Vec<(f32, f32)> = residuals.iter().copied().step_by(stride).collect();
+        let numeric_bins = if residuals.len() > 8000 { 12 } else { 5 };
+        let column = |(column, grid): (usize, &Grid)| {
+            let knots = grid.knots.len();
+            let bin = |position: f32| match grid.is_ordered(position) {
+                true if knots > numeric_bins => (position * numeric_bins as f32 / knots as f32) as usize,
+                true => position.round() as usize,
+                false => (position as usize - knots + knots.min(numeric_bins)) % MOST_BINS,
+            } as u8;
+            sample.positions.column(column).step_by(stride).take(residuals.len()).map(bin).collect()
+        };
+        let curvature = residuals.iter().map(|r| f64::from(r.1)).sum::<f64>() / residuals.len() as f64;
+        let columns = sample.positions.grids.par_iter().enumerate().map(column).collect();
+        Self { columns, residuals, prior: 10.0 * curvature }
+    }
+
+    /// For each cell of a pair's histogram, what a constant there would gain, and what it would
+    /// by chance.
+    fn gain(&self, a: usize, b: usize) -> impl Iterator<Item = (f64, f64)> {
+        let mut cells = vec![(0.0_f32, 0.0_f32); MOST_BINS * MOST_BINS];
+        for ((&a, &b), residual) in self.columns[a].iter().zip(&self.columns[b]).zip(&self.residuals) {
+            let cell = &mut cells[usize::from(a) * MOST_BINS + usize::from(b)];
+            *cell = (cell.0 + residual.0, cell.1 + residual.1);
+        }
+        let cells = cells.into_iter().filter(|cell| cell.1 > 0.0).map(|(g, h)| (f64::from(g), f64::from(h)));
+        cells.map(|(g, h)| (g * g / (h + self.prior), h / (h + self.prior)))
+    }
+
+    /// By how many standard deviations a pair gains more than chance would.
+    fn deviations(&self, a: usize, b: usize) -> f64 {
+        let (excess, variance) = self.gain(a, b).fold((0.0, 1.0), |(excess, variance), (gain, chance)| {
+            (excess + gain - chance, variance + 2.0 * chance * chance)
+        });
+        excess / variance.sqrt()
+    }
 }

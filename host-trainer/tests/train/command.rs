@@ -1,0 +1,73 @@
+//! `train` and `evaluate` on the command line.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+
+/// Standard output, or standard error if the command failed.
+fn run(folder: &Path, arguments: &str) -> Result<String, String> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_monolattice"));
+    let output = command.current_dir(folder).args(arguments.split(' ')).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+}
+
+fn folder_with_data() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let row = |i: usize| {
+        format!(
+            "{},{},{}\n",
+            i * 7 % 50,
+            ["ash", "elm"][i % 2],
+            ["no", "yes"][usize::from(i * 7 % 50 + i % 9 > 30)]
+        )
+    };
+    fs::write(
+        folder.path().join("data.csv"),
+        format!("size,wood,split\n{}", (0..200).map(row).collect::<String>()),
+    )
+    .unwrap();
+    folder
+}
+
+#[test]
+fn a_config_gives_the_same_file_as_flags_and_flags_override_it() {
+    let folder = folder_with_data();
+    let (path, config) = (
+        folder.path(),
+        "target = 'split'\nstructure = 'single'\nknots = 9\n[features.size]\nmonotonic = 'increasing'",
+    );
+    fs::write(path.join("c.toml"), config).unwrap();
+    run(path, "train data.csv --config c.toml --knots 4 -o a.mlat").unwrap();
+    let text = run(
+        path,
+        "train data.csv --target split --structure single --knots 4 --increasing size -o b.mlat",
+    )
+    .unwrap();
+    assert_eq!(fs::read(path.join("a.mlat")).unwrap(), fs::read(path.join("b.mlat")).unwrap());
+    assert!(
+        text.contains("split is yes")
+            && text.contains("size increasing")
+            && text.contains("Next: monolattice"),
+        "{text}"
+    );
+
+    fs::write(path.join("c.toml"), "target = 'split'\nlatices = 3").unwrap();
+    assert!(run(path, "train data.csv --config c.toml -o a.mlat").unwrap_err().contains("latices"));
+    assert!(run(path, "train data.csv --target split -o data.csv").is_err());
+}
+
+#[test]
+fn the_summary_reports_what_evaluate_finds_in_the_saved_file() {
+    let folder = folder_with_data();
+    let json =
+        |arguments| serde_json::from_str::<Value>(&run(folder.path(), arguments).unwrap()).unwrap();
+    let summary =
+        json("train data.csv --target split --validation data.csv --epochs 30 --json -o m.mlat");
+    let found = json("evaluate m.mlat data.csv --json");
+    let loss = |figures: &Value| figures["log_loss"].as_f64().unwrap();
+    assert!((loss(&summary["validation"]) - loss(&found)).abs() < 1e-12);
+    assert_eq!(summary["bytes"], fs::metadata(folder.path().join("m.mlat")).unwrap().len());
+}

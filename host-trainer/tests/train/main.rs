@@ -1,0 +1,99 @@
+//! Training and evaluation, on simulated tables.
+
+mod awkward_data;
+mod command;
+mod losses;
+mod metrics;
+mod monotone;
+mod starts;
+mod structures;
+
+use fastrand::Rng;
+use monolattice_trainer::data::{Column, NO_LABEL, Table, Values};
+use monolattice_trainer::file::ModelFile;
+use monolattice_trainer::train::{Options, Trained};
+
+/// A table of numeric columns, from a function that makes each row.
+fn simulate<const N: usize>(
+    names: [&str; N],
+    rows: usize,
+    seed: u64,
+    mut row: impl FnMut(usize, &mut Rng) -> [f32; N],
+) -> Table {
+    let mut random = Rng::with_seed(seed);
+    let rows: Vec<[f32; N]> = (0..rows).map(|index| row(index, &mut random)).collect();
+    let column = |(index, name): (usize, &str)| Column {
+        name: name.to_owned(),
+        values: Values::Numbers(rows.iter().map(|row| row[index]).collect()),
+    };
+    Table { columns: names.into_iter().enumerate().map(column).collect() }
+}
+
+/// A column of text, where an empty cell is missing.
+fn text_column<'a>(name: &str, cells: impl Iterator<Item = &'a str> + Clone) -> Column {
+    let mut labels: Vec<String> =
+        cells.clone().filter(|cell| !cell.is_empty()).map(String::from).collect();
+    labels.sort();
+    labels.dedup();
+    let code =
+        |cell| labels.iter().position(|label| label == cell).map_or(NO_LABEL, |code| code as u32);
+    let codes = cells.map(code).collect();
+    Column { name: name.to_owned(), values: Values::Labels { labels, codes } }
+}
+
+fn normal(random: &mut Rng) -> f32 {
+    (0..12).map(|_| random.f32()).sum::<f32>() - 6.0
+}
+
+/// Options that predict `y`, with more given as TOML.
+fn options(toml: &str) -> Options {
+    let defaults = Options { target: Some("y".into()), threads: Some(1), ..Options::default() };
+    Options::from_toml(toml).unwrap().or(&defaults)
+}
+
+fn train(table: &Table, toml: &str) -> Trained {
+    monolattice_trainer::train::train(table, None, &options(toml), &())
+        .unwrap_or_else(|error| panic!("{toml}: {error}"))
+}
+
+#[track_caller]
+fn assert_refused(table: &Table, toml: &str, cause: &str) {
+    let result = monolattice_trainer::train::train(table, None, &options(toml), &());
+    let message = result.expect_err(toml).to_string();
+    assert!(message.contains(cause), "{toml}: {message}");
+}
+
+fn score(file: &ModelFile, row: &[f32]) -> f32 {
+    file.model().score(row).unwrap()
+}
+
+fn figure(file: &ModelFile, table: &Table, name: &str) -> f64 {
+    let options =
+        monolattice_trainer::evaluate::Options { target: Some("y".into()), ..Default::default() };
+    monolattice_trainer::evaluate::evaluate(file, table, &options)
+        .unwrap()
+        .metrics
+        .get(name)
+        .unwrap()
+}
+
+#[track_caller]
+fn assert_near(found: impl Into<f64>, expected: f64, tolerance: f64) {
+    let found = found.into();
+    assert!(
+        (found - expected).abs() <= tolerance,
+        "{found} is not within {tolerance} of {expected}"
+    );
+}
+
+/// Six features: `a` and `b` interact, so do `c` and `d`, `e` adds a curve, and `f` does nothing.
+fn interacting(rows: usize, seed: u64) -> Table {
+    simulate(["a", "b", "c", "d", "e", "f", "y"], rows, seed, |_, random| {
+        let [a, b, c, d, e, f] = [(); 6].map(|()| random.f32());
+        let y = 4.0 * a * b + 6.0 * (c - 0.5) * (d - 0.5) + (5.0 * e).sin() + 0.1 * normal(random);
+        [a, b, c, d, e, f, y]
+    })
+}
+
+/// Settings that make one short fit, for tests that are not about accuracy.
+const QUICK: &str = "structure = 'rtl'\nlattices = 4\nsmoothing = 'light'\n";

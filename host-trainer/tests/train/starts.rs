@@ -1,0 +1,83 @@
+//! Training that starts from a model: tables, shards and partitions.
+
+use monolattice_trainer::spec::{Calibrator, Feature, Lattice, Precision, Spec};
+use monolattice_trainer::train::{Round, average, finish, fit_partition, train_from};
+
+use super::*;
+
+/// A 5 × 3 look-up table of `100 + 10·x − y`, on whole breakpoints.
+fn look_up_table() -> ModelFile {
+    let axis = |feature, size: usize| Calibrator {
+        feature,
+        inputs: (0..size).map(|knot| knot as f64).collect(),
+        outputs: (0..size).map(|knot| knot as f64 / (size - 1) as f64).collect(),
+        ..Calibrator::default()
+    };
+    let values = (0..15).map(|vertex| f64::from(100 + 10 * (vertex / 3) - vertex % 3)).collect();
+    let spec = Spec {
+        features: ["speed", "load"]
+            .map(|name| Feature { name: name.into(), ..Feature::default() })
+            .into(),
+        calibrators: vec![axis(0, 5), axis(1, 3)],
+        lattices: vec![Lattice { calibrators: vec![0, 1], sizes: vec![5, 3], values, weight: 1.0 }],
+        ..Spec::default()
+    };
+    ModelFile::build(&spec, Precision::Bits32).unwrap()
+}
+
+#[test]
+fn a_table_is_refined_where_there_is_data_and_kept_elsewhere() {
+    let log = simulate(["speed", "load", "y"], 1000, 0, |_, random| {
+        let (speed, load) = (2.0 * random.f32(), 2.0 * random.f32());
+        [speed, load, 103.0 + 10.0 * speed - load + 0.2 * normal(random)]
+    });
+    let start = look_up_table();
+    let trained =
+        train_from(Some(&start), &log, None, &options("decreasing = ['load']"), &()).unwrap();
+    assert_near(score(&trained.file, &[1.0, 1.0]), 112.0, 0.1);
+    assert_near(score(&trained.file, &[3.0, 2.0]), 128.0, 1e-4);
+    assert_eq!(trained.file.spec().calibrators, start.spec().calibrators);
+    assert_eq!(trained.file.precision(), Precision::Bits32);
+    let refinement = trained.summary.refinement.unwrap();
+    assert_near(refinement.largest_change.unwrap(), 3.0, 0.3);
+    assert_near(refinement.before.loss(), 3.0, 0.1);
+    let refusal = train_from(Some(&start), &log, None, &options("lattices = 3"), &()).unwrap_err();
+    assert!(refusal.to_string().contains("`lattices` cannot be set with `start`"));
+}
+
+#[test]
+fn kept_calibrators_do_not_move() {
+    let first = train(&interacting(500, 0), QUICK).file;
+    let second = train_from(
+        Some(&first),
+        &interacting(500, 1),
+        None,
+        &options("keep-calibrators = true"),
+        &(),
+    )
+    .unwrap()
+    .file;
+    assert_eq!(second.spec().calibrators, first.spec().calibrators);
+    assert_ne!(second.spec().lattices, first.spec().lattices);
+}
+
+#[test]
+fn rounds_over_partitions_improve_on_the_sample() {
+    let options = options(&format!("{QUICK}increasing = ['a']"));
+    let sampled =
+        monolattice_trainer::train::train(&interacting(150, 0), None, &options, &()).unwrap();
+    let partitions = [1, 2, 3].map(|seed| interacting(1000, seed));
+    let mut model = sampled.spec;
+    for index in 0..4 {
+        let round = Round { index, count: 4, total_rows: 3000 };
+        let fit = |table| (fit_partition(&model, table, &options, round, &()).unwrap(), 1000.0);
+        model = average(&partitions.each_ref().map(fit)).unwrap();
+    }
+    let test = interacting(2000, 9);
+    let other = train(&test, "structure = 'additive'\nepochs = 1").spec;
+    assert!(average(&[(model.clone(), 1.0), (other, 1.0)]).is_err());
+    assert!(
+        figure(&finish(model, &options).unwrap(), &test, "rmse")
+            < 0.9 * figure(&sampled.file, &test, "rmse")
+    );
+}
