@@ -7,7 +7,6 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use crate::constraint::ShapeFlags;
 use crate::data::{ReadOptions, Table, read_table};
 use crate::error::ensure;
-use crate::file::ModelFile;
 
 use crate::train::{Options, Progress, columns, train_from};
 use crate::{Result, output};
@@ -67,7 +66,7 @@ pub fn run(args: Args) -> Result<()> {
         [Some(&args.data), args.validation.as_ref(), args.config.as_ref(), options.start.as_ref()];
     let inputs: Vec<&Path> = inputs.into_iter().flatten().map(PathBuf::as_path).collect();
     output::check_destination(&args.output, &inputs)?;
-    let start = options.start.as_ref().map(ModelFile::read).transpose()?;
+    let start = options.read_start()?;
     ensure!(
         options.target.is_some() || start.is_some(),
         "name the column to predict with --target"
@@ -78,8 +77,10 @@ pub fn run(args: Args) -> Result<()> {
         read_options.expect(columns(start.spec()));
     }
     let table = read(&args.data, &read_options, &options)?;
-    let validation =
-        args.validation.as_ref().map(|path| read(path, &options.validation_read_options(&table), &options));
+    let validation = args
+        .validation
+        .as_ref()
+        .map(|path| read(path, &options.validation_read_options(&table), &options));
     let trained = train_from(
         start.as_ref(),
         &table,
@@ -106,7 +107,7 @@ fn options(args: &Args) -> Result<Options> {
         options = options.with_config(path)?;
     }
     options.check()?;
-options.constraints.extend(args.shapes.constraints()?);
+    options.constraints.extend(args.shapes.constraints()?);
     Ok(options)
 }
 

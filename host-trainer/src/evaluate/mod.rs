@@ -125,8 +125,7 @@ fn task(spec: &Spec, options: &Options) -> Result<Task> {
 
 /// The model as far as its inputs come from the data.
 fn columns(spec: &Spec) -> Spec {
-    let features =
-        crate::train::columns(spec).to_vec();
+    let features = crate::train::columns(spec).to_vec();
     Spec { features, input: spec.input, ..Spec::default() }
 }
 

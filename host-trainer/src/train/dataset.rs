@@ -82,7 +82,8 @@ impl<'a> Dataset<'a> {
         if 4 * totals[rare] >= self.outcomes.rows.len() || totals[rare] == 0 {
             return (rows[..count].to_vec(), [1.0; 2]);
         }
-        let mut sampled: Vec<u32> = rows.iter().copied().filter(|&row| class(row) == rare).take(count / 4).collect();
+        let mut sampled: Vec<u32> =
+            rows.iter().copied().filter(|&row| class(row) == rare).take(count / 4).collect();
         let taken = sampled.len();
         sampled.extend(rows.iter().filter(|&&row| class(row) != rare).take(count - taken));
         // Where the rare class ran out, `rows` holds no more of it, and its share there is exact.

@@ -2,7 +2,7 @@
 
 use super::dataset::{Dataset, Sample};
 use super::engine::{self, Grid};
-use super::knob::knob;
+
 use super::loss::{Label, Loss, Objective};
 use super::options::FeatureOptions;
 use super::outcomes::{Outcomes, Task};
@@ -16,6 +16,7 @@ use crate::data::Table;
 use crate::error::{ensure, invalid};
 use crate::evaluate::Metrics;
 use crate::file::ModelFile;
+use crate::grid_table::ARRANGEMENT_NOTE;
 use crate::spec::{Precision, Spec};
 
 /// Every choice is made on a sample of at most so many examples, and so many cells.
@@ -68,7 +69,14 @@ impl<'a> Job<'a> {
             }
         };
         model.constraints.iter().try_for_each(|claim| claim.check(&model.features))?;
-        model.training = Some(task.record());
+        let mut record = task.record();
+        // A refined table is to go back into its sheet as it was laid out there.
+        let earlier = model
+            .training
+            .take()
+            .and_then(|mut training| training.notes.remove_entry(ARRANGEMENT_NOTE));
+        record.notes.extend(earlier);
+        model.training = Some(record);
         let dataset = Dataset::new(table, &model.features, &task, outcomes)?;
         let read_validation = |table: &'a Table| {
             let optional =
@@ -97,9 +105,9 @@ impl<'a> Job<'a> {
             random.shuffle(&mut rows);
         }
         let (sampled, class_weights) = match task.classes {
-Some(_) if rows.len() > capacity => dataset.favour_rare_class(&rows, capacity),
-_ => (rows[..rows.len().min(capacity)].to_vec(), [1.0; 2]),
-};
+            Some(_) if rows.len() > capacity => dataset.favour_rare_class(&rows, capacity),
+            _ => (rows[..rows.len().min(capacity)].to_vec(), [1.0; 2]),
+        };
         let is_refit = start.is_some();
         Ok(Self {
             options,
@@ -111,7 +119,9 @@ _ => (rows[..rows.len().min(capacity)].to_vec(), [1.0; 2]),
             dataset,
             given_validation,
             rows,
-            sampled, class_weights, validation_rows,
+            sampled,
+            class_weights,
+            validation_rows,
         })
     }
 
@@ -125,7 +135,9 @@ _ => (rows[..rows.len().min(capacity)].to_vec(), [1.0; 2]),
     }
 
     fn weigh_classes(&self, labels: &mut [Label]) {
-        labels.iter_mut().for_each(|label| label.weight *= self.class_weights[usize::from(label.target > 0.5)]);
+        labels
+            .iter_mut()
+            .for_each(|label| label.weight *= self.class_weights[usize::from(label.target > 0.5)]);
     }
 
     fn validation(&self) -> (&Dataset<'a>, &[u32]) {
@@ -137,15 +149,15 @@ _ => (rows[..rows.len().min(capacity)].to_vec(), [1.0; 2]),
         let (validation, validation_rows) = self.validation();
         let mut sample = self.dataset.sample(self.sample_rows(), grids.clone(), objective);
         self.weigh_classes(&mut sample.labels);
-sample.append(validation.sample(validation_rows, grids, objective));
+        sample.append(validation.sample(validation_rows, grids, objective));
         sample
     }
 
     fn problem(&self, random: &mut Random) -> Result<Problem<'a>> {
         let Self { options, progress, task, dataset, model, .. } = self;
         let mut labels = dataset.labels(self.sample_rows());
-self.weigh_classes(&mut labels);
-let is_varied = labels.iter().any(|label| label.target != labels[0].target);
+        self.weigh_classes(&mut labels);
+        let is_varied = labels.iter().any(|label| label.target != labels[0].target);
         let has_signal =
             is_varied || self.is_refit || !matches!(task.loss, Loss::Logistic | Loss::Ranking);
         ensure!(
@@ -171,7 +183,7 @@ let is_varied = labels.iter().any(|label| label.target != labels[0].target);
             "no group has two different values of `{}`, so there is nothing to rank",
             task.target
         );
-        let folds = problem::folds(&sample, labels.len(), knob("CV", 0.0) > 0.0, random);
+        let folds = problem::folds(&sample, labels.len(), random);
         Ok(Problem {
             options,
             progress: *progress,
@@ -322,9 +334,7 @@ let is_varied = labels.iter().any(|label| label.target != labels[0].target);
     fn warnings(&self, problem: &Problem) -> Vec<String> {
         let mut warnings = self.dataset.outcomes.warnings.clone();
         for (index, feature) in self.model.features.iter().enumerate() {
-            if !self.is_refit
-                && self.dataset.is_constant(self.sample_rows(), index)
-            {
+            if !self.is_refit && self.dataset.is_constant(self.sample_rows(), index) {
                 warnings.push(format!(
                     "column `{}` has no effect: it is constant or empty",
                     feature.name

@@ -7,7 +7,7 @@ mod auto;
 mod dataset;
 mod engine;
 mod job;
-mod knob;
+
 mod knots;
 mod limits;
 mod loss;
@@ -26,7 +26,7 @@ mod summary;
 use crate::data::Table;
 use crate::file::ModelFile;
 use crate::spec::{Feature, Precision, Spec};
-use crate::{Result, constraint};
+use crate::{Result, constraint, verify};
 pub use dataset::LEVEL_FEATURE;
 use job::Job;
 pub(crate) use loss::Label;
@@ -81,7 +81,7 @@ pub fn train(
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Trained> {
-    let start = options.start.as_ref().map(ModelFile::read).transpose()?;
+    let start = options.read_start()?;
     train_from(start.as_ref(), table, validation, options, progress)
 }
 
@@ -115,5 +115,6 @@ pub fn finish(mut spec: Spec, options: &Options) -> Result<ModelFile> {
     let file =
         ModelFile::build(&spec, options.precision.or(spec.precision).unwrap_or(Precision::Bits16))?;
     prune::check_budget(file.stripped().bytes().len(), options)?;
+    verify::require_proof(&file)?;
     Ok(file)
 }

@@ -29,7 +29,6 @@ pub fn grids(
 ) -> Result<Vec<Grid>> {
     let labels = dataset.labels(rows);
     let grid = |(index, (feature, settings)): (usize, (&Feature, &FeatureOptions))| {
-        
         let count = match &settings.knots {
             Some(Knots::At(knots)) => {
                 return Some(Grid::new(
@@ -43,10 +42,10 @@ pub fn grids(
             }
             _ if feature.categories.is_some() => return Some(Grid::new(index, feature, vec![])),
             Some(Knots::Count(count)) => *count,
-            None => options.knots.unwrap_or(super::knob::knob("KNOTS", KNOTS as f64) as usize),
+            None => options.knots.unwrap_or(KNOTS),
         };
-        let knots =
-            Sorted::new(dataset.column(rows, index), &feature.special).knots(count, |example| labels[example].weight);
+        let knots = Sorted::new(dataset.column(rows, index), &feature.special)
+            .knots(count, |example| labels[example].weight);
         // A column may say something only by being missing or special; a curve still has two knots.
         let knots = match knots[..] {
             [] => vec![0.0, 1.0],
@@ -141,20 +140,21 @@ pub fn train(
     let options = problem.options;
     problem.progress.update("planning", 0.0);
     let residuals = structure::probe(problem, &blueprint, random)?;
-    let mut fitted =
-        if options.structure.unwrap_or_default() == Structure::Auto && options.lattice.is_empty() {
-            let mut passes = structure::screen(problem, &residuals, random).into_iter();
-let Blueprint { grids, blank, .. } = &mut blueprint;
-grids.retain(|grid| {
-let name = blank.features[grid.feature].name.as_str();
-let is_named = blank.constraints.iter().any(|claim| claim.features().contains(&name));
-passes.next() == Some(true) || is_named
-});
-add_jumps(&mut blueprint, problem, &residuals);
-            auto::train(problem, &blueprint, &residuals, random)?
-        } else {
-            structure::train_fixed(problem, &blueprint, random)?
-        };
+    let mut fitted = if options.structure.unwrap_or_default() == Structure::Auto
+        && options.lattice.is_empty()
+    {
+        let mut passes = structure::screen(problem, &residuals, random).into_iter();
+        let Blueprint { grids, blank, .. } = &mut blueprint;
+        grids.retain(|grid| {
+            let name = blank.features[grid.feature].name.as_str();
+            let is_named = blank.constraints.iter().any(|claim| claim.features().contains(&name));
+            passes.next() == Some(true) || is_named
+        });
+        add_jumps(&mut blueprint, problem, &residuals);
+        auto::train(problem, &blueprint, &residuals, random)?
+    } else {
+        structure::train_fixed(problem, &blueprint, random)?
+    };
     fill_unseen(&mut fitted.spec, problem);
     Ok(fitted)
 }

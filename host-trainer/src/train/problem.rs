@@ -14,6 +14,8 @@ use crate::spec::Spec;
 
 const FOLDS: usize = 5;
 const RATE: f64 = 0.02;
+/// The steps of a fit to a few thousand rows.
+pub const STEPS: usize = 2400;
 
 pub struct Problem<'a> {
     pub options: &'a Options,
@@ -84,7 +86,7 @@ impl Options {
         Settings {
             steps: match self.epochs {
                 Some(epochs) => (epochs * examples).div_ceil(batch),
-                None => (super::knob::knob("STEPS", 3000.0) * length).max(1000.0) as usize,
+                None => (STEPS as f64 * length).max(1000.0) as usize,
             },
             batch,
             rates: [rate, rate / 10.0],
@@ -166,9 +168,9 @@ impl Problem<'_> {
 
 /// Splits a sample's examples so that each group stays whole, and each fold gets its share of a
 /// rare class. Examples from `training` on are validation rows, and then make the only fold.
-pub fn folds(sample: &Sample, training: usize, cv: bool, random: &mut Random) -> Vec<Fold> {
+pub fn folds(sample: &Sample, training: usize, random: &mut Random) -> Vec<Fold> {
     let Sample { labels, objective, .. } = sample;
-    let labels = if cv { &labels[..training] } else { &labels[..] };
+
     let splits: Vec<(Vec<u32>, Vec<u32>)> = if training < labels.len() {
         vec![sample.all_rows().into_iter().partition(|&row| (row as usize) < training)]
     } else {

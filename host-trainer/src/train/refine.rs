@@ -1,5 +1,7 @@
 //! Refits an existing model: a look-up table from logged data, or one shard's model on another.
 
+use std::path::PathBuf;
+
 use itertools::Itertools;
 
 use super::engine::{self, Settings};
@@ -7,14 +9,28 @@ use super::problem::Problem;
 use super::random::Random;
 use super::{Fitted, Options, SmoothingLevel, prune, schema};
 use crate::error::ensure;
+use crate::file::ModelFile;
 use crate::spec::{Input, Spec};
 use crate::train::options::FeatureOptions;
 use crate::train::outcomes::Task;
-use crate::{Result, constraint};
+use crate::{Result, constraint, export};
 
 const PULLS: [f64; 4] = [3.0, 0.1, 30.0, 300.0];
 /// About so many held-out rows choose the pull.
 const JUDGING_ROWS: usize = 2000;
+
+impl Options {
+    /// The model at `start`: a model file, or a look-up table in a `.csv` file.
+    pub fn read_start(&self) -> Result<Option<ModelFile>> {
+        let read = |path: &PathBuf| match path.extension() {
+            Some(extension) if extension.eq_ignore_ascii_case("csv") => {
+                Ok(export::import(path, &Default::default())?.file)
+            }
+            _ => ModelFile::read(path),
+        };
+        self.start.as_ref().map(read).transpose()
+    }
+}
 
 /// The starting model with the options' directions and constraints added, and each feature's settings.
 pub fn prepare(

@@ -16,6 +16,7 @@ const CELLS_PER_PART: usize = 1 << 21;
 /// A large table is passed over so often, or more if that makes too few steps.
 const EPOCHS: usize = 3;
 const LEAST_STEPS: usize = 6000;
+const LEAST_STEPS_PER_ROUND: usize = 300;
 const BATCH: usize = 8 * CHUNK;
 
 /// Fits a model to rows of a table that are in random order, a part at a time.
@@ -92,18 +93,13 @@ pub fn fit_partition(
     let level = options.smoothing.or(level).unwrap_or(SmoothingLevel::Light);
     let examples = rows.len() * dataset.examples_per_row();
     let base = options.settings(examples, random.seed(), progress);
-    let rate = |index: usize| {
-        base.rates[0]
-            * super::knob::knob("PR", 0.5) as f32
-            * (1.0 - 0.95 * index as f32 / round.count as f32)
-    };
+    let rate =
+        |index: usize| base.rates[0] * 0.5 * (1.0 - 0.95 * index as f32 / round.count as f32);
     let regularisers: Vec<_> = features.iter().map(|each| each.regularisers(options)).collect();
     let settings = Settings {
         steps: options
             .epochs
-            .map_or((examples / base.batch).max(super::knob::knob("PS", 300.0) as usize), |_| {
-                base.steps
-            }),
+            .map_or((examples / base.batch).max(LEAST_STEPS_PER_ROUND), |_| base.steps),
         rates: [rate(round.index), rate(round.index + 1)],
         smoothing: level.for_continuing(),
         regularisers: &regularisers,

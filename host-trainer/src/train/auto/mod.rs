@@ -14,6 +14,7 @@ use super::random::Random;
 use super::structure::{Blueprint, Interactions};
 use crate::Result;
 use crate::spec::Spec;
+use student::Student;
 use teacher::Teacher;
 
 const AXES: usize = 6;
@@ -27,6 +28,10 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     fn grow(&self, spec: Spec, lattices: usize, axes: usize, random: &mut Random) -> Result<Spec> {
+        // With one feature, the additive curve can do all that a lattice could.
+        let is_needless =
+            self.blueprint.grids.len() == 1 && self.problem.options.lattices.is_none();
+        let lattices = if is_needless { 0 } else { lattices };
         let mut groups = self.interactions.draw(lattices, axes, random);
         if self.problem.options.axes.is_none() {
             // Longer axes take the place of the last ones.
@@ -42,22 +47,6 @@ impl Planner<'_> {
     }
 }
 
-fn debug_loss(
-    problem: &Problem,
-    predict: impl Fn(super::engine::Examples, &[u32]) -> Vec<f32>,
-) -> f64 {
-    let rows: Vec<u32> = (problem.rows.len() as u32..problem.sample.labels.len() as u32).collect();
-    let loss = problem
-        .sample
-        .objective
-        .mean_loss(&predict(problem.sample.examples(), &rows), &problem.sample.labels_of(&rows));
-    if problem.sample.objective.loss == super::Loss::Squared {
-        (2.0 * loss).sqrt() * problem.sample.objective.units.scale
-    } else {
-        loss
-    }
-}
-
 pub fn train(
     problem: &Problem,
     blueprint: &Blueprint,
@@ -69,33 +58,9 @@ pub fn train(
         blueprint,
         interactions: Interactions::measure(&problem.sample, residuals),
     };
-    let start = std::time::Instant::now();
     let teacher = Teacher::train(&planner, random)?;
-    if super::knob::knob("LOG", 0.0) > 0.0 {
-        eprintln!(
-            "teacher {} {:.2}",
-            debug_loss(problem, |e, r| teacher.predict(e, r)),
-            start.elapsed().as_secs_f64()
-        );
-        if super::knob::knob("STOP", 0.0) > 0.0 {
-            std::process::exit(0);
-        }
-    }
-    if let Ok(list) = std::env::var("VARIANTS") {
-        for v in list.split(';') {
-            *super::knob::VARIANT.write().unwrap() = v.to_owned();
-            let t = std::time::Instant::now();
-            let s = student::train(&planner, &teacher, &mut random.clone())?;
-            eprintln!("variant {} {} {}", debug_loss(problem, |e, r| super::engine::predict(&s.spec, e, r)), s.bytes, t.elapsed().as_secs_f64());
-        }
-        std::process::exit(0);
-    }
-    let student = student::train(&planner, &teacher, random)?;
-    Ok(Fitted {
-        spec: student.spec,
-        level: teacher.level,
-        choices: format!("copied from a teacher of {}", teacher.description),
-        held_out: teacher.held_out,
-        excess: student.excess,
-    })
+    let (level, held_out) = (teacher.level, teacher.held_out.clone());
+    let choices = format!("copied from a blend of {}", teacher.description);
+    let Student { spec, excess, .. } = student::train(&planner, teacher, random)?;
+    Ok(Fitted { spec, level, choices, held_out, excess })
 }

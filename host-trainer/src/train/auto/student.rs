@@ -5,16 +5,49 @@ use super::{AXES, Planner, synthetic};
 use crate::Result;
 use crate::spec::Spec;
 use crate::train::dataset::Sample;
-use crate::train::engine::{self, Settings, Smoothing};
-use crate::train::knob::knob;
-
+use crate::train::engine::{self, CHUNK, Settings, Smoothing};
+use crate::train::problem::STEPS;
 use crate::train::prune::{self, Yardstick};
 use crate::train::random::Random;
 
+/// The teacher's scores are free of noise, so little smoothing is needed.
 const SMOOTHING: Smoothing =
-    Smoothing { slope: 0.005, bend: 0.01, additive: 0.05, lattice: 0.1, dropout: 0.0, jitter: 0.0 };
+    Smoothing { slope: 0.02, bend: 0.04, additive: 0.05, lattice: 0.3, dropout: 0.0, jitter: 0.0 };
+/// The made-up rows that are fitted, in all and at most for each real row.
+const MADE_UP_ROWS: usize = 50_000;
+const MADE_UP_PER_ROW: usize = 100;
 /// The made-up rows that measure the student, and are not fitted.
 const CHECK_ROWS: usize = 8192;
+
+const FIRST_LATTICES: usize = 32;
+const MOST_LATTICES: usize = 128;
+/// Under this budget, more lattices of fewer axes do better.
+const TIGHT_BUDGET: usize = 4096;
+const TIGHT_AXES: usize = 4;
+/// The share of the excess loss that is typically left after doubling the lattices.
+const LEFT_AFTER_DOUBLING: f64 = 0.83;
+/// The share of the bytes that a round of pruning keeps.
+const KEPT_PER_ROUND: f64 = 0.7;
+
+/// The share of the loss that a doubling of the size, and each KiB, must save to be worth it.
+const PRICE_PER_DOUBLING: f64 = 0.002;
+const PRICE_PER_KIB: f64 = 0.0002;
+
+/// The steps of each stage, relative to those of a teacher's member.
+const FIRST_FIT: f64 = 0.4;
+const AFTER_GROWING: f64 = 0.4;
+const AFTER_PRUNING: f64 = 0.13;
+const LAST_FIT: f64 = 0.7;
+/// A model under this size has more to relearn and takes less time, so it gets more steps.
+const SMALL_BYTES: f64 = 12_000.0;
+
+/// A student, and how it compares with its teacher.
+pub struct Student {
+    pub spec: Spec,
+    /// The share by which its loss exceeds the teacher's.
+    pub excess: f64,
+    bytes: usize,
+}
 
 /// Rows that the teacher has labelled.
 struct Lessons<'a> {
@@ -26,26 +59,34 @@ struct Lessons<'a> {
     /// The teacher's own loss on the checks, which is not zero for a probability.
     floor: f64,
     teacher_loss: f64,
+    random: Random,
 }
 
-/// A student, and how it compares with its teacher.
-#[derive(Clone)]
-pub struct Student {
-    pub spec: Spec,
-    /// The share by which its loss exceeds the teacher's.
-    pub excess: f64,
-        pub bytes: usize,
+/// Takes the teacher, to free its memory as soon as the rows are labelled.
+pub fn train(planner: &Planner, teacher: Teacher, random: &mut Random) -> Result<Student> {
+    let (options, progress) = (planner.problem.options, planner.problem.progress);
+    progress.update("student", 0.0);
+    let mut lessons = Lessons::new(planner, teacher, random.fork());
+    let budget = options.max_bytes.unwrap_or(usize::MAX);
+    let axes = options.axes.unwrap_or(if budget < TIGHT_BUDGET { TIGHT_AXES } else { AXES });
+    let lattices = options.lattices.unwrap_or(FIRST_LATTICES);
+    let spec = planner.grow(planner.blueprint.additive(), lattices, axes, random)?;
+    let mut student = lessons.teach(spec, FIRST_FIT)?;
+    if options.lattices.is_none() {
+        student = lessons.grow(student, axes, budget)?;
+    }
+    student = lessons.prune(student, budget)?;
+    progress.update("polishing", 0.0);
+    lessons.teach(student.spec, LAST_FIT)
 }
 
 impl<'a> Lessons<'a> {
-    fn new(planner: &'a Planner, teacher: &Teacher, random: &mut Random) -> Self {
+    fn new(planner: &'a Planner, teacher: Teacher, mut random: Random) -> Self {
         let problem = planner.problem;
         let (real, objective) = (problem.rows.len(), problem.sample.objective);
-        let count =
-            (knob("SYN", 50000.0) as usize).min(real * knob("SYNPER", 100.0) as usize).max(real);
-        let mut positions = problem.sample.positions.clone();
-        positions.cells.truncate(real * positions.grids.len());
-        let sources = synthetic::append(&mut positions, real, count + CHECK_ROWS, random);
+        let count = MADE_UP_ROWS.min(real * MADE_UP_PER_ROW).max(real);
+        let (positions, sources) =
+            synthetic::extend(&problem.sample.positions, real, count + CHECK_ROWS, &mut random);
         let labels = problem.sample.labels_of(&[&problem.rows[..], &sources].concat());
         let mut sample = Sample { positions, labels, objective: objective.for_copying() };
         let all = sample.all_rows();
@@ -54,122 +95,94 @@ impl<'a> Lessons<'a> {
             label.target = sample.objective.expectation(score);
         }
         let (fitted, checks) = all.split_at(real + count);
-        let floor = sample.objective.mean_loss(&scores[real + count..], &sample.labels_of(checks));
         Self {
             planner,
-            rows: [
-                &problem.rows.repeat((knob("REAL", 1.0) * count as f64) as usize / real),
-                &fitted[real..],
-            ]
-            .concat(),
+            rows: [&problem.rows.repeat(count / real), &fitted[real..]].concat(),
             checks: checks.to_vec(),
-            floor,
-            teacher_loss: teacher.held_out.as_ref().map_or(1.0, |held_out| held_out.loss),
+            floor: sample.objective.mean_loss(&scores[real + count..], &sample.labels_of(checks)),
+            teacher_loss: teacher.held_out.map_or(1.0, |held_out| held_out.loss),
             sample,
+            random,
         }
     }
 
-    /// Fits for a multiple of the steps that a member of the teacher took.
-    fn teach(
-        &self,
-        mut spec: Spec,
-        length: f64,
-        rate: f64,
-        random: &mut Random,
-    ) -> Result<Student> {
-        let problem = self.planner.problem;
-        let scale = knob("SSM", 1.0) as f32;
-        let settings = problem.settings(
-            Smoothing {
-                slope: SMOOTHING.slope * scale,
-                bend: SMOOTHING.bend * scale,
-                lattice: knob("SLAT", 0.1) as f32,
-                dropout: knob("SDROP", 0.0) as f32, jitter: knob("SJIT", 0.0) as f32, ..SMOOTHING
-            },
-            random.seed(),
-        );
-        let first = settings.rates[0] * rate as f32;
-        let settings = Settings {
-            steps: (length * (settings.steps.min(3000)) as f64 * knob("SSTEPS", 1.0)) as usize,
-            batch: if problem.table_ratio > 1.0 { 768 + 256 } else { knob("SBATCH", 256.0) as usize },
-            rates: [first, first / 50.0],
-            ..settings
-        };
-        engine::fit(&mut spec, self.sample.examples(), &self.rows, &settings)?;
-        let scores = engine::predict(&spec, self.sample.examples(), &self.checks);
-        let gap = self.sample.objective.mean_loss(&scores, &self.sample.labels_of(&self.checks))
-            - self.floor;
-        let excess = problem.sample.objective.excess(gap.max(0.0), self.teacher_loss);
-        let bytes = prune::stripped_bytes(&spec, problem.options)?;
-        if knob("LOG", 0.0) > 1.0 {
-            eprintln!(
-                "  L={} bytes={bytes} excess={excess:.4} valid={:.5}",
-                spec.lattices.len(),
-                super::debug_loss(problem, |e, r| engine::predict(&spec, e, r))
-            );
+    /// Doubles the lattices while that pays.
+    fn grow(&mut self, mut student: Student, axes: usize, budget: usize) -> Result<Student> {
+        while student.bytes < budget && (1..MOST_LATTICES).contains(&student.spec.lattices.len()) {
+            let hoped = self.cost(student.excess * LEFT_AFTER_DOUBLING, 2 * student.bytes);
+            if hoped >= self.cost(student.excess, student.bytes) {
+                break;
+            }
+            let count = student.spec.lattices.len();
+            self.planner.problem.progress.update("growing", count as f64 / MOST_LATTICES as f64);
+            let spec = self.planner.grow(student.spec.clone(), count, axes, &mut self.random)?;
+            let larger = self.teach(spec, AFTER_GROWING)?;
+            if !self.is_better(&larger, &student) {
+                break;
+            }
+            student = larger;
         }
+        Ok(student)
+    }
+
+    /// Prunes in rounds down to the budget, and on while that pays.
+    fn prune(&mut self, mut student: Student, budget: usize) -> Result<Student> {
+        let problem = self.planner.problem;
+        let yardstick =
+            Yardstick::new(&student.spec, self.sample.examples(), &self.rows, &mut self.random);
+        let first_bytes = student.bytes as f64;
+        while problem.options.lattices.is_none() || student.bytes > budget {
+            problem.progress.update("pruning", 1.0 - student.bytes as f64 / first_bytes);
+            let goal = (student.bytes as f64 * KEPT_PER_ROUND) as usize;
+            let goal = if student.bytes > budget { goal.max(budget) } else { goal };
+            let mut spec = student.spec.clone();
+            if !prune::shrink(&mut spec, &yardstick, goal, problem.options)? {
+                break;
+            }
+            let smaller = self.teach(spec, AFTER_PRUNING)?;
+            if student.bytes <= budget && !self.is_better(&smaller, &student) {
+                break;
+            }
+            student = smaller;
+        }
+        Ok(student)
+    }
+
+    fn teach(&mut self, mut spec: Spec, length: f64) -> Result<Student> {
+        let problem = self.planner.problem;
+        let bytes = prune::stripped_bytes(&spec, problem.options)?;
+        let length = length * (SMALL_BYTES / bytes as f64).clamp(1.0, 2.5);
+        let base = problem.settings(SMOOTHING, self.random.seed());
+        let rate = 1.25 * base.rates[0];
+        let settings = Settings {
+            steps: (length * base.steps.min(STEPS) as f64).ceil() as usize,
+            // A large table can afford batches that threads can share.
+            batch: base.batch.max(if problem.table_ratio > 1.0 { 8 * CHUNK } else { 2 * CHUNK }),
+            rates: [rate, rate / 50.0],
+            ..base
+        };
+        let positions = &*self.sample.positions.for_model(&spec);
+        let examples = engine::Examples { positions, ..self.sample.examples() };
+        engine::fit(&mut spec, examples, &self.rows, &settings)?;
+        let scores = engine::predict(&spec, examples, &self.checks);
+        let loss = examples.objective.mean_loss(&scores, &self.sample.labels_of(&self.checks));
+        let excess =
+            problem.sample.objective.excess((loss - self.floor).max(0.0), self.teacher_loss);
+        let bytes = prune::stripped_bytes(&spec, problem.options)?;
         Ok(Student { spec, excess, bytes })
     }
 
     /// The loss and the size in one figure, as a share of the teacher's loss.
     fn cost(&self, excess: f64, bytes: usize) -> f64 {
-        let bytes = bytes as f64;
-        let price = knob("P2", 0.002) * libm::log2(bytes) + knob("PK", 0.0002) * bytes / 1024.0;
-        // With a budget, the user has said what size is fine.
-        let discount = if self.planner.problem.options.max_bytes.is_some() { 0.1 } else { 1.0 };
-        libm::log1p(excess) + discount * price / self.planner.problem.table_ratio.sqrt()
+        let (problem, bytes) = (self.planner.problem, bytes as f64);
+        let price = PRICE_PER_DOUBLING * libm::log2(bytes) + PRICE_PER_KIB * bytes / 1024.0;
+        // A budget says what size is fine, and the rest of a large table will put bytes to use.
+        let discount =
+            if problem.options.max_bytes.is_some() { 10.0 } else { problem.table_ratio.min(4.0) };
+        libm::log1p(excess) + price / discount
     }
 
     fn is_better(&self, new: &Student, old: &Student) -> bool {
         self.cost(new.excess, new.bytes) < self.cost(old.excess, old.bytes)
     }
-}
-
-pub fn train(planner: &Planner, teacher: &Teacher, random: &mut Random) -> Result<Student> {
-    let (options, progress) = (planner.problem.options, planner.problem.progress);
-    progress.update("student", 0.0);
-    let lessons = Lessons::new(planner, teacher, random);
-    let budget = options.max_bytes.unwrap_or(usize::MAX);
-    let axes =
-        options.axes.unwrap_or(knob("SA", if budget < 4096 { 4.0 } else { AXES as f64 }) as usize);
-    let lattices = options.lattices.unwrap_or(knob("SL", 32.0) as usize);
-    let spec = planner.grow(planner.blueprint.additive(), lattices, axes, random)?;
-    let mut student = lessons.teach(spec, knob("LEN0", 0.4), knob("R0", 1.0), random)?;
-    let is_free = options.lattices.is_none() && knob("FIX", 0.0) == 0.0;
-
-    // Doubling takes away about a third of the excess.
-    while is_free
-        && student.bytes < budget
-        && student.spec.lattices.len() < knob("MAXL", 128.0) as usize
-        && lessons.cost(student.excess * knob("GROW", 0.83), 2 * student.bytes)
-            < lessons.cost(student.excess, student.bytes)
-    {
-        progress.update("growing", 0.0);
-        let spec =
-            planner.grow(student.spec.clone(), student.spec.lattices.len().max(1), axes, random)?;
-        let larger = lessons.teach(spec, knob("LENG", 0.35), knob("RG", 1.0), random)?;
-        if !lessons.is_better(&larger, &student) {
-            break;
-        }
-        student = larger;
-    }
-
-    let yardstick = Yardstick::new(&student.spec, lessons.sample.examples(), &lessons.rows, random);
-    let first_bytes = student.bytes as f64;
-    while is_free || student.bytes > budget {
-        progress.update("pruning", 1.0 - student.bytes as f64 / first_bytes);
-        let goal = (student.bytes as f64 * knob("KEEP", 0.7)) as usize;
-        let goal = if student.bytes > budget { goal.max(budget) } else { goal };
-        let mut spec = student.spec.clone();
-        if !prune::shrink(&mut spec, &yardstick, goal, options)? {
-            break;
-        }
-        let smaller = lessons.teach(spec, knob("LENP", 0.12), knob("RP", 0.7), random)?;
-        if student.bytes <= budget && !lessons.is_better(&smaller, &student) {
-            break;
-        }
-        student = smaller;
-    }
-    progress.update("polishing", 0.0);
-    lessons.teach(student.spec, knob("LENF", 0.6), knob("RF", 0.7), random)
 }

@@ -14,19 +14,19 @@ const CROSSOVER: f32 = 0.3;
 /// The most that one column adds to a squared distance, and what another category adds.
 const LARGEST_GAP: f32 = 4.0;
 
-/// Appends `count` new rows, each with the real row that it came from.
-pub fn append(
-    positions: &mut Positions,
+/// The first `real` rows followed by `count` new ones, and the real row that each new one came from.
+pub fn extend(
+    positions: &Positions,
     real: usize,
     count: usize,
     random: &mut Random,
-) -> Vec<u32> {
+) -> (Positions, Vec<u32>) {
     const ROWS_PER_TASK: usize = 4096;
     let width = positions.grids.len();
     let scaled = standardise(positions, real);
-    let start = positions.cells.len();
-    positions.cells.resize(start + count * width, 0.0);
-    let (old, new) = positions.cells.split_at_mut(start);
+    let mut cells = vec![0.0; (real + count) * width];
+    let (old, new) = cells.split_at_mut(real * width);
+    old.copy_from_slice(&positions.cells[..real * width]);
     let mut sources = vec![0; count];
     let seeds: Vec<u64> = (0..count.div_ceil(ROWS_PER_TASK)).map(|_| random.seed()).collect();
     let tasks =
@@ -36,17 +36,16 @@ pub fn append(
         for (row, source) in rows.chunks_mut(width).zip(sources) {
             let own = random.below(real);
             let other =
-                Neighbour { scaled: &scaled, real, row: own, random: &mut random }
-                    .dispatch();
+                Neighbour { scaled: &scaled, real, row: own, random: &mut random }.dispatch();
             *source = own as u32;
-            
+
             for (column, cell) in row.iter_mut().enumerate() {
                 let parent = if random.unit() < CROSSOVER { other } else { own };
                 *cell = old[parent * width + column];
             }
         }
     });
-    sources
+    (Positions { grids: positions.grids.clone(), cells }, sources)
 }
 
 /// The real rows in whole blocks, scaled so that every column counts alike.
@@ -74,7 +73,7 @@ struct Neighbour<'a> {
     real: usize,
     row: usize,
     random: &'a mut Random,
-    }
+}
 
 impl Kernel for Neighbour<'_> {
     type Output = usize;

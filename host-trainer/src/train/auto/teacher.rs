@@ -8,15 +8,20 @@ use crate::Result;
 use crate::spec::Spec;
 use crate::train::SmoothingLevel;
 use crate::train::engine::{self, Examples};
-use crate::train::knob::knob;
+
 use crate::train::problem::{Fold, HeldOut, Problem};
 use crate::train::random::Random;
 
 const LATTICES: usize = 24;
 /// About so many held-out rows weigh the members.
-const JUDGING_ROWS: usize = 2500;
+const JUDGING_ROWS: usize = 1600;
 /// The blend is made of so many equal shares.
 const SHARES: usize = 8;
+/// Shallow trees suit noisy data, and deep ones data that can be memorised.
+const TREES: [Growth; 2] = [
+    Growth { depth: 4, tries: 4, prior: 1.0, rate: 0.15, rounds: 300 },
+    Growth { depth: 14, tries: 2, prior: 10.0, rate: 0.06, rounds: 500 },
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Recipe {
@@ -38,20 +43,6 @@ pub struct Teacher {
     pub description: String,
 }
 
-fn growth(name: &str, d: [f64; 6]) -> Option<Recipe> {
-    let k = |key: &str, i: usize| knob(&format!("{name}_{key}"), d[i]);
-    (k("N", 5) > 0.0).then(|| {
-        Recipe::Trees(Growth {
-            depth: k("D", 0) as usize,
-            tries: k("T", 1) as usize,
-            feature_share: k("F", 2) as f32,
-            prior: k("P", 3) as f32,
-            rate: k("R", 4) as f32,
-            rounds: k("N", 5) as usize,
-        })
-    })
-}
-
 impl Recipe {
     fn fit(self, planner: &Planner, rows: [&[u32]; 2], seed: u64) -> Result<Member> {
         let Planner { problem, blueprint, .. } = planner;
@@ -59,12 +50,8 @@ impl Recipe {
         let examples = problem.sample.examples();
         match self {
             Self::Lattices(level) => {
-                let mut spec = planner.grow(
-                    blueprint.additive(),
-                    knob("TL", LATTICES as f64) as usize,
-                    knob("TA", super::AXES as f64) as usize,
-                    &mut random,
-                )?;
+                let mut spec =
+                    planner.grow(blueprint.additive(), LATTICES, super::AXES, &mut random)?;
                 engine::fit(
                     &mut spec,
                     examples,
@@ -83,8 +70,8 @@ impl Recipe {
 
     fn name(self) -> String {
         match self {
-            Self::Lattices(level) => format!("lattices with {} smoothing", level.name()),
-            Self::Trees(growth) => format!("{} trees of depth {}", growth.rounds, growth.depth),
+            Self::Lattices(level) => format!("{} lattices", level.name()),
+            Self::Trees(growth) => format!("trees of depth {}", growth.depth),
         }
     }
 }
@@ -103,42 +90,12 @@ impl Teacher {
         let problem = planner.problem;
         let levels = problem.smoothing_levels();
         let mut recipes: Vec<Recipe> = levels.iter().copied().map(Recipe::Lattices).collect();
-        if knob("NOLAT", 0.0) > 0.0 {
-            recipes.clear();
-        }
-        let folds = problem.folds_for(knob("JUDGE", JUDGING_ROWS as f64) as usize);
-        if problem.sample.objective.loss.estimates_mean() && !folds.is_empty() {
-            recipes.extend(growth("A", [4.0, 4.0, 0.7, 1.0, 0.15, 300.0]));
-            recipes.extend(growth("B", [14.0, 2.0, 0.7, 10.0, 0.06, 500.0]));
-            recipes.extend(growth("C", [24.0, 1.0, 0.7, 1.0, 0.05, 0.0]));
-            recipes.extend(growth("D", [24.0, 1.0, 0.7, 1.0, 0.05, 0.0]));
+        let folds = problem.folds_for(JUDGING_ROWS);
+        if problem.sample.objective.arity() == 1 && !folds.is_empty() {
+            recipes.extend(TREES.map(Recipe::Trees));
         }
         let trials = try_out(planner, &mut recipes, folds, random)?;
         let (shares, held_out) = blend(problem, folds, &trials);
-        if knob("LOG", 0.0) > 0.0 {
-            let best = held_out.loss;
-            eprintln!(
-                "cv {:.5} | {}",
-                best,
-                trials
-                    .iter()
-                    .zip(&recipes)
-                    .zip(&shares)
-                    .map(|((t, r), s)| format!(
-                        "{:.3}x{s}{}",
-                        problem.judge(folds, t.clone()).loss / best,
-                        if let Recipe::Trees(g) = r {
-                            format!("({})", g.rounds)
-                        } else {
-                            String::new()
-                        }
-                    ))
-                    .join(" ")
-            );
-            if knob("LOG", 0.0) > 2.0 {
-                std::process::exit(0);
-            }
-        }
 
         // Each share of lattices is a fit of its own, as they gain from being averaged.
         let mut tasks = Vec::new();

@@ -8,10 +8,13 @@ use rayon::prelude::*;
 use crate::spec::{Direction, Feature};
 use crate::train::Progress;
 use crate::train::engine::lanes::{Block, Buffer, Cpu, Kernel, LANES, Lanes};
-use crate::train::engine::{Examples, Positions};
-use crate::train::knob::knob;
+use crate::train::engine::{Examples, Grid, Positions};
+
 use crate::train::random::Random;
 use crate::{Error, Result};
+
+/// The chance that a node may split on a feature.
+const FEATURE_SHARE: f32 = 0.7;
 
 /// How the trees are grown.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,8 +22,7 @@ pub struct Growth {
     pub depth: usize,
     /// The thresholds that a node tries on each feature.
     pub tries: usize,
-    /// The chance that a node may split on a feature.
-    pub feature_share: f32,
+
     /// The curvature that each leaf is shrunk by.
     pub prior: f32,
     pub rate: f32,
@@ -28,7 +30,7 @@ pub struct Growth {
 }
 
 pub struct Forest {
-    trees: Vec<Vec<Node>>,
+    trees: Vec<Box<[Node]>>,
     /// For each categorical column, the place of each slot in the order of its mean target.
     ranks: Vec<Vec<f32>>,
 }
@@ -36,7 +38,7 @@ pub struct Forest {
 #[derive(Clone, Copy)]
 enum Node {
     Leaf(f32),
-    Split { column: u32, threshold: f32, first_child: u32 },
+    Split { column: u16, threshold: f32, first_child: u32 },
 }
 
 #[derive(Clone, Copy)]
@@ -64,7 +66,6 @@ impl Matrix {
         }
         Self { blocks, width }
     }
-
 }
 
 /// Rows to be scored, column by column, with their categories ranked.
@@ -93,12 +94,16 @@ impl Scoring {
         let mut open = vec![(0, &mut self.order[..])];
         while let Some((index, rows)) = open.pop() {
             match tree[index] {
-                Node::Leaf(value) => rows.iter().for_each(|&row| self.scores[row as usize] += value),
+                Node::Leaf(value) => {
+                    rows.iter().for_each(|&row| self.scores[row as usize] += value)
+                }
                 Node::Split { column, threshold, first_child } => {
                     let cells = &self.columns[column as usize][..];
-                    let middle = partition(rows, &mut self.spare, |row| cells[row as usize] > threshold);
+                    let middle =
+                        partition(rows, &mut self.spare, |row| cells[row as usize] > threshold);
                     let (below, above) = rows.split_at_mut(middle);
-                    let children = [(first_child as usize + 1, above), (first_child as usize, below)];
+                    let children =
+                        [(first_child as usize + 1, above), (first_child as usize, below)];
                     open.extend(children.into_iter().filter(|child| !child.1.is_empty()));
                 }
             }
@@ -140,7 +145,7 @@ impl Forest {
             .map(|rows| rows.iter().map(|&row| examples.labels[row as usize]).collect::<Vec<_>>());
         let ranks = rank_categories(examples, rows);
         let matrix = Matrix::new(positions, rows, &ranks);
-let mut held = Scoring::new(positions, held_out, &ranks);
+        let mut held = Scoring::new(positions, held_out, &ranks);
         let mut signs = vec![[0.0; LANES]; matrix.width];
         for (sign, grid) in signs.as_flattened_mut().iter_mut().zip(&positions.grids) {
             *sign = features[grid.feature].monotonic.map_or(0.0, Direction::sign) as f32;
@@ -170,7 +175,7 @@ let mut held = Scoring::new(positions, held_out, &ranks);
             let tree = Grow { grower, items: &mut items, spare: &mut spare, scores: &mut scores }
                 .dispatch();
             held.add(&tree);
-            trees.push(tree);
+            trees.push(tree.into_boxed_slice());
             if !held_out.is_empty() && trees.len() % ROUNDS_PER_CHECK == 0 {
                 let loss = objective.mean_loss(&held.scores, &held_labels);
                 if loss < best.0 * (1.0 - 2e-4) {
@@ -194,8 +199,8 @@ let mut held = Scoring::new(positions, held_out, &ranks);
         scores.par_chunks_mut(ROWS_PER_TASK).zip(rows.par_chunks(ROWS_PER_TASK)).for_each(
             |(scores, rows)| {
                 let mut scoring = Scoring::new(positions, rows, &self.ranks);
-self.trees.iter().for_each(|tree| scoring.add(tree));
-scores.copy_from_slice(&scoring.scores);
+                self.trees.iter().for_each(|tree| scoring.add(tree));
+                scores.copy_from_slice(&scoring.scores);
             },
         );
         scores
@@ -205,7 +210,7 @@ scores.copy_from_slice(&scoring.scores);
 fn rank_categories(examples: Examples, rows: &[u32]) -> Vec<Vec<f32>> {
     /// Rare categories stay near the middle, where their own targets cannot single them out.
     const PRIOR_ROWS: f32 = 10.0;
-    let rank = |(column, grid): (usize, &crate::train::engine::Grid)| {
+    let rank = |(column, grid): (usize, &Grid)| {
         let mut sums = vec![(0.0, PRIOR_ROWS); if grid.is_numeric() { 0 } else { grid.slots() }];
         for &row in rows.iter().filter(|_| !grid.is_numeric()) {
             let label = examples.labels[row as usize];
@@ -241,30 +246,6 @@ struct Split {
     threshold: f32,
     /// The sums of gradient and curvature above the threshold.
     above: [f32; 2],
-    /// The mean of the two sides' steps.
-    middle: f32,
-}
-
-/// What is known about a node's rows.
-#[derive(Clone, Copy)]
-struct Region {
-    /// The sums of gradient and curvature.
-    sums: [f32; 2],
-    /// The least and greatest step that keep the tree monotone.
-    limits: [f32; 2],
-    depth: usize,
-}
-
-impl Region {
-    fn children(self, split: Split, sign: f32) -> [Self; 2] {
-        let below = [self.sums[0] - split.above[0], self.sums[1] - split.above[1]];
-        let mut children = [below, split.above].map(|sums| Self { sums, depth: self.depth + 1, ..self });
-        if sign != 0.0 {
-            children[usize::from(sign < 0.0)].limits[1] = split.middle;
-            children[usize::from(sign > 0.0)].limits[0] = split.middle;
-        }
-        children
-    }
 }
 
 impl Grower<'_> {
@@ -286,12 +267,12 @@ impl Grower<'_> {
     }
 
     /// The best of some random thresholds on every feature. A split must agree with its feature's
-    /// direction.
+    /// direction, but the tree as a whole need not: the student copies a free teacher better.
     #[inline(always)]
-    fn split<C: Cpu>(&mut self, cpu: C, items: &[Item], region: Region) -> Option<Split> {
+    fn split<C: Cpu>(&mut self, cpu: C, items: &[Item], totals: [f32; 2]) -> Option<Split> {
         let (blocks, width) = (&*self.matrix.blocks, self.matrix.width);
-        let [gradient, curvature] = [cpu.splat(region.sums[0]), cpu.splat(region.sums[1])];
-        let base = self.leaf(cpu, gradient, curvature, region).1;
+        let [gradient, curvature] = [cpu.splat(totals[0]), cpu.splat(totals[1])];
+        let base = self.leaf(cpu, [gradient, curvature]).1;
         let mut best = Split::default();
         for block in 0..width {
             let (least, most) = self.span(cpu, items, block);
@@ -309,12 +290,12 @@ impl Grower<'_> {
                     sums[0] = sums[0] + cells.if_above(threshold, cpu.splat(item.gradient));
                     sums[1] = sums[1] + cells.if_above(threshold, cpu.splat(item.curvature));
                 }
-                let above = self.leaf(cpu, sums[0], sums[1], region);
-                let below = self.leaf(cpu, gradient - sums[0], curvature - sums[1], region);
+                let above = self.leaf(cpu, sums);
+                let below = self.leaf(cpu, [gradient - sums[0], curvature - sums[1]]);
                 let rise = (above.0 - below.0) * cpu.load(self.signs[block]);
                 let mut gain = rise.if_above(cpu.splat(-1e-12), above.1 + below.1 - base);
                 gain = most.if_above(threshold, gain);
-                gain = cpu.splat(self.growth.feature_share).if_above(self.uniform(cpu), gain);
+                gain = cpu.splat(FEATURE_SHARE).if_above(self.uniform(cpu), gain);
                 for (lane, gain) in gain.block().into_iter().enumerate() {
                     if gain > best.gain {
                         best = Split {
@@ -322,7 +303,6 @@ impl Grower<'_> {
                             column: block * LANES + lane,
                             threshold: threshold.block()[lane],
                             above: [sums[0].block()[lane], sums[1].block()[lane]],
-                            middle: (above.0 + below.0).block()[lane] / 2.0,
                         };
                     }
                 }
@@ -331,13 +311,13 @@ impl Grower<'_> {
         (best.gain > 0.0).then_some(best)
     }
 
-    /// The best step that a region allows, and what it gains.
+    /// The best step for some sums of gradient and curvature, and what it gains.
     #[inline(always)]
-    fn leaf<C: Cpu>(&self, cpu: C, gradient: C::Lanes, curvature: C::Lanes, region: Region) -> (C::Lanes, C::Lanes) {
+    fn leaf<C: Cpu>(&self, cpu: C, [gradient, curvature]: [C::Lanes; 2]) -> (C::Lanes, C::Lanes) {
         let zero = cpu.splat(0.0);
-        let stiffness = curvature.max(zero) + cpu.splat(self.growth.prior);
-        let step = (zero - gradient / stiffness).max(cpu.splat(region.limits[0])).min(cpu.splat(region.limits[1]));
-        (step, zero - step * step.mul_add(stiffness, gradient + gradient))
+        let descent = zero - gradient;
+        let step = descent / (curvature.max(zero) + cpu.splat(self.growth.prior));
+        (step, step * descent)
     }
 }
 
@@ -356,28 +336,39 @@ impl Kernel for Grow<'_> {
     fn run<C: Cpu>(mut self, cpu: C) -> Vec<Node> {
         /// Keeps a leaf of little curvature from overshooting.
         const LARGEST_STEP: f32 = 8.0;
-        let Grower { growth, matrix, signs, .. } = self.grower;
-        let hard = knob("HARD", 0.0) as usize;
-        let sums = self.items.iter().fold([0.0; 2], |[g, h], item| [g + item.gradient, h + item.curvature]);
+        /// A node is not split below this fraction of the rows, which bounds a tree's size.
+        const FINEST_PARTS: usize = 2048;
+        let Grower { growth, matrix, .. } = self.grower;
+
+        let sums = self
+            .items
+            .iter()
+            .fold([0.0; 2], |[g, h], item| [g + item.gradient, h + item.curvature]);
+        let least_rows = (self.items.len() / FINEST_PARTS).max(1);
         let mut tree = vec![Node::Leaf(0.0)];
-        let mut open = vec![(0, self.items, Region { sums, limits: [-LARGEST_STEP, LARGEST_STEP], depth: 0 })];
-        while let Some((index, items, region)) = open.pop() {
-            let may_split = region.depth < growth.depth && items.len() > 1;
-            let split = if may_split { self.grower.split(cpu, items, region) } else { None };
+        let mut open = vec![(0, self.items, sums, 0)];
+        while let Some((index, items, sums, depth)) = open.pop() {
+            let may_split = depth < growth.depth && items.len() > least_rows;
+            let split = if may_split { self.grower.split(cpu, items, sums) } else { None };
             let Some(split) = split else {
-                let (gradient, curvature) = (cpu.splat(region.sums[0]), cpu.splat(region.sums[1]));
-                let value = growth.rate * self.grower.leaf(cpu, gradient, curvature, region).0.block()[0];
+                let step = -sums[0] / (sums[1].max(0.0) + growth.prior);
+                let value = growth.rate * step.clamp(-LARGEST_STEP, LARGEST_STEP);
                 tree[index] = Node::Leaf(value);
                 items.iter().for_each(|item| self.scores[item.row as usize] += value);
                 continue;
             };
             let Split { column, threshold, .. } = split;
             let (cells, stride) = (&matrix.blocks.as_flattened()[column..], matrix.width * LANES);
-            let middle = partition(items, self.spare, |item| cells[item.row as usize * stride] > threshold);
+            let middle =
+                partition(items, self.spare, |item| cells[item.row as usize * stride] > threshold);
             let (below, above) = items.split_at_mut(middle);
-            let [low, high] = region.children(split, if hard > 0 { signs.as_flattened()[column] } else { 0.0 });
-            tree[index] = Node::Split { column: column as u32, threshold, first_child: tree.len() as u32 };
-            open.extend([(tree.len() + 1, above, high), (tree.len(), below, low)]);
+            let rest = [sums[0] - split.above[0], sums[1] - split.above[1]];
+            tree[index] =
+                Node::Split { column: column as u16, threshold, first_child: tree.len() as u32 };
+            open.extend([
+                (tree.len() + 1, above, split.above, depth + 1),
+                (tree.len(), below, rest, depth + 1),
+            ]);
             tree.extend([Node::Leaf(0.0); 2]);
         }
         tree

@@ -161,9 +161,17 @@ pub struct Portable;
 #[derive(Clone, Copy)]
 pub struct Array(Block);
 
+impl Array {
+    // Few x86 CPUs come this way, so there it is kept cheap to compile.
+    #[cfg_attr(target_arch = "x86_64", inline(never))]
+    fn from_fn(value: impl Fn(usize) -> f32) -> Self {
+        Self(std::array::from_fn(value))
+    }
+}
+
 macro_rules! each_float {
     ($operation:tt, $($input:ident),*) => {
-        Array(std::array::from_fn(|lane| $operation($($input.0[lane]),*)))
+        Array::from_fn(|lane| $operation($($input.0[lane]),*))
     };
 }
 
@@ -205,8 +213,8 @@ impl Lanes for Array {
     }
 
     fn interleave(self, other: Self) -> [Self; 2] {
-        let from = |start| std::array::from_fn(|lane| [self, other][lane % 2].0[start + lane / 2]);
-        [Array(from(0)), Array(from(LANES / 2))]
+        let from = |start| Array::from_fn(|lane| [self, other][lane % 2].0[start + lane / 2]);
+        [from(0), from(LANES / 2)]
     }
 }
 

@@ -6,6 +6,8 @@ use rayon::prelude::*;
 
 use crate::spec::{Calibrator, Feature, Spec};
 
+const ROWS_PER_TASK: usize = 1024;
+
 /// The inputs that some calibrators of one feature share.
 ///
 /// A calibrator's slots are its knots or categories, then `missing`, then the special values.
@@ -111,7 +113,6 @@ pub struct Positions {
 impl Positions {
     /// Places rows whose values come from `value(row, feature)`.
     pub fn new(grids: Vec<Grid>, rows: usize, value: impl Fn(usize, usize) -> f32 + Sync) -> Self {
-        const ROWS_PER_TASK: usize = 1024;
         let width = grids.len().max(1);
         let mut cells = vec![0.0; rows * width];
         cells.par_chunks_mut(ROWS_PER_TASK * width).enumerate().for_each(|(task, cells)| {
@@ -137,9 +138,14 @@ impl Positions {
         let features = self.grids.iter().map(|grid| grid.feature + 1).max().unwrap_or(0);
         let mut columns = vec![0; features];
         self.grids.iter().enumerate().for_each(|(column, grid)| columns[grid.feature] = column);
-        Cow::Owned(Self::new(grids, self.len(), |row, feature| {
-            self.grids[columns[feature]].value(self.row(row)[columns[feature]])
-        }))
+        let moves: Vec<Move> =
+            grids.iter().map(|grid| Move::new(self, columns[grid.feature], grid)).collect();
+        let mut cells = vec![0.0; self.len() * grids.len()];
+        let rows = cells.par_chunks_mut(grids.len()).zip(self.cells.par_chunks(self.grids.len()));
+        rows.with_min_len(ROWS_PER_TASK).for_each(|(new, old)| {
+            new.iter_mut().zip(&moves).for_each(|(cell, each)| *cell = each.apply(old));
+        });
+        Cow::Owned(Self { grids, cells })
     }
 
     pub fn len(&self) -> usize {
@@ -167,5 +173,39 @@ impl Positions {
         mass.pop();
         let total = mass.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         mass.iter().map(|share| share / total).collect()
+    }
+}
+
+/// The way from one column's grid to another grid of its feature.
+struct Move<'a> {
+    column: usize,
+    from: &'a Grid,
+    to: &'a Grid,
+    /// Where each slot lands, if the new grid only lacks some knots: then no search is needed.
+    landings: Option<Vec<f32>>,
+}
+
+impl<'a> Move<'a> {
+    fn new(positions: &'a Positions, column: usize, to: &'a Grid) -> Self {
+        let from = &positions.grids[column];
+        let landing = |slot: usize| to.position(from.value(slot.min(from.slots() - 1) as f32));
+        let is_coarser = to.knots.iter().all(|knot| from.knots.contains(knot));
+        Self {
+            column,
+            from,
+            to,
+            landings: is_coarser.then(|| (0..=from.slots()).map(landing).collect()),
+        }
+    }
+
+    #[inline]
+    fn apply(&self, row: &[f32]) -> f32 {
+        let position = row[self.column];
+        let Some(landings) = &self.landings else {
+            return self.to.position(self.from.value(position));
+        };
+        let slot = position as u32;
+        let (low, high) = (landings[slot as usize], landings[slot as usize + 1]);
+        low + (position - slot as f32) * (high - low)
     }
 }

@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Loss;
-use crate::{Result, output};
 use crate::constraint::Constraint;
 use crate::data::{Column, ReadOptions, Table, Values};
 use crate::error::invalid;
 use crate::spec::{Interpolation, Precision};
+use crate::{Result, output};
 pub use values::{Knots, Monotonic, Names, Sharing, SmoothingLevel, Special, Strength, Structure};
 
 const SHAPE: &str = "Structure";
@@ -139,7 +139,7 @@ pub struct Options {
     #[arg(long, value_name = "STRENGTH", help_heading = PENALTIES)]
     pub torsion: Option<Strength>,
 
-    /// Refit this model, keeping its features, knots and structure
+    /// Refit this model or look-up table (.csv), keeping its features, knots and structure
     #[arg(long, value_name = "MODEL", help_heading = START)]
     pub start: Option<PathBuf>,
     /// Also keep the calibrators that its lattices read, so that refits merge with no growth
@@ -203,7 +203,8 @@ impl Options {
     /// These options, with what they leave unset taken from a config file.
     pub fn with_config(self, path: &Path) -> Result<Self> {
         self.check()?;
-        let config = Self::from_toml(&output::read_text(path)?).and_then(|config| config.check().map(|()| config));
+        let config = Self::from_toml(&output::read_text(path)?)
+            .and_then(|config| config.check().map(|()| config));
         Ok(self.or(&config.map_err(|error| error.within(path.display()))?))
     }
 
@@ -229,12 +230,18 @@ impl Options {
     /// How to read validation rows like this training table. They need no weights or groups.
     pub fn validation_read_options(&self, table: &Table) -> ReadOptions {
         let group = self.group.as_ref().filter(|_| self.loss != Some(Loss::Ranking));
-        let optional = self.weight.iter().chain(group).filter_map(|name| table.position(name).ok()).collect_vec();
+        let optional = self
+            .weight
+            .iter()
+            .chain(group)
+            .filter_map(|name| table.position(name).ok())
+            .collect_vec();
         let needed = table.columns.iter().enumerate().filter(|entry| !optional.contains(&entry.0));
-        let (categorical, required) = needed.partition_map(|(_, Column { name, values })| match values {
-            Values::Labels { .. } => Either::Left(name.clone()),
-            Values::Numbers(_) => Either::Right(name.clone()),
-        });
+        let (categorical, required) =
+            needed.partition_map(|(_, Column { name, values })| match values {
+                Values::Labels { .. } => Either::Left(name.clone()),
+                Values::Numbers(_) => Either::Right(name.clone()),
+            });
         ReadOptions { categorical, required, ..ReadOptions::default() }
     }
 

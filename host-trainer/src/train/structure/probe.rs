@@ -77,7 +77,9 @@ impl Interactions {
         let pairs: Vec<(usize, usize)> = (0..count).tuple_combinations().collect();
         let binned = Binned::new(sample, residuals, pairs.len());
         // Less most of what chance would gain.
-        let evidence = |&(a, b): &_| binned.gain(a, b).map(|(gain, chance)| gain - 0.7 * chance).sum::<f64>().max(0.0);
+        let evidence = |&(a, b): &_| {
+            binned.gain(a, b).map(|(gain, chance)| gain - 0.7 * chance).sum::<f64>().max(0.0)
+        };
         let evidence: Vec<f64> = pairs.par_iter().map(evidence).collect();
         let floor = 0.2 * evidence.iter().sum::<f64>() / pairs.len() as f64 + 1e-9;
         let mut weights = vec![vec![0.0; count]; count];
@@ -125,19 +127,28 @@ pub fn screen(problem: &Problem, residuals: &[(f32, f32)], random: &mut Random) 
     if count <= WIDE {
         return vec![true; count];
     }
-    let alone = Binned::new(sample, &self::residuals(sample, rows, &vec![0.0; rows.len()], random), count);
+    let alone =
+        Binned::new(sample, &self::residuals(sample, rows, &vec![0.0; rows.len()], random), count);
     let paired = Binned::new(sample, residuals, count * count / 2);
-    let best_pairs = |a: usize| (a + 1..count).map(|b| (b, paired.deviations(a, b) / 2.0)).filter(|pair| pair.1 > EVIDENCE).collect();
-    let mut evidence: Vec<f64> = (0..count).map(|column| alone.deviations(column, column)).collect();
-    for (a, pairs) in (0..count).into_par_iter().map(best_pairs).collect::<Vec<Vec<_>>>().into_iter().enumerate() {
+    let best_pairs = |a: usize| {
+        (a + 1..count)
+            .map(|b| (b, paired.deviations(a, b) / 2.0))
+            .filter(|pair| pair.1 > EVIDENCE)
+            .collect()
+    };
+    let mut evidence: Vec<f64> =
+        (0..count).map(|column| alone.deviations(column, column)).collect();
+    for (a, pairs) in
+        (0..count).into_par_iter().map(best_pairs).collect::<Vec<Vec<_>>>().into_iter().enumerate()
+    {
         for (b, strength) in pairs {
             (evidence[a], evidence[b]) = (evidence[a].max(strength), evidence[b].max(strength));
         }
     }
     let mut passes: Vec<bool> = evidence.iter().map(|&strength| strength > EVIDENCE).collect();
-let ranked = (0..count).sorted_by(|&a, &b| evidence[b].total_cmp(&evidence[a]));
-ranked.take(WIDE / 2).for_each(|column| passes[column] = true);
-passes
+    let ranked = (0..count).sorted_by(|&a, &b| evidence[b].total_cmp(&evidence[a]));
+    ranked.take(WIDE / 2).for_each(|column| passes[column] = true);
+    passes
 }
 
 /// Residuals, with each of their rows' features in a few bins.
@@ -156,13 +167,16 @@ impl Binned {
         let column = |(column, grid): (usize, &Grid)| {
             let knots = grid.knots.len();
             let bin = |position: f32| match grid.is_ordered(position) {
-                true if knots > numeric_bins => (position * numeric_bins as f32 / knots as f32) as usize,
+                true if knots > numeric_bins => {
+                    (position * numeric_bins as f32 / knots as f32) as usize
+                }
                 true => position.round() as usize,
                 false => (position as usize - knots + knots.min(numeric_bins)) % MOST_BINS,
             } as u8;
             sample.positions.column(column).step_by(stride).take(residuals.len()).map(bin).collect()
         };
-        let curvature = residuals.iter().map(|r| f64::from(r.1)).sum::<f64>() / residuals.len() as f64;
+        let curvature =
+            residuals.iter().map(|r| f64::from(r.1)).sum::<f64>() / residuals.len() as f64;
         let columns = sample.positions.grids.par_iter().enumerate().map(column).collect();
         Self { columns, residuals, prior: 10.0 * curvature }
     }
@@ -171,19 +185,25 @@ impl Binned {
     /// by chance.
     fn gain(&self, a: usize, b: usize) -> impl Iterator<Item = (f64, f64)> {
         let mut cells = vec![(0.0_f32, 0.0_f32); MOST_BINS * MOST_BINS];
-        for ((&a, &b), residual) in self.columns[a].iter().zip(&self.columns[b]).zip(&self.residuals) {
+        for ((&a, &b), residual) in
+            self.columns[a].iter().zip(&self.columns[b]).zip(&self.residuals)
+        {
             let cell = &mut cells[usize::from(a) * MOST_BINS + usize::from(b)];
             *cell = (cell.0 + residual.0, cell.1 + residual.1);
         }
-        let cells = cells.into_iter().filter(|cell| cell.1 > 0.0).map(|(g, h)| (f64::from(g), f64::from(h)));
+        let cells = cells
+            .into_iter()
+            .filter(|cell| cell.1 > 0.0)
+            .map(|(g, h)| (f64::from(g), f64::from(h)));
         cells.map(|(g, h)| (g * g / (h + self.prior), h / (h + self.prior)))
     }
 
     /// By how many standard deviations a pair gains more than chance would.
     fn deviations(&self, a: usize, b: usize) -> f64 {
-        let (excess, variance) = self.gain(a, b).fold((0.0, 1.0), |(excess, variance), (gain, chance)| {
-            (excess + gain - chance, variance + 2.0 * chance * chance)
-        });
+        let (excess, variance) =
+            self.gain(a, b).fold((0.0, 1.0), |(excess, variance), (gain, chance)| {
+                (excess + gain - chance, variance + 2.0 * chance * chance)
+            });
         excess / variance.sqrt()
     }
 }
