@@ -1,5 +1,8 @@
 //! Chooses the lanes that score float rows.
 
+#[cfg(not(simd))]
+use {crate::model::Tables, core::marker::PhantomData};
+
 #[cfg(simd)]
 pub(crate) use crate::simd::Kernels;
 
@@ -38,27 +41,27 @@ impl Backend {
 /// Without lanes there is nothing to choose, and no pointer keeps unused code linked.
 #[cfg(not(simd))]
 #[derive(Clone, Copy)]
-pub(crate) struct Kernels;
+pub(crate) struct Kernels<'a>(PhantomData<Tables<'a>>);
 
 #[cfg(not(simd))]
-impl Kernels {
-    pub fn fastest(_: &crate::model::Tables) -> Self {
-        Self
+impl Kernels<'_> {
+    pub fn fastest(_: &Tables) -> Self {
+        Self(PhantomData)
     }
 
-    pub fn new(backend: Backend, _: &crate::model::Tables) -> Option<Self> {
-        (backend == Backend::Scalar).then_some(Self)
+    pub fn new(backend: Backend, _: &Tables) -> Option<Self> {
+        (backend == Backend::Scalar).then_some(Self(PhantomData))
     }
 
-    pub fn backend(self) -> Backend {
+    pub fn backend(&self) -> Backend {
         Backend::Scalar
     }
 
-    pub fn raw_units(self, tables: &crate::model::Tables, row: &[f32]) -> i32 {
+    pub fn raw_units(&self, tables: &Tables, row: &[f32]) -> i32 {
         crate::scalar::raw_units(tables, row)
     }
 
-    pub fn score_batch(self, _: &crate::model::Tables, _: &[f32], _: &mut [f32]) -> usize {
+    pub fn score_batch(&self, _: &Tables, _: &[f32], _: &mut [f32]) -> usize {
         0
     }
 }

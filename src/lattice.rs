@@ -19,12 +19,14 @@ pub(crate) trait Form {
     /// Whether every axis is known to have two vertices.
     const CUBE: bool = false;
     const RANK: Option<usize> = None;
-
-    #[inline(always)]
-    fn rank(block: &Block) -> usize {
-        Self::RANK.unwrap_or(block.rank)
-    }
+    /// The rule, for a form that has only one.
+    #[cfg(simd)]
+    const RULE: Interpolation =
+        if Self::SIMPLEX { Interpolation::Simplex } else { Interpolation::Multilinear };
 }
+
+/// The greatest rank that a [`Form`] may know.
+pub(crate) const KNOWN_RANKS: usize = 8;
 
 /// The [`Form`] of a kernel that takes any block.
 pub(crate) struct AnyForm;
@@ -57,6 +59,13 @@ pub(crate) struct Axis<V> {
     work: V,
 }
 
+impl<V: Lanes> Axis<V> {
+    #[inline(always)]
+    pub fn new(fraction: V, stride: usize) -> Self {
+        Self { fraction, stride, work: fraction.splat(stride as i32) }
+    }
+}
+
 /// The value of one of `block`'s lattices in each lane.
 #[inline(always)]
 pub(crate) fn interpolate<V: Lanes, L: Lattice<V>>(
@@ -65,52 +74,74 @@ pub(crate) fn interpolate<V: Lanes, L: Lattice<V>>(
     interpolation: Interpolation,
 ) -> V {
     let first = lattice.position(0);
-    let rank = L::Form::rank(block);
-    if rank == 0 {
+    if block.rank == 0 {
         return first;
     }
-    let precision = V::Word::PRECISION;
+
     let mut axes = Vec::<Axis<V>, MAX_AXES>::new();
     let (mut cell, mut stride) = (first.splat(0), 1);
-    for axis in 0..rank {
+    for axis in 0..block.rank {
         let position = if axis == 0 { first } else { lattice.position(axis) };
         let size = if L::Form::CUBE { 2 } else { block.size(axis) };
-        let bits = precision.cell_bits(size);
-        let position = position.min(first.splat(size as i32 - 1) << bits);
-        let work = first.splat(stride as i32);
-        let mut start = first.splat(0);
-        if !L::Form::CUBE && size > 2 {
-            let index = (position >> bits).min(first.splat(size as i32 - 2));
-            cell = cell + index * work;
-            start = index << bits;
+        let (index, fraction) = split(position, size);
+        if !L::Form::CUBE {
+            cell = cell + index * first.splat(stride as i32);
         }
-        let fraction = (start - position) << (precision.fraction_bits() - bits);
         // Loading has checked the rank against the capacity.
-        let _ = axes.push(Axis { fraction, stride, work });
+        let _ = axes.push(Axis::new(fraction, stride));
         stride *= size;
     }
+    interpolate_cell(lattice, cell, &mut axes, interpolation)
+}
+
+/// The value of a lattice, given each lane's cell and its place in that.
+#[inline(always)]
+pub(crate) fn interpolate_cell<V: Lanes, L: Lattice<V>>(
+    lattice: &L,
+    cell: V,
+    axes: &mut [Axis<V>],
+    interpolation: Interpolation,
+) -> V {
     if L::Form::MULTILINEAR && (!L::Form::SIMPLEX || interpolation == Interpolation::Multilinear) {
-        multilinear(lattice, cell, &mut axes)
+        multilinear(lattice, cell, axes)
     } else if L::Form::SIMPLEX {
-        simplex(lattice, cell, &mut axes)
+        simplex(lattice, cell, axes)
     } else {
-        first
+        cell
     }
+}
+
+/// The cell that a position lies in along an axis, and its negated fraction there.
+#[inline(always)]
+pub(crate) fn split<V: Lanes>(position: V, size: usize) -> (V, V) {
+    let precision = V::Word::PRECISION;
+    let bits = precision.cell_bits(size);
+    let position = position.min(position.splat((size as i32 - 1) << bits));
+    let cell = if size == 2 {
+        position.splat(0)
+    } else {
+        (position >> bits).min(position.splat(size as i32 - 2))
+    };
+    (cell, ((cell << bits) - position) << (precision.fraction_bits() - bits))
 }
 
 /// Blends the cell's corners along each axis in turn, the last axis first.
 #[inline(always)]
 fn multilinear<V: Lanes, L: Lattice<V>>(lattice: &L, cell: V, axes: &mut [Axis<V>]) -> V {
     match axes {
-        [outer @ .., d, c, b, a] if const { L::UNROLL && matches!(L::Form::RANK, None | Some(4..)) } =>
+        [f, e, d, c, b, a] if const { matches!(L::Form::RANK, Some(6)) } => {
+            let low = five_axes(lattice, cell, 0, [*a, *b, *c, *d, *e]);
+            blend(low, five_axes(lattice, cell, f.stride, [*a, *b, *c, *d, *e]), f.fraction)
+        }
+        [e, d, c, b, a] if const { matches!(L::Form::RANK, Some(5)) } => {
+            five_axes(lattice, cell, 0, [*a, *b, *c, *d, *e])
+        }
+        [outer @ .., d, c, b, a] if const { L::UNROLL && matches!(L::Form::RANK, None | Some(4)) } =>
         {
-            let (inner, d) = ([*a, *b, *c], *d);
-            let face = face::<V, 8>(lattice, &inner);
             let mut walk = Walk::new(outer);
             loop {
-                let low = collapse(lattice.corners(cell, walk.offset, &face), &inner);
-                let high = collapse(lattice.corners(cell, walk.offset + d.stride, &face), &inner);
-                if let Some(value) = walk.finish_face(blend(low, high, d.fraction)) {
+                let value = four_axes(lattice, cell, walk.offset, [*a, *b, *c, *d]);
+                if let Some(value) = walk.finish_face(value) {
                     return value;
                 }
             }
@@ -130,11 +161,34 @@ fn multilinear<V: Lanes, L: Lattice<V>>(lattice: &L, cell: V, axes: &mut [Axis<V
                 }
             }
         }
-        [a] if const { L::Form::RANK.is_none() } => {
+        [a] if const { matches!(L::Form::RANK, None | Some(1)) } => {
             collapse(lattice.corners(cell, 0, &face::<V, 2>(lattice, &[*a])), &[*a])
         }
         _ => cell,
     }
+}
+
+#[inline(always)]
+fn five_axes<V: Lanes>(
+    lattice: &impl Lattice<V>,
+    cell: V,
+    offset: usize,
+    [inner @ .., e]: [Axis<V>; 5],
+) -> V {
+    let low = four_axes(lattice, cell, offset, inner);
+    blend(low, four_axes(lattice, cell, offset + e.stride, inner), e.fraction)
+}
+
+#[inline(always)]
+fn four_axes<V: Lanes>(
+    lattice: &impl Lattice<V>,
+    cell: V,
+    offset: usize,
+    [inner @ .., d]: [Axis<V>; 4],
+) -> V {
+    let face = face::<V, 8>(lattice, &inner);
+    let low = collapse(lattice.corners(cell, offset, &face), &inner);
+    blend(low, collapse(lattice.corners(cell, offset + d.stride, &face), &inner), d.fraction)
 }
 
 #[inline(always)]
@@ -196,33 +250,60 @@ impl<'a, V: Lanes> Walk<'a, V> {
 /// The sum is exact and is rounded once, so it is as monotone as simplex interpolation itself, and
 /// the order of tied axes does not matter.
 #[inline(always)]
-fn simplex<V: Lanes>(lattice: &impl Lattice<V>, cell: V, axes: &mut [Axis<V>]) -> V {
-    sort(axes);
+fn simplex<V: Lanes, L: Lattice<V>>(lattice: &L, cell: V, axes: &mut [Axis<V>]) -> V {
+    sort::<V, L::Form>(axes);
     let first = lattice.vertex(cell, 0);
     let (mut index, mut previous) = (cell, first);
     let mut sum = cell.splat(0).mul_exact(cell.splat(0));
-    for (step, axis) in axes.iter().enumerate() {
-        index = index + axis.work;
-        let next = lattice.vertex(index, step + 1);
-        sum = cell.add_exact(sum, (previous - next).mul_exact(axis.fraction));
-        previous = next;
-    }
+    each_axis::<L::Form>(
+        axes.len(),
+        #[inline(always)]
+        |step| {
+            let Some(axis) = axes.get(step) else { return };
+            index = index + axis.work;
+            let next = lattice.vertex(index, step + 1);
+            sum = cell.add_exact(sum, (previous - next).mul_exact(axis.fraction));
+            previous = next;
+        },
+    );
     first + cell.round(sum)
 }
 
 /// An insertion network: no branch depends on the data, so each lane sorts for itself.
 #[inline(always)]
-fn sort<V: Lanes>(axes: &mut [Axis<V>]) {
-    for end in 1..axes.len() {
-        let Some((sorted, [last, ..])) = axes.split_at_mut_checked(end) else { return };
-        let (mut fraction, mut stride) = (last.fraction, last.work);
-        for axis in sorted {
-            let (held, held_stride) = (axis.fraction, axis.work);
-            axis.work = held.if_greater(fraction, stride, held_stride);
-            stride = held.if_greater(fraction, held_stride, stride);
-            axis.fraction = held.min(fraction);
-            fraction = held.max(fraction);
+fn sort<V: Lanes, F: Form>(axes: &mut [Axis<V>]) {
+    each_axis::<F>(
+        axes.len(),
+        #[inline(always)]
+        |end| {
+            let Some((sorted, [last, ..])) = axes.split_at_mut_checked(end) else { return };
+            let (mut fraction, mut stride) = (last.fraction, last.work);
+            for axis in sorted {
+                let (held, held_stride) = (axis.fraction, axis.work);
+                axis.work = held.if_greater(fraction, stride, held_stride);
+                stride = held.if_greater(fraction, held_stride, stride);
+                axis.fraction = held.min(fraction);
+                fraction = held.max(fraction);
+            }
+            (last.fraction, last.work) = (fraction, stride);
+        },
+    );
+}
+
+/// A loop over the axes, written out if their number is known, as the compiler would not.
+#[inline(always)]
+fn each_axis<F: Form>(rank: usize, mut body: impl FnMut(usize)) {
+    macro_rules! written_out {
+        ($($axis:literal)*) => {$(
+            if const { matches!(F::RANK, Some(rank) if $axis < rank) } {
+                body($axis);
+            }
+        )*};
+    }
+    written_out!(0 1 2 3 4 5 6 7);
+    if const { F::RANK.is_none() } {
+        for axis in 0..rank {
+            body(axis);
         }
-        (last.fraction, last.work) = (fraction, stride);
     }
 }

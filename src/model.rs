@@ -15,7 +15,7 @@ use crate::{Backend, Input, LoadError, RowError, load};
 #[derive(Clone, Copy)]
 pub struct Model<'a> {
     pub(crate) tables: Tables<'a>,
-    pub(crate) kernels: Kernels,
+    pub(crate) kernels: Kernels<'a>,
     pub(crate) sections: &'a [u8],
     file: &'a [u8],
     input: InputType,
@@ -104,7 +104,7 @@ impl<'a> Model<'a> {
     }
 
     /// The score of a row.
-    #[inline]
+    #[inline(always)]
     pub fn score(&self, row: &[f32]) -> Result<f32, RowError> {
         Ok(self.finish(self.raw_units(row)?))
     }
@@ -146,7 +146,7 @@ impl<'a> Model<'a> {
     }
 
     /// The [`score`](Self::score) of any row with these [`raw_units`](Self::raw_units).
-    #[inline]
+    #[inline(always)]
     pub fn finish(&self, raw_units: i32) -> f32 {
         let output = &self.tables.output;
         output.to_floats(Scalar::new(output.calibrate(raw_units)))

@@ -116,6 +116,17 @@ impl<'a> Bank<'a> {
 }
 
 impl<'a> Grid<'a> {
+    /// A grid to search, whose keys lie `stride` apart.
+    #[cfg(simd)]
+    pub(crate) fn numeric(
+        rows: usize,
+        specials: usize,
+        keys: &'a [[u8; 4]],
+        stride: usize,
+    ) -> Self {
+        Self { feature: 0, rows, width: 1, specials, is_categorical: false, keys, stride }
+    }
+
     /// The number of knots or categories.
     #[inline(always)]
     pub fn knots(&self) -> usize {

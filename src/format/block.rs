@@ -1,4 +1,4 @@
-//! Blocks: up to 32 terms of one shape, interleaved so that a vector scores them all at once.
+//! Blocks: terms of one shape, interleaved so that a vector scores many at once.
 //!
 //! Axes are listed from the one that runs fastest through the vertices. A term without axes is
 //! additive: it has no vertices, and its value is the output of its one calibrator.
@@ -55,7 +55,7 @@ impl<'a> Iterator for Blocks<'a> {
 
 impl Block<'_> {
     /// The most terms in a block.
-    pub const MAX_TERMS: usize = 32;
+    pub const MAX_TERMS: usize = u8::MAX as usize;
 
     /// Whether every axis has two vertices, so that there is only one cell.
     #[inline(always)]

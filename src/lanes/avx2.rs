@@ -4,7 +4,7 @@ use core::arch::x86_64::*;
 
 use bytemuck::must_cast as cast;
 
-use super::isa::{binary_intrinsics, intrinsics};
+use super::isa::{binary_intrinsics, entry_points, intrinsics};
 use super::{Isa, Word};
 
 cpufeatures::new!(cpu, "avx2", "bmi1", "bmi2", "popcnt");
@@ -25,16 +25,7 @@ impl Isa for Avx2 {
     type Window = [[u8; 16]; 2];
     const MAX_WINDOWS: usize = 8;
 
-    #[inline(always)]
-    fn run<R>(self, job: impl FnOnce() -> R) -> R {
-        #[inline(never)]
-        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-        fn compiled<R>(job: impl FnOnce() -> R) -> R {
-            job()
-        }
-        // SAFETY: `self` proves that the CPU has these features.
-        unsafe { compiled(job) }
-    }
+    entry_points!(Avx2, "avx2,bmi1,bmi2,popcnt");
 
     binary_intrinsics! {
         add => _mm256_add_epi16 | _mm256_add_epi32;
@@ -128,6 +119,9 @@ impl Isa for Avx2 {
         fn if_floats_equal([a, b, then, otherwise]: [Register; 4]) -> Register {
             let mask = _mm256_cmp_ps::<_CMP_EQ_OQ>(cast(a), cast(b));
             cast(_mm256_blendv_ps(cast(otherwise), cast(then), mask))
+        }
+        fn floats_reach_bits(a: Register, b: Register) -> u32 {
+            _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_GE_OQ>(cast(a), cast(b))) as u32
         }
         fn truncate_floats(a: Register) -> Register {
             _mm256_cvttps_epi32(cast(a))

@@ -4,7 +4,7 @@ use core::arch::x86_64::*;
 
 use bytemuck::must_cast as cast;
 
-use super::isa::{binary_intrinsics, intrinsics};
+use super::isa::{binary_intrinsics, entry_points, intrinsics};
 use super::{Isa, Word};
 
 cpufeatures::new!(cpu, "avx512f", "avx512bw", "avx512vl", "bmi1", "bmi2", "popcnt");
@@ -25,16 +25,7 @@ impl Isa for Avx512 {
     type Window = [[u8; 64]; 2];
     const MAX_WINDOWS: usize = 12;
 
-    #[inline(always)]
-    fn run<R>(self, job: impl FnOnce() -> R) -> R {
-        #[inline(never)]
-        #[target_feature(enable = "avx512f,avx512bw,avx512vl,bmi1,bmi2,popcnt")]
-        fn compiled<R>(job: impl FnOnce() -> R) -> R {
-            job()
-        }
-        // SAFETY: `self` proves that the CPU has these features.
-        unsafe { compiled(job) }
-    }
+    entry_points!(Avx512, "avx512f,avx512bw,avx512vl,bmi1,bmi2,popcnt");
 
     binary_intrinsics! {
         add => _mm512_add_epi16 | _mm512_add_epi32;
@@ -126,6 +117,9 @@ impl Isa for Avx512 {
         }
         fn if_floats_equal([a, b, then, otherwise]: [Register; 4]) -> Register {
             _mm512_mask_blend_epi32(_mm512_cmp_ps_mask::<_CMP_EQ_OQ>(cast(a), cast(b)), otherwise, then)
+        }
+        fn floats_reach_bits(a: Register, b: Register) -> u32 {
+            _mm512_cmp_ps_mask::<_CMP_GE_OQ>(cast(a), cast(b)).into()
         }
         fn truncate_floats(a: Register) -> Register {
             _mm512_cvttps_epi32(cast(a))

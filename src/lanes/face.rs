@@ -2,6 +2,7 @@
 
 use bytemuck::Pod;
 
+use super::rarely;
 use crate::limits::MAX_FILE_BYTES;
 
 /// The offsets of the `N` corners of a face of a cell. The last is the greatest.
@@ -32,15 +33,16 @@ impl<const N: usize> Face<N> {
     #[inline(always)]
     pub fn read<T: Pod>(&self, table: &[u8], origin: usize) -> [T; N] {
         let mut corners = [T::zeroed(); N];
+        let origin = origin % MAX_FILE_BYTES;
         let reach = self.0.last().map_or(0, |last| last + size_of::<T>());
-        let bytes = table.get(origin..).and_then(|rest| rest.get(..reach));
-        debug_assert!(bytes.is_some(), "a face leaves its table");
-        if let Some(bytes) = bytes {
-            for (corner, &offset) in corners.iter_mut().zip(&self.0) {
-                // SAFETY: no offset passes the last, and `bytes` holds a `T` from that one on.
-                // Any bytes are a valid `T`.
-                *corner = unsafe { bytes.as_ptr().add(offset).cast::<T>().read_unaligned() };
-            }
+        let Some(bytes) = table.get(origin..origin + reach) else {
+            debug_assert!(false, "a face leaves its table");
+            return rarely(corners);
+        };
+        for (corner, &offset) in corners.iter_mut().zip(&self.0) {
+            // SAFETY: no offset passes the last, and `bytes` holds a `T` from that one on.
+            // Any bytes are a valid `T`.
+            *corner = unsafe { bytes.as_ptr().add(offset).cast::<T>().read_unaligned() };
         }
         corners
     }

@@ -4,6 +4,39 @@ use bytemuck::{Pod, Zeroable};
 
 use super::Word;
 
+/// A type with a lifetime that kernels work on. [`subjects`] declares them.
+pub(crate) trait Subject {
+    type Borrowing<'a>;
+}
+
+/// Code that [`Isa::compile`] makes a plain function of.
+pub(crate) trait Kernel {
+    type On: Subject;
+
+    /// Must be `#[inline(always)]`.
+    fn run<I: Isa>(
+        isa: I,
+        subject: &<Self::On as Subject>::Borrowing<'_>,
+        row: &[f32],
+        scratch: &mut [u8],
+    ) -> Option<i32>;
+}
+
+/// A [`Kernel`] for one instruction set. It gives 0 for `None`.
+pub(crate) type Compiled<S> = fn(&<S as Subject>::Borrowing<'_>, &[f32], &mut [u8]) -> i32;
+
+macro_rules! subjects {
+    ($($visibility:vis $name:ident = $type:ident),*) => {$(
+        $visibility struct $name;
+
+        impl $crate::lanes::Subject for $name {
+            type Borrowing<'a> = $type<'a>;
+        }
+    )*};
+}
+
+pub(crate) use subjects;
+
 /// A value of this type is proof that the CPU has the instruction set.
 ///
 /// Methods with a `W` work on lanes of that word; the others say what they work on.
@@ -16,6 +49,9 @@ pub(crate) trait Isa: Copy {
 
     /// Runs `job`, which must be `#[inline(always)]`, in a function compiled for this set.
     fn run<R>(self, job: impl FnOnce() -> R) -> R;
+
+    /// A kernel, compiled for this set, that a single call reaches.
+    fn compile<K: Kernel>(self) -> Compiled<K::On>;
 
     fn splat<W: Word>(self, value: i32) -> Self::Register;
     fn shl<W: Word>(self, a: Self::Register, bits: u32) -> Self::Register;
@@ -54,6 +90,8 @@ pub(crate) trait Isa: Copy {
     fn if_floats_reach(self, operands: [Self::Register; 4]) -> Self::Register;
     /// Of `[a, b, then, otherwise]`; false for NaN.
     fn if_floats_equal(self, operands: [Self::Register; 4]) -> Self::Register;
+    /// A bit for each lane, set where float `a` is at least `b`.
+    fn floats_reach_bits(self, a: Self::Register, b: Self::Register) -> u32;
     /// Rounds floats towards zero. Those that do not fit give any integer.
     fn truncate_floats(self, a: Self::Register) -> Self::Register;
     fn convert_to_floats(self, a: Self::Register) -> Self::Register;
@@ -122,4 +160,37 @@ macro_rules! binary_intrinsics {
     };
 }
 
-pub(super) use {binary_intrinsics, intrinsics};
+/// Defines the methods of an [`Isa`] that compile code with its features.
+macro_rules! entry_points {
+    ($isa:ident, $features:literal) => {
+        #[inline(always)]
+        fn run<R>(self, job: impl FnOnce() -> R) -> R {
+            #[inline(never)]
+            #[target_feature(enable = $features)]
+            fn compiled<R>(job: impl FnOnce() -> R) -> R {
+                job()
+            }
+            // SAFETY: `self` proves that the CPU has these features.
+            #[allow(unused_unsafe)]
+            unsafe {
+                compiled(job)
+            }
+        }
+
+        #[inline(always)]
+        fn compile<K: super::Kernel>(self) -> super::Compiled<K::On> {
+            #[target_feature(enable = $features)]
+            fn compiled<K: super::Kernel>() -> super::Compiled<K::On> {
+                // A closure has the features of the function around it.
+                |subject, row, scratch| K::run($isa(()), subject, row, scratch).unwrap_or(0)
+            }
+            // SAFETY: `self` proves that the CPU has these features.
+            #[allow(unused_unsafe)]
+            unsafe {
+                compiled::<K>()
+            }
+        }
+    };
+}
+
+pub(super) use {binary_intrinsics, entry_points, intrinsics};

@@ -7,11 +7,11 @@ use super::{Isa, Lanes, Vector, Word};
 /// A table of words, prepared for look-ups.
 #[derive(Clone, Copy)]
 pub(crate) struct Lookup<'a, I: Isa, W> {
-    /// Empty if the table is gathered from.
-    windows: &'a [I::Window],
     bytes: &'a [u8],
+    /// How many windows hold the table, or 0 if it is gathered from.
+    windows: usize,
     stride: usize,
-    word: PhantomData<W>,
+    lanes: PhantomData<(I, W)>,
 }
 
 impl<'a, I: Isa, W: Word> Lookup<'a, I, W> {
@@ -22,14 +22,9 @@ impl<'a, I: Isa, W: Word> Lookup<'a, I, W> {
     /// The first `entries` words of `bytes`.
     #[inline(always)]
     pub fn new(bytes: &'a [u8], entries: usize) -> Self {
-        let whole = bytes.get(..entries.div_ceil(Self::WINDOW) * size_of::<I::Window>());
-        let near = whole.filter(|_| entries <= Self::NEAR).unwrap_or_default();
-        Self { windows: bytemuck::try_cast_slice(near).unwrap_or_default(), ..Self::far(bytes, 1) }
-    }
-
-    #[inline(always)]
-    fn far(bytes: &'a [u8], stride: usize) -> Self {
-        Self { windows: &[], bytes, stride, word: PhantomData }
+        let windows = entries.wrapping_sub(1) / Self::WINDOW + 1;
+        let windows = if windows <= I::MAX_WINDOWS { windows } else { 0 };
+        Self { bytes, windows, stride: 1, lanes: PhantomData }
     }
 
     /// `entries` words of `bytes` that lie `stride` apart. If few, they are copied into `buffer`,
@@ -41,49 +36,85 @@ impl<'a, I: Isa, W: Word> Lookup<'a, I, W> {
         entries: usize,
         stride: usize,
         buffer: &'a mut [u8],
-    ) -> Self {
-        if stride == 1 {
-            return Self::new(bytes, entries);
-        } else if entries > Self::NEAR {
-            return Self::far(bytes, stride);
+    ) -> Option<Self> {
+        if stride == 1 || entries > Self::NEAR {
+            return Some(Self { stride, ..Self::new(bytes, entries) });
         }
-        let lanes = Vector::<I, W>::LANES;
-        for first in (0..entries).step_by(lanes) {
-            let rest = bytes.get(first * stride * W::BYTES..).unwrap_or_default();
-            Self::load_strided(isa, rest, lanes.min(entries - first), stride).store(buffer, first);
+        let (lanes, mut first) = (Vector::<I, W>::LANES, 0);
+        while first < entries {
+            let rest = bytes.get(first * stride * W::BYTES..)?;
+            Self::load_strided(isa, rest, lanes.min(entries - first), stride)
+                .store(buffer.get_mut(first * W::BYTES..)?)?;
+            first += lanes;
         }
-        Self::new(buffer, entries)
+        Some(Self::new(buffer, entries))
     }
 
     /// A vector whose first `lanes` lanes are the words of `bytes` that lie `stride` apart.
     #[inline(always)]
     pub fn load_strided(isa: I, bytes: &'a [u8], lanes: usize, stride: usize) -> Vector<I, W> {
         let lane = Vector::lane_numbers(isa);
-        let table = Self::new(bytes, lanes.saturating_sub(1) * stride + 1);
-        if table.windows.is_empty() {
-            lane.gather(bytes, stride, 0, lanes)
-        } else {
-            table.get(lane * lane.splat(stride as i32))
+        let table = Self::new(bytes, lanes.wrapping_sub(1) * stride + 1);
+        match table.permute([lane * lane.splat(stride as i32)], 1) {
+            Some([found]) => found,
+            None => lane.gather(bytes, stride, 0, lanes),
         }
+    }
+
+    #[inline(always)]
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
     }
 
     /// The entry at each lane's index; anything where that is out of range.
     #[inline(always)]
     pub fn get(&self, index: Vector<I, W>) -> Vector<I, W> {
-        let Some((first, rest)) = self.windows.split_first() else {
-            return index.gather(self.bytes, self.stride, 0, usize::MAX);
-        };
-        let isa = index.isa;
-        let mut found = index.with(isa.permute::<W>(first, index.register));
-        let mut passed = index.splat(-1);
-        for window in rest {
-            passed = passed + index.splat(Self::WINDOW as i32);
-            found = index.if_greater(
-                passed,
-                index.with(isa.permute::<W>(window, index.register)),
-                found,
-            );
-        }
+        let [found] = self.get_each([index], 1);
         found
+    }
+
+    /// [`get`](Self::get) for the first `used` of several vectors, in one pass over the table.
+    #[inline(always)]
+    pub fn get_each<const N: usize>(
+        &self,
+        mut indices: [Vector<I, W>; N],
+        used: usize,
+    ) -> [Vector<I, W>; N] {
+        if let Some(found) = self.permute(indices, used) {
+            return found;
+        }
+        for index in indices.iter_mut().take(used) {
+            *index = index.gather(self.bytes, self.stride, 0, usize::MAX);
+        }
+        indices
+    }
+
+    /// `None` for a large table, or one whose last window is cut short.
+    #[inline(always)]
+    fn permute<const N: usize>(
+        &self,
+        indices: [Vector<I, W>; N],
+        used: usize,
+    ) -> Option<[Vector<I, W>; N]> {
+        let bytes = self.bytes.get(..self.windows * size_of::<I::Window>())?;
+        let (first, mut rest) =
+            bytemuck::try_cast_slice::<_, I::Window>(bytes).ok()?.split_first()?;
+        let mut found = indices;
+        for index in found.iter_mut().take(used) {
+            index.register = index.isa.permute::<W>(first, index.register);
+        }
+        let mut passed = indices.first()?.splat(-1);
+        while let Some((window, later)) = rest.split_first() {
+            passed = passed + passed.splat(Self::WINDOW as i32);
+            for (found, index) in found.iter_mut().zip(indices).take(used) {
+                *found = index.if_greater(
+                    passed,
+                    index.with(index.isa.permute::<W>(window, index.register)),
+                    *found,
+                );
+            }
+            rest = later;
+        }
+        Some(found)
     }
 }

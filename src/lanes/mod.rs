@@ -15,6 +15,8 @@ pub(crate) mod avx512;
 mod isa;
 #[cfg(simd)]
 mod lookup;
+#[cfg(simd)]
+mod matrix;
 #[cfg(all(simd, target_arch = "aarch64"))]
 pub(crate) mod neon;
 #[cfg(simd)]
@@ -28,9 +30,10 @@ pub(crate) use face::Face;
 pub(crate) use scalar::{Scalar, Word};
 #[cfg(simd)]
 pub(crate) use {
-    isa::Isa,
+    isa::{Compiled, Isa, Kernel, Subject, subjects},
     lookup::Lookup,
-    vector::{Floats, Vector},
+    matrix::Matrix,
+    vector::{Floats, Vector, truncate_fraction},
 };
 
 /// Signed words, side by side. Arithmetic wraps, and `>>` keeps the sign.
@@ -71,6 +74,13 @@ pub(crate) trait IntoFloats: Lanes<Word = i32> {
     fn to_floats(self) -> Self::Floats;
     /// The floats with these bits.
     fn as_floats(self) -> Self::Floats;
+}
+
+/// Marks a path that no loaded model takes, so that checking for it is a branch and not a select.
+#[cold]
+#[inline(always)]
+pub(crate) fn rarely<T>(value: T) -> T {
+    value
 }
 
 /// The point a fraction of the way from `low` to `high`, correctly rounded.

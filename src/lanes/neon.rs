@@ -4,7 +4,7 @@ use core::arch::aarch64::*;
 
 use bytemuck::must_cast as cast;
 
-use super::isa::{binary_intrinsics, byte_indices, intrinsics};
+use super::isa::{binary_intrinsics, byte_indices, entry_points, intrinsics};
 use super::{Isa, Word};
 
 #[derive(Clone, Copy)]
@@ -24,10 +24,7 @@ impl Isa for Neon {
     type Window = [u8; 64];
     const MAX_WINDOWS: usize = 4;
 
-    #[inline(never)]
-    fn run<R>(self, job: impl FnOnce() -> R) -> R {
-        job()
-    }
+    entry_points!(Neon, "neon");
 
     binary_intrinsics! {
         add => vaddq_s16 | vaddq_s32;
@@ -94,6 +91,9 @@ impl Isa for Neon {
         }
         fn if_floats_equal([a, b, then, otherwise]: [Register; 4]) -> Register {
             vbslq_s32(vceqq_f32(cast(a), cast(b)), then, otherwise)
+        }
+        fn floats_reach_bits(a: Register, b: Register) -> u32 {
+            vaddvq_u32(vandq_u32(vcgeq_f32(cast(a), cast(b)), cast([1u32, 2, 4, 8])))
         }
         fn truncate_floats(a: Register) -> Register {
             vcvtq_s32_f32(cast(a))

@@ -51,31 +51,46 @@ impl<I: Isa, W: Word> Vector<I, W> {
             }
             bytes
         }
-        Self::load(isa, &const { counting(W::BYTES) }, 0)
+        Self::load(isa, &const { counting(W::BYTES) }).unwrap_or(Self::filled(isa, 0))
     }
 
-    /// The words from entry `index` on; zeros if a whole register is not there.
+    /// The words at the start of `bytes`, if a whole register is there.
     #[inline(always)]
-    pub fn load(isa: I, table: &[u8], index: usize) -> Self {
-        let start = index * W::BYTES;
-        let bytes = table.get(start..start + size_of::<I::Register>());
-        Self::new(isa, bytes.map_or(Zeroable::zeroed(), bytemuck::pod_read_unaligned))
+    pub fn load(isa: I, bytes: &[u8]) -> Option<Self> {
+        Some(Self::new(isa, bytemuck::pod_read_unaligned(bytes.get(..size_of::<I::Register>())?)))
     }
 
-    /// As [`load`](Self::load), from a table of `i16`.
+    /// Writes every lane at the start of `bytes`, if they all fit.
     #[inline(always)]
-    pub fn load_halves(isa: I, table: &[u8], index: usize) -> Self {
-        let halves = Vector::<I, i16>::load(isa, table, index).register;
+    pub fn store(self, bytes: &mut [u8]) -> Option<()> {
+        bytes
+            .get_mut(..size_of::<I::Register>())?
+            .copy_from_slice(bytemuck::bytes_of(&self.register));
+        Some(())
+    }
+
+    /// The first lanes of a register of `i16`.
+    #[inline(always)]
+    pub fn from_halves(isa: I, halves: I::Register) -> Self {
         Self::new(isa, if W::BYTES == 2 { halves } else { isa.widen(halves)[0] })
     }
 
-    /// Writes every lane from entry `index` on, if they all fit.
+    /// A vector for each register.
     #[inline(always)]
-    pub fn store(self, table: &mut [u8], index: usize) {
-        let start = index * W::BYTES;
-        if let Some(bytes) = table.get_mut(start..start + size_of::<I::Register>()) {
-            bytes.copy_from_slice(bytemuck::bytes_of(&self.register));
+    pub fn each<const N: usize>(isa: I, registers: [I::Register; N]) -> [Self; N] {
+        let mut vectors = [Self::filled(isa, 0); N];
+        for (vector, register) in vectors.iter_mut().zip(registers) {
+            vector.register = register;
         }
+        vectors
+    }
+
+    /// For each lane, the lane of `self` at its index; anything where that is out of range.
+    #[inline(always)]
+    pub fn shuffle(self, index: Self) -> Self {
+        let mut window = I::Window::zeroed();
+        self.store(bytemuck::bytes_of_mut(&mut window));
+        self.with(self.isa.permute::<W>(&window, index.register))
     }
 
     /// The lanes at 32 bits. Only the first [`PARTS`](Self::PARTS) count.
@@ -162,6 +177,15 @@ impl<I: Isa> Floats<I> {
     pub fn truncate(self) -> Vector<I, i32> {
         self.0.with(self.0.isa.truncate_floats(self.0.register))
     }
+}
+
+/// One lane of [`Floats::clamp_to_unit`], times `-2^bits`, as an integer.
+#[inline(always)]
+pub(crate) fn truncate_fraction<W: Word>(part: f32) -> i32 {
+    let part = if part > 0.0 { part } else { 0.0 };
+    let part = if part < 1.0 { part } else { 1.0 };
+    // SAFETY: the product lies in `-2^31..=0`. A saturating cast would check that again.
+    unsafe { (part * -((1u32 << W::FRACTION_BITS) as f32)).to_int_unchecked() }
 }
 
 macro_rules! operators {

@@ -4,7 +4,7 @@ use core::arch::wasm32::*;
 
 use bytemuck::must_cast as cast;
 
-use super::isa::{binary_intrinsics, byte_indices, intrinsics};
+use super::isa::{binary_intrinsics, byte_indices, entry_points, intrinsics};
 use super::{Isa, Word};
 
 #[derive(Clone, Copy)]
@@ -22,10 +22,7 @@ impl Isa for Simd128 {
     type Window = [u8; 16];
     const MAX_WINDOWS: usize = 6;
 
-    #[inline(never)]
-    fn run<R>(self, job: impl FnOnce() -> R) -> R {
-        job()
-    }
+    entry_points!(Simd128, "simd128");
 
     binary_intrinsics! {
         add => i16x8_add | i32x4_add;
@@ -94,6 +91,9 @@ impl Isa for Simd128 {
         }
         fn if_floats_equal([a, b, then, otherwise]: [v128; 4]) -> v128 {
             v128_bitselect(then, otherwise, f32x4_eq(a, b))
+        }
+        fn floats_reach_bits(a: v128, b: v128) -> u32 {
+            i32x4_bitmask(f32x4_ge(a, b)).into()
         }
         fn truncate_floats(a: v128) -> v128 {
             i32x4_trunc_sat_f32x4(a)

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use monolattice::Capacity;
 use monolattice::format::{
-    self, Bank, BankKind, Block, InputType, Payload, Precision, Settings, section,
+    self, Bank, BankKind, Block, InputType, Interpolation, Payload, Precision, Settings, section,
 };
 
 use super::sections;
@@ -26,9 +26,10 @@ pub(super) fn pack(tables: &Tables, spec: &Spec) -> Result<Vec<u8>> {
         put_bank(&mut banks, bank, settings.input);
     }
     for block in
-        terms.chunk_by(|a, b| a.sizes == b.sizes).flat_map(|alike| alike.chunks(Block::MAX_TERMS))
+        terms.chunk_by(|a, b| a.sizes == b.sizes).flat_map(|alike| alike.chunks(terms_in_a_block(&alike[0], settings.precision)))
     {
-        put_block(&mut blocks, block, settings.precision);
+        let together = if is_quicker_apart(block, settings.interpolation) { 1 } else { block.len() };
+block.chunks(together).for_each(|terms| put_block(&mut blocks, terms, settings.precision));
     }
     banks.push(0);
     blocks.push(0);
@@ -122,6 +123,22 @@ fn put_bank(bytes: &mut Vec<u8>, grids: &[Grid], input: InputType) {
             bytes.extend(key.map_or(Bank::PADDING, |&key| key_bytes(key, input)));
         }
     }
+}
+
+/// Whole vectors of terms: several, while that keeps a block within the first-level cache.
+fn terms_in_a_block(term: &Term, precision: Precision) -> usize {
+    const LANES: usize = 32;
+    let vectors = (16 << 10) / (LANES * term.values.len().max(1) * precision.word_bytes());
+    LANES * vectors.clamp(1, Block::MAX_TERMS / LANES)
+}
+
+/// A large multilinear cube with a block to itself is scored with its vertices in the lanes, which
+/// beats a block that leaves most lanes empty. The costs are instructions.
+fn is_quicker_apart(terms: &[Term], interpolation: Interpolation) -> bool {
+    let Term { sizes, values, .. } = &terms[0];
+    interpolation == Interpolation::Multilinear
+        && sizes.iter().all(|&size| size == 2)
+        && terms.len() * (250 + values.len() / 8) < 4 * values.len()
 }
 
 fn put_block(bytes: &mut Vec<u8>, terms: &[Term], precision: Precision) {

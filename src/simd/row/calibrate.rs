@@ -1,252 +1,209 @@
-//! Calibrates one row: searches a bank's grids together, then blends each grid's calibrators together.
+//! Calibrates one row, a vector of grids at a time.
 
-use heapless::Vec;
+use core::marker::PhantomData;
 
-use crate::calibrate::locate;
+use super::search::{Bisect, Codes, Scan, Search};
 use crate::format::{Bank, BankKind, Banks};
-use crate::lanes::{Face, Floats, Isa, Lanes, Lookup, Vector, Word, blend};
+use crate::lanes::{Compiled, Isa, Kernel, Lanes, Lookup, Matrix, Vector, Word, blend};
 use crate::model::Tables;
 use crate::simd::place::Places;
 
-/// Rows of up to this many registers are permuted rather than gathered from.
-const STAGED: usize = 8;
 /// With more knots than this for each grid, searching each alone beats scanning them together.
 const SCAN_KNOTS: usize = 128;
 
-/// Writes the output of every calibrator, and may write up to a register past the last.
+/// As many grids of a bank as there are lanes.
+#[derive(Clone, Copy)]
+pub(super) struct GridStep<'a> {
+    kernel: Compiled<OnGrids>,
+    /// The feature, the rows and the width of each grid.
+    pub lists: Matrix<'a>,
+    /// The special values, then the knots.
+    pub keys: Matrix<'a>,
+    /// From the first grid's table on.
+    outputs: &'a [u8],
+    /// Where in the scratch the first calibrator's output goes.
+    written: u32,
+    pub count: u8,
+    pub specials: u8,
+}
+
+crate::lanes::subjects!(OnGrids = GridStep);
+
+impl GridStep<'_> {
+    /// Writes the output of each calibrator, and may write up to a register past the last.
+    #[inline(always)]
+    pub fn run(&self, row: &[f32], calibrated: &mut [u8]) {
+        (self.kernel)(self, row, calibrated);
+    }
+
+    /// One of [`lists`](Self::lists).
+    #[inline(always)]
+    pub fn list<I: Isa>(&self, isa: I, index: usize) -> Option<Vector<I, i32>> {
+        Some(Vector::from_halves(isa, self.lists.first(3)?.row(index)))
+    }
+}
+
+/// Hands each step of a model to `take`, until that returns `None`.
 #[inline(always)]
-pub(super) fn calibrate<I: Isa, W: Word>(
+pub(super) fn plan<'a, I: Isa, W: Word>(
     isa: I,
-    tables: &Tables,
-    row: &[f32],
-    calibrated: &mut [u8],
-) {
-    isa.run(
-        #[inline(always)]
-        || {
-            let mut staged = Vec::<I::Register, STAGED>::new();
-            let values = stage(isa, row, &mut staged);
-            let mut cursor =
-                Cursor { outputs: tables.outputs, entry: 0, calibrated, calibrator: 0 };
-            let lanes = Vector::<I, i32>::LANES;
-            for bank in Banks(tables.banks) {
-                let mut first = 0;
-                while first < bank.count {
-                    let count = lanes.min(bank.count - first);
-                    let places = if bank.knots > SCAN_KNOTS * bank.count {
-                        locate_each::<I, W>(isa, &bank, first, count, row)
-                    } else {
-                        let value = Floats(values.get(Vector::load_halves(isa, bank.body, first)));
-                        locate_together::<I, W>(&bank, first, value)
-                    };
-                    if bank.kind == BankKind::Uniform && bank.knots <= SCAN_KNOTS {
-                        cursor.blend_together::<I, W>(
-                            places,
-                            count,
-                            1 + bank.specials + bank.knots,
-                        );
-                    } else {
-                        cursor.blend_each::<I, W>(places, &bank, first, count);
-                    }
-                    first += lanes;
+    tables: &Tables<'a>,
+    mut take: impl FnMut(GridStep<'a>) -> Option<()>,
+) -> Option<()> {
+    let lanes = Vector::<I, i32>::LANES;
+    let (mut outputs, mut written) = (tables.outputs, 0);
+    for bank in Banks(tables.banks) {
+        for first in (0..bank.count).step_by(lanes) {
+            let count = lanes.min(bank.count - first);
+            let (mut entries, mut columns, mut widest) = (0, 0, 0);
+            if bank.kind == BankKind::Uniform {
+                (entries, columns, widest) = (count * bank.grid(first).rows, count, 1);
+            } else {
+                for grid in (first..first + count).map(|index| bank.grid(index)) {
+                    (entries, columns, widest) = (
+                        entries + grid.rows * grid.width,
+                        columns + grid.width,
+                        grid.width.max(widest),
+                    );
                 }
             }
-        },
-    );
-}
-
-/// The row as a table. A short one is copied, since its own memory may end inside a window.
-#[inline(always)]
-fn stage<'a, I: Isa>(
-    isa: I,
-    row: &'a [f32],
-    staged: &'a mut Vec<I::Register, STAGED>,
-) -> Lookup<'a, I, i32> {
-    let lanes = Vector::<I, i32>::LANES;
-    if row.len() > STAGED * lanes {
-        return Lookup::new(bytemuck::must_cast_slice(row), row.len());
-    }
-    let mut rest = row;
-    while !rest.is_empty() {
-        for _ in 0..size_of::<I::Window>() / size_of::<I::Register>() {
-            // There is room, as the row is short.
-            let _ = staged.push(isa.load_floats(rest));
-            rest = rest.get(lanes..).unwrap_or_default();
+            take(GridStep {
+                kernel: kernel::<I, W>(isa, &bank, widest),
+                lists: Matrix::new(bank.body.get(2 * first..)?, 3, 2 * bank.count)?,
+                keys: Matrix::new(
+                    bank.keys().get(4 * first..)?,
+                    bank.specials + bank.knots,
+                    4 * bank.count,
+                )
+                .or(Matrix::new(bank.body, 1, 0))?,
+                outputs,
+                written: written as u32,
+                count: count as u8,
+                specials: bank.specials as u8,
+            })?;
+            outputs = outputs.get(entries * W::BYTES..)?;
+            written += columns * W::BYTES;
         }
     }
-    Lookup::new(bytemuck::must_cast_slice(staged), row.len())
+    Some(())
 }
 
 #[inline(always)]
-fn locate_each<I: Isa, W: Word>(
-    isa: I,
-    bank: &Bank,
-    first: usize,
-    count: usize,
-    row: &[f32],
-) -> Places<I> {
-    let mut found = [[0; Bank::MAX_GRIDS]; 2];
-    let [rows, fractions] = &mut found;
-    for (index, (found_row, fraction)) in rows.iter_mut().zip(fractions).enumerate().take(count) {
-        let grid = bank.grid(first + index);
-        let place =
-            locate(&grid, row.get(grid.feature).copied().unwrap_or_default(), W::FRACTION_BITS);
-        (*found_row, *fraction) = (place.row as i32, place.fraction);
-    }
-    let found = bytemuck::bytes_of(&found);
-    Places { row: Vector::load(isa, found, 0), fraction: Vector::load(isa, found, Bank::MAX_GRIDS) }
-}
-
-#[inline(always)]
-fn locate_together<I: Isa, W: Word>(bank: &Bank, first: usize, value: Floats<I>) -> Places<I> {
-    let isa = value.0.isa;
-    if bank.kind == BankKind::Categorical {
-        return Places::of_categories(
-            value,
-            Vector::load_halves(isa, bank.body, bank.count + first),
-        );
-    }
-    let keys = Keys { isa, bytes: bank.keys(), first, count: bank.count };
-    let (segment, knots) = keys.search(value, bank.specials, bank.knots.wrapping_sub(1));
-    let mut places = Places::of_numbers::<W>(value, segment + segment.splat(1), knots);
-    for special in (0..bank.specials).rev() {
-        places.divert(value, Floats(keys.load(special)), special);
-    }
-    places
-}
-
-/// The keys of the grids in the lanes.
-struct Keys<'a, I> {
-    isa: I,
-    bytes: &'a [u8],
-    first: usize,
-    count: usize,
-}
-
-impl<I: Isa> Keys<'_, I> {
-    #[inline(always)]
-    fn load(&self, index: usize) -> Vector<I, i32> {
-        Vector::load(self.isa, self.bytes, index * self.count + self.first)
-    }
-
-    /// The knots of eight segments.
-    #[inline(always)]
-    fn load_nine(&self, index: usize) -> [Vector<I, i32>; 9] {
-        let eight = Face::<8>::new(|bit| (4 * self.count) << bit);
-        let mut knots = [self.load(index + 8); 9];
-        let registers = eight.read(self.bytes, 4 * (index * self.count + self.first));
-        for (knot, register) in knots.iter_mut().zip(registers) {
-            knot.register = register;
-        }
-        knots
-    }
-
-    /// The last of the segments from `start` on that begins at or below `value`, or else the
-    /// first, with its two knots.
-    #[inline(always)]
-    #[expect(clippy::indexing_slicing, reason = "the indices are constants below nine")]
-    fn search(
-        &self,
-        value: Floats<I>,
-        start: usize,
-        segments: usize,
-    ) -> (Vector<I, i32>, [Floats<I>; 2]) {
-        let mut segment = value.0.splat(start as i32);
-        if segments < 8 {
-            let (mut low, mut high) = (self.load(start), self.load(start + 1));
-            let (mut knot, mut number) = (high, segment);
-            for index in start + 2..start + 1 + segments {
-                let next = self.load(index);
-                number = number + number.splat(1);
-                segment = value.if_reaches(Floats(knot), number, segment);
-                low = value.if_reaches(Floats(knot), knot, low);
-                high = value.if_reaches(Floats(knot), next, high);
-                knot = next;
+fn kernel<I: Isa, W: Word>(isa: I, bank: &Bank, widest: usize) -> Compiled<OnGrids> {
+    let is_uniform = bank.kind == BankKind::Uniform && bank.knots <= SCAN_KNOTS;
+    macro_rules! blending {
+        ($search:ty) => {
+            if widest <= Vector::<I, W>::LANES {
+                isa.compile::<Calibrate<W, $search, Each<false>>>()
+            } else {
+                isa.compile::<Calibrate<W, $search, Each<true>>>()
             }
-            return (segment, [Floats(low), Floats(high)]);
-        }
-        // Pick a run of eight segments, then halve it: about one select for each knot.
-        let mut knots = self.load_nine(start);
-        let (mut run, last_run) = (start, start + segments - 8);
-        while run < last_run {
-            run = last_run.min(run + 8);
-            let next = self.load_nine(run);
-            segment = value.if_reaches(Floats(next[0]), segment.splat(run as i32), segment);
-            for index in 0..9 {
-                knots[index] = value.if_reaches(Floats(next[0]), next[index], knots[index]);
-            }
-        }
-        for half in [4, 2, 1] {
-            let middle = Floats(knots[half]);
-            segment = value.if_reaches(middle, segment + segment.splat(half as i32), segment);
-            for index in 0..half + 1 {
-                knots[index] = value.if_reaches(middle, knots[index + half], knots[index]);
-            }
-        }
-        (segment, [Floats(knots[0]), Floats(knots[1])])
+        };
+    }
+    match bank.knots {
+        0 => blending!(Codes),
+        1..5 => blending!(Scan<1>),
+        5..9 if is_uniform => isa.compile::<Calibrate<W, Scan<4>, Together>>(),
+        5..9 => blending!(Scan<4>),
+        _ if is_uniform => isa.compile::<Calibrate<W, Scan<8>, Together>>(),
+        knots if knots <= SCAN_KNOTS * bank.count => blending!(Scan<8>),
+        _ => isa.compile::<Calibrate<W, Bisect, Each<true>>>(),
     }
 }
 
-/// Where the next grid's table starts, and where its calibrators' outputs go.
-struct Cursor<'a> {
-    outputs: &'a [u8],
-    entry: usize,
-    calibrated: &'a mut [u8],
-    calibrator: usize,
+struct Calibrate<W, S, B>(PhantomData<(W, S, B)>);
+
+impl<W: Word, S: Search, B: Blend> Kernel for Calibrate<W, S, B> {
+    type On = OnGrids;
+
+    #[inline(always)]
+    fn run<I: Isa>(isa: I, step: &GridStep, row: &[f32], calibrated: &mut [u8]) -> Option<i32> {
+        let places = S::places::<I, W>(isa, step, row)?;
+        B::blend::<I, W, S>(step, places, calibrated.get_mut(step.written as usize..)?).map(|()| 0)
+    }
 }
 
-impl Cursor<'_> {
-    /// Blends `count` grids that have one calibrator each, a grid to a lane.
-    #[inline(always)]
-    fn blend_together<I: Isa, W: Word>(&mut self, places: Places<I>, count: usize, rows: usize) {
-        let lane = Vector::lane_numbers(places.row.isa);
-        let index = Vector::<I, W>::from_parts([lane * lane.splat(rows as i32) + places.row; 2]);
-        let table = Lookup::new(
-            self.outputs.get(self.entry * W::BYTES..).unwrap_or_default(),
-            count * rows,
-        );
-        let fraction = Vector::from_parts([places.fraction; 2]);
-        blend(table.get(index), table.get(index + index.splat(1)), fraction)
-            .store(self.calibrated, self.calibrator);
-        self.entry += count * rows;
-        self.calibrator += count;
-    }
-
-    /// Blends one grid after another, a calibrator to a lane.
-    #[inline(always)]
-    fn blend_each<I: Isa, W: Word>(
-        &mut self,
+/// A way from the places in some grids to the outputs of their calibrators.
+trait Blend {
+    fn blend<I: Isa, W: Word, S: Search>(
+        step: &GridStep,
         places: Places<I>,
-        bank: &Bank,
-        first: usize,
-        count: usize,
-    ) {
-        let isa = places.row.isa;
-        let rows = Vector::<I, i32>::load_halves(isa, bank.body, bank.count + first);
-        let widths = Vector::<I, i32>::load_halves(isa, bank.body, 2 * bank.count + first);
-        let mut lanes = [[0i32; Bank::MAX_GRIDS]; 4];
-        for (lane, vector) in
-            lanes.iter_mut().zip([widths, rows * widths, places.row * widths, places.fraction])
-        {
-            vector.store(bytemuck::bytes_of_mut(lane), 0);
-        }
-        let [widths, sizes, starts, fractions] = &lanes;
-        let grids = widths.iter().zip(sizes).zip(starts.iter().zip(fractions)).take(count);
-        for ((&width, &size), (&start, &fraction)) in grids {
-            let (width, low) = (width as u32 as usize, self.entry + start as u32 as usize);
-            let fraction = Vector::<I, W>::filled(isa, fraction);
-            let mut column = 0;
+        calibrated: &mut [u8],
+    ) -> Option<()>;
+}
+
+/// For a uniform bank: a grid to a lane.
+struct Together;
+
+/// One grid after another, a calibrator to a lane. A `WIDE` grid may take several registers.
+struct Each<const WIDE: bool>;
+
+impl Blend for Together {
+    #[inline(always)]
+    fn blend<I: Isa, W: Word, S>(
+        step: &GridStep,
+        places: Places<I>,
+        calibrated: &mut [u8],
+    ) -> Option<()> {
+        let (isa, rows) = (places.row.isa, step.keys.last() + 2);
+        let low = Vector::lane_numbers(isa) * Vector::filled(isa, rows as i32) + places.row;
+        let high = low + low.splat(1);
+        let table = Lookup::<I, W>::new(step.outputs, usize::from(step.count) * rows);
+        let [low, high] = if Vector::<I, W>::PARTS == 2 {
+            // Half of the lanes are spare, so one look-up finds both ends.
+            let both = table.get(Vector::from_parts([low, high]));
+            [
+                both,
+                both.shuffle(
+                    Vector::lane_numbers(isa) + both.splat(Vector::<I, i32>::LANES as i32),
+                ),
+            ]
+        } else {
+            table.get_each([Vector::from_parts([low; 2]), Vector::from_parts([high; 2])], 2)
+        };
+        blend(low, high, Vector::from_parts([places.fraction; 2])).store(calibrated)
+    }
+}
+
+impl<const WIDE: bool> Blend for Each<WIDE> {
+    #[inline(always)]
+    fn blend<I: Isa, W: Word, S: Search>(
+        step: &GridStep,
+        places: Places<I>,
+        calibrated: &mut [u8],
+    ) -> Option<()> {
+        let (isa, register) = (places.row.isa, size_of::<I::Register>());
+        let pitches = step.list(isa, 2)? << W::BYTES.ilog2();
+        let lanes = [pitches, step.list(isa, 1)? * pitches, places.row * pitches, places.fraction];
+        let lanes = [lanes[0].register, lanes[1].register, lanes[2].register, lanes[3].register];
+        let [pitches, sizes, starts, fractions]: [&[u32]; 4] =
+            lanes.each_ref().map(|lanes| bytemuck::cast_slice(core::slice::from_ref(lanes)));
+        let (outputs, mut table, mut written) = (step.outputs, 0u32, 0u32);
+        for lane in 0..pitches.len().min(step.count.into()) {
+            let pitch = *pitches.get(lane)?;
+            let fraction = Vector::<I, W>::filled(isa, *fractions.get(lane)? as i32);
+            let (start, mut column) = (table.wrapping_add(*starts.get(lane)?), 0u32);
             loop {
-                let high = Vector::load(isa, self.outputs, low + width + column);
-                blend(Vector::load(isa, self.outputs, low + column), high, fraction)
-                    .store(self.calibrated, self.calibrator + column);
-                column += Vector::<I, W>::LANES;
-                if column >= width {
+                let (low, to) =
+                    (start.wrapping_add(column) as usize, written.wrapping_add(column) as usize);
+                let value = match outputs.get(low..low + pitch as usize + register) {
+                    Some(rows) if S::BLENDS => blend(
+                        Vector::load(isa, rows)?,
+                        Vector::load(isa, rows.get(pitch as usize..)?)?,
+                        fraction,
+                    ),
+                    // The row after a grid's last is never blended in, and may lie past the file.
+                    _ => Vector::load(isa, outputs.get(low..low + register)?)?,
+                };
+                value.store(calibrated.get_mut(to..to + register)?)?;
+                column += register as u32;
+                if !WIDE || column >= pitch {
                     break;
                 }
             }
-            self.entry += size as u32 as usize;
-            self.calibrator += width;
+            table = table.wrapping_add(*sizes.get(lane)?);
+            written = written.wrapping_add(pitch);
         }
+        Some(())
     }
 }

@@ -1,52 +1,152 @@
 //! Scores one row, with its grids, its calibrators and then its lattices side by side.
+//!
+//! A small model takes only a few hundred instructions, so reading its headers would double them.
+//! Loading therefore makes a plan: a step for each vector of grids and each block, with its tables
+//! checked and its kernel chosen. A model with too many steps to keep plans them as it goes.
 
 mod calibrate;
+mod lone;
+mod search;
+mod table;
 mod terms;
 
-use bytemuck::Zeroable;
-use heapless::Vec;
+use core::marker::PhantomData;
 
-use super::Line;
-use crate::lanes::{Isa, Word};
+use bytemuck::Zeroable;
+use heapless::vec::{Vec, VecView};
+
+use self::calibrate::GridStep;
+use self::table::Table;
+use self::terms::BlockStep;
+use super::{Line, fits_lanes};
+use crate::lanes::{Compiled, Isa, Kernel, Word};
 use crate::limits::MAX_CALIBRATORS;
 use crate::model::Tables;
+use crate::scalar;
 
-/// Vectors are stored and permuted whole, so the scratch runs this far past the last calibrator.
-const SLACK_LINES: usize = 2;
-const MOST_LINES: usize = lines::<i32>(MAX_CALIBRATORS);
+/// How to score a row of one model.
+#[derive(Clone, Copy)]
+#[expect(clippy::large_enum_variant, reason = "there is no heap to box it on")]
+pub(super) enum Plan<'a> {
+    Table(Table<'a>),
+    Kept(Steps<'a>),
+    /// Plans each step when it comes to it.
+    AsItGoes(Compiled<OnTables>),
+    Scalar,
+}
 
+/// The steps of a small model.
+#[derive(Clone, Copy)]
+pub(super) struct Steps<'a> {
+    kernel: Compiled<OnSteps>,
+    grids: [Option<GridStep<'a>>; 6],
+    blocks: [Option<BlockStep<'a>>; 5],
+}
+
+crate::lanes::subjects!(pub(super) OnSteps = Steps, pub(super) OnTables = Tables);
+
+impl<'a> Plan<'a> {
+    pub fn new<I: Isa, W: Word>(isa: I, tables: &Tables<'a>) -> Self {
+        if !fits_lanes(tables) {
+            Self::AsItGoes(isa.compile::<Large<W, false>>())
+        } else if let Some(table) = Table::new::<I, W>(isa, tables) {
+            Self::Table(table)
+        } else {
+            Steps::new::<I, W>(isa, tables)
+                .map_or(Self::AsItGoes(isa.compile::<Large<W, true>>()), Self::Kept)
+        }
+    }
+
+    /// The raw score, in the model's units.
+    #[inline(always)]
+    pub fn raw_units(&self, tables: &Tables, row: &[f32]) -> i32 {
+        let sum = match self {
+            Self::Table(table) => (table.kernel)(table, row, &mut []),
+            Self::Kept(steps) => (steps.kernel)(steps, row, &mut []),
+            Self::AsItGoes(kernel) => return kernel(tables, row, &mut []),
+            Self::Scalar => return scalar::raw_units(tables, row),
+        };
+        sum.wrapping_add(tables.bias)
+    }
+}
+
+/// The lines of scratch for these calibrators. Vectors are stored and permuted whole, so it runs
+/// past the last.
 const fn lines<W: Word>(calibrators: usize) -> usize {
-    (calibrators * W::BYTES) / size_of::<Line>() + SLACK_LINES
+    calibrators * W::BYTES / size_of::<Line>() + 2
 }
 
-/// The raw score, in the model's units.
-#[inline(always)]
-pub(super) fn score<I: Isa, W: Word>(isa: I, tables: &Tables, row: &[f32]) -> i32 {
-    if lines::<W>(tables.calibrators) > 8 {
-        return score_large::<I, W>(isa, tables, row);
+impl<'a> Steps<'a> {
+    fn new<I: Isa, W: Word>(isa: I, tables: &Tables<'a>) -> Option<Self> {
+        let kernel = match lines::<W>(tables.calibrators) {
+            ..=4 => isa.compile::<Small<4>>(),
+            5..=8 => isa.compile::<Small<8>>(),
+            9..=16 => isa.compile::<Small<16>>(),
+            17..=32 => isa.compile::<Small<32>>(),
+            _ => return None,
+        };
+        let mut steps = Self { kernel, grids: [None; _], blocks: [None; _] };
+        let (mut grids, mut blocks) = (steps.grids.iter_mut(), steps.blocks.iter_mut());
+        calibrate::plan::<I, W>(isa, tables, |step| grids.next().map(|kept| *kept = Some(step)))?;
+        terms::plan::<I, W>(isa, tables, |step| blocks.next().map(|kept| *kept = Some(step)))?;
+        Some(steps)
     }
-    score_in::<I, W>(isa, tables, row, &mut [Line::zeroed(); 8])
 }
 
+/// Runs kept steps. It clears all of its scratch, which is quicker than clearing part of it.
+struct Small<const LINES: usize>;
+
+impl<const LINES: usize> Kernel for Small<LINES> {
+    type On = OnSteps;
+
+    #[inline(always)]
+    fn run<I: Isa>(_: I, steps: &Steps, row: &[f32], _: &mut [u8]) -> Option<i32> {
+        let mut scratch = [Line::zeroed(); LINES];
+        let scratch = bytemuck::bytes_of_mut(&mut scratch);
+        for step in steps.grids.iter().map_while(Option::as_ref) {
+            step.run(row, scratch);
+        }
+        let blocks = steps.blocks.iter().map_while(Option::as_ref);
+        Some(blocks.fold(0, |sum, step| sum.wrapping_add(step.run(scratch))))
+    }
+}
+
+/// Takes stack in proportion to the model. Unless it `FITS` the lanes, they only calibrate.
+struct Large<W, const FITS: bool>(PhantomData<W>);
+
+impl<W: Word, const FITS: bool> Kernel for Large<W, FITS> {
+    type On = OnTables;
+
+    #[inline(always)]
+    fn run<I: Isa>(isa: I, tables: &Tables, row: &[f32], _: &mut [u8]) -> Option<i32> {
+        let lines = lines::<W>(tables.calibrators);
+        let job = |scratch: &mut VecView<Line>| {
+            scratch.resize(lines, Line::zeroed()).ok()?;
+            let bytes = bytemuck::must_cast_slice_mut(scratch);
+            calibrate::plan::<I, W>(isa, tables, |step| {
+                step.run(row, bytes);
+                Some(())
+            })?;
+            if !FITS {
+                return Some(scalar::sum_terms::<W>(tables, bytemuck::must_cast_slice(scratch)));
+            }
+            let mut sum = tables.bias;
+            terms::plan::<I, W>(isa, tables, |step| {
+                sum = sum.wrapping_add(step.run(bytes));
+                Some(())
+            })?;
+            Some(sum)
+        };
+        match lines {
+            ..=48 => on_stack::<48>(&job),
+            49..=256 => on_stack::<256>(&job),
+            _ => on_stack::<{ self::lines::<i32>(MAX_CALIBRATORS) }>(&job),
+        }
+    }
+}
+
+/// Never inlined, or the caller's frame would have the size of the largest.
 #[inline(never)]
-fn score_large<I: Isa, W: Word>(isa: I, tables: &Tables, row: &[f32]) -> i32 {
-    /// Never inlined, or the caller's frame would have the size of the largest.
-    #[inline(never)]
-    fn on_stack<I: Isa, W: Word, const LINES: usize>(isa: I, tables: &Tables, row: &[f32]) -> i32 {
-        let mut scratch = Vec::<Line, LINES>::new();
-        // The caller has picked a size with room.
-        let _ = scratch.resize(lines::<W>(tables.calibrators), Line::zeroed());
-        score_in::<I, W>(isa, tables, row, &mut scratch)
-    }
-    match lines::<W>(tables.calibrators) {
-        ..=48 => on_stack::<I, W, 48>(isa, tables, row),
-        49..=256 => on_stack::<I, W, 256>(isa, tables, row),
-        _ => on_stack::<I, W, MOST_LINES>(isa, tables, row),
-    }
-}
-
-#[inline(always)]
-fn score_in<I: Isa, W: Word>(isa: I, tables: &Tables, row: &[f32], scratch: &mut [Line]) -> i32 {
-    calibrate::calibrate::<I, W>(isa, tables, row, bytemuck::must_cast_slice_mut(scratch));
-    terms::sum::<I, W>(isa, tables, scratch)
+fn on_stack<const LINES: usize>(job: &dyn Fn(&mut VecView<Line>) -> Option<i32>) -> Option<i32> {
+    job(&mut Vec::<Line, LINES>::new())
 }

@@ -2,112 +2,159 @@
 
 use core::marker::PhantomData;
 
-use crate::format::{Block, Blocks, Interpolation};
-use crate::lanes::{Face, Isa, Lanes, Lookup, Vector, Word};
-use crate::lattice::{Form, Lattice, interpolate};
+use super::lone::Lone;
+use crate::format::{Block, Blocks};
+use crate::lanes::{Compiled, Face, Isa, Kernel, Lanes, Lookup, Matrix, Vector, Word};
+use crate::lattice::{Form, KNOWN_RANKS, Lattice, interpolate};
 use crate::model::Tables;
-use crate::scalar;
-use crate::simd::{Line, PerForm, fits_lanes};
+use crate::simd::form::{WithForm, restate};
 
-/// The raw score, given the output of every calibrator.
-#[inline(always)]
-pub(super) fn sum<I: Isa, W: Word>(isa: I, tables: &Tables, calibrated: &[Line]) -> i32 {
-    isa.run(
-        #[inline(always)]
-        || {
-            let positions =
-                Lookup::<I, W>::new(bytemuck::must_cast_slice(calibrated), tables.calibrators);
-            let (mut sums, mut sum) = (Vector::<I, i32>::filled(isa, 0), tables.bias);
-            for block in Blocks(tables.blocks, W::PRECISION) {
-                if fits_lanes(&block, tables) {
-                    AddBlock { positions: &positions, sums: &mut sums }.specialise(
-                        isa,
-                        &block,
-                        tables.interpolation,
-                    );
-                } else {
-                    let calibrated: &[W] = bytemuck::must_cast_slice(calibrated);
-                    sum = sum.wrapping_add(scalar::sum_block(
-                        &block,
-                        tables.interpolation,
-                        calibrated,
-                    ));
-                }
-            }
-            sum.wrapping_add(isa.sum(sums.register))
-        },
-    )
+/// One block.
+#[derive(Clone, Copy)]
+pub(super) struct BlockStep<'a> {
+    kernel: Compiled<OnBlock>,
+    pub block: Block<'a>,
+    /// The calibrators of the whole model.
+    calibrators: u32,
+    /// A bit for the first corner of each cell, or 0 if gathering beats scanning those.
+    cells: u64,
 }
 
-struct AddBlock<'a, I: Isa, W> {
-    positions: &'a Lookup<'a, I, W>,
-    sums: &'a mut Vector<I, i32>,
-}
+crate::lanes::subjects!(pub(super) OnBlock = BlockStep);
 
-impl<I: Isa, W: Word> PerForm<I> for AddBlock<'_, I, W> {
+impl BlockStep<'_> {
+    /// The sum of the block's terms, given the output of every calibrator.
     #[inline(always)]
-    fn run<F: Form>(self, block: &Block, interpolation: Interpolation) {
-        let Self { positions, sums } = self;
-        let isa = sums.isa;
-        let mut first = 0;
-        while first < block.count {
-            let values = block.values.get(first * W::BYTES..).unwrap_or_default();
-            let terms =
-                Terms::<I, W, F> { isa, block, first, values, positions, form: PhantomData };
-            let value = interpolate(&terms, block, interpolation);
+    pub fn run(&self, calibrated: &mut [u8]) -> i32 {
+        (self.kernel)(self, &[], calibrated)
+    }
+}
+
+/// Hands each step of a model to `take`, until that returns `None`.
+#[inline(always)]
+pub(super) fn plan<'a, I: Isa, W: Word>(
+    isa: I,
+    tables: &Tables<'a>,
+    mut take: impl FnMut(BlockStep<'a>) -> Option<()>,
+) -> Option<()> {
+    let lanes = Vector::<I, W>::LANES;
+    for block in Blocks(tables.blocks, W::PRECISION) {
+        let kernel = if Lone::<W>::suits::<I>(&block, tables.interpolation) {
+            isa.compile::<Lone<W>>()
+        } else {
+            Choice::<I, W>(isa, PhantomData).with_form_of(&block, tables.interpolation)
+        };
+        let cells = if block.is_cube() { None } else { cell_starts(&block) };
+        let cells = cells.filter(|cells| cells.count_ones() as usize <= 2 * lanes.min(block.count));
+        take(BlockStep {
+            kernel,
+            block,
+            calibrators: tables.calibrators as u32,
+            cells: cells.unwrap_or(0),
+        })?;
+    }
+    Some(())
+}
+
+struct Choice<I, W>(I, PhantomData<W>);
+
+impl<I: Isa, W: Word> WithForm for Choice<I, W> {
+    type Result = Compiled<OnBlock>;
+
+    #[inline(always)]
+    fn with<F: Form>(self) -> Self::Result {
+        self.0.compile::<Sum<W, F>>()
+    }
+}
+
+struct Sum<W, F>(PhantomData<(W, F)>);
+
+impl<W: Word, F: Form> Kernel for Sum<W, F> {
+    type On = OnBlock;
+
+    #[inline(always)]
+    fn run<I: Isa>(isa: I, step: &BlockStep, _: &[f32], calibrated: &mut [u8]) -> Option<i32> {
+        let block = restate::<F>(step.block)?;
+        let calibrated = Lookup::<I, W>::new(calibrated, step.calibrators as usize);
+        let (mut first, mut sums) = (0, Vector::<I, i32>::filled(isa, 0));
+        loop {
+            // Otherwise every address in the loop is worked out before it, and spilled.
+            let block =
+                Block { count: usize::from(core::hint::black_box(block.count) as u8), ..block };
+            let terms = Terms::<I, W, F>::new(isa, &block, first, calibrated, step.cells)?;
+            let value = interpolate(&terms, &block, F::RULE);
             let left = value.splat((block.count - first) as i32);
-            let value = left.if_greater(Vector::lane_numbers(isa), value, value.splat(0));
-            for part in value.to_parts().into_iter().take(Vector::<I, W>::PARTS) {
-                *sums = *sums + part;
-            }
+            let [low, high] =
+                left.if_greater(Vector::lane_numbers(isa), value, value.splat(0)).to_parts();
+            sums = sums + if Vector::<I, W>::PARTS == 2 { low + high } else { low };
             first += Vector::<I, W>::LANES;
+            if first >= block.count {
+                return Some(isa.sum(sums.register));
+            }
         }
     }
 }
 
-/// The terms of a block from `first` on.
+/// Those terms of a block that are in the lanes.
 struct Terms<'a, I: Isa, W, F> {
-    form: PhantomData<F>,
     isa: I,
     block: &'a Block<'a>,
-    first: usize,
-    /// From the first lane's first vertex on.
-    values: &'a [u8],
-    positions: &'a Lookup<'a, I, W>,
+    /// The lanes in use. Gathering them costs about as much as scanning that many vertices.
+    lanes: usize,
+    calibrators: Matrix<'a>,
+    calibrated: Lookup<'a, I, W>,
+    /// For a known rank, all fetched in one pass over `calibrated`.
+    positions: [Vector<I, W>; KNOWN_RANKS],
+    vertices: Matrix<'a>,
+    cells: u64,
+    form: PhantomData<F>,
 }
 
-impl<I: Isa, W: Word, F: Form> Terms<'_, I, W, F> {
-    /// The lanes in use. A gather costs about as much as scanning that many vertices.
+impl<'a, I: Isa, W: Word, F: Form> Terms<'a, I, W, F> {
     #[inline(always)]
-    fn lanes(&self) -> usize {
-        Vector::<I, W>::LANES.min(self.block.count - self.first)
+    fn new(
+        isa: I,
+        block: &'a Block<'a>,
+        first: usize,
+        calibrated: Lookup<'a, I, W>,
+        cells: u64,
+    ) -> Option<Self> {
+        let axes = block.rank.max(1);
+        let calibrators = Matrix::new(block.calibrators.get(2 * first..)?, axes, 2 * block.count)?;
+        let mut positions = [Vector::filled(isa, 0); KNOWN_RANKS];
+        if const { F::RANK.is_some() } {
+            for (axis, position) in positions.iter_mut().enumerate().take(axes) {
+                *position = Vector::from_halves(isa, calibrators.row(axis));
+            }
+            positions = calibrated.get_each(positions, axes);
+        }
+        let vertices = Matrix::new(
+            block.values.get(first * W::BYTES..)?,
+            block.vertices,
+            block.count * W::BYTES,
+        )?;
+        let lanes = Vector::<I, W>::LANES.min(block.count - first);
+        Some(Self {
+            isa,
+            block,
+            lanes,
+            calibrators,
+            calibrated,
+            positions,
+            vertices,
+            cells,
+            form: PhantomData,
+        })
     }
 
     #[inline(always)]
     fn load(&self, vertex: usize) -> Vector<I, W> {
-        Vector::load(self.isa, self.values, vertex * self.block.count)
+        Vector::new(self.isa, self.vertices.row(vertex))
     }
 
     #[inline(always)]
-    fn load_face<const N: usize>(&self, vertex: usize, face: &Face<N>) -> [Vector<I, W>; N] {
-        let mut corners = [Vector::filled(self.isa, 0); N];
-        for (corner, register) in
-            corners.iter_mut().zip(face.read(self.values, vertex * self.pitch()))
-        {
-            corner.register = register;
-        }
-        corners
-    }
-
-    /// The index of the first corner of the last cell.
-    #[inline(always)]
-    fn last_cell(&self) -> usize {
-        let (mut stride, mut diagonal) = (1, 0);
-        for axis in 0..F::rank(self.block) {
-            diagonal += stride;
-            stride *= self.block.size(axis);
-        }
-        self.block.vertices - 1 - diagonal
+    fn gather(&self, index: Vector<I, W>) -> Vector<I, W> {
+        index.gather(self.vertices.bytes(), self.block.count, 1, self.lanes)
     }
 }
 
@@ -116,13 +163,15 @@ impl<I: Isa, W: Word, F: Form> Lattice<Vector<I, W>> for Terms<'_, I, W, F> {
 
     #[inline(always)]
     fn position(&self, axis: usize) -> Vector<I, W> {
-        let index = axis * self.block.count + self.first;
-        self.positions.get(Vector::load_halves(self.isa, self.block.calibrators, index))
+        match self.positions.get(axis) {
+            Some(&position) if const { F::RANK.is_some() } => position,
+            _ => self.calibrated.get(Vector::from_halves(self.isa, self.calibrators.row(axis))),
+        }
     }
 
     #[inline(always)]
     fn pitch(&self) -> usize {
-        self.block.count * W::BYTES
+        1
     }
 
     #[inline(always)]
@@ -132,48 +181,70 @@ impl<I: Isa, W: Word, F: Form> Lattice<Vector<I, W>> for Terms<'_, I, W, F> {
         offset: usize,
         face: &Face<N>,
     ) -> [Vector<I, W>; N] {
-        let mut corners = self.load_face(offset, face);
+        let Some(mut corners) = self.vertices.face(offset, face) else { return [cell; N] };
         if F::CUBE {
-            return corners;
+            return Vector::each(self.isa, corners);
         }
-        let last_cell = self.last_cell();
-        if last_cell > 3 * self.lanes() {
-            for (corner, &bytes) in corners.iter_mut().zip(face.offsets()) {
-                let values = self.values.get(offset * self.pitch() + bytes..).unwrap_or_default();
-                *corner = cell.gather(values, self.block.count, 1, self.lanes());
+        if self.cells == 0 {
+            for (corner, &further) in corners.iter_mut().zip(face.offsets()) {
+                *corner = self.gather(cell + cell.splat((offset + further) as i32)).register;
             }
-            return corners;
         }
-        let mut passed = cell.splat(0);
-        for start in 1..last_cell + 1 {
-            for (corner, next) in corners.iter_mut().zip(self.load_face(start + offset, face)) {
-                *corner = cell.if_greater(passed, next, *corner);
+        let mut later = self.cells & !1;
+        while later != 0 {
+            let start = later.trailing_zeros() as usize;
+            later &= later - 1;
+            let passed = cell.splat(start as i32 - 1);
+            let Some(next) = self.vertices.face::<_, N>(start + offset, face) else { break };
+            for (corner, next) in corners.iter_mut().zip(next) {
+                *corner = cell.if_greater(passed, cell.with(next), cell.with(*corner)).register;
             }
-            passed = passed + cell.splat(1);
         }
-        corners
+        Vector::each(self.isa, corners)
     }
 
     #[inline(always)]
     fn vertex(&self, index: Vector<I, W>, steps: usize) -> Vector<I, W> {
-        let (rank, Block { vertices, count, .. }) = (F::rank(self.block), *self.block);
+        let Block { rank, vertices, .. } = *self.block;
         if F::CUBE && (steps == 0 || steps == rank) {
             return self.load(if steps == 0 { 0 } else { vertices - 1 });
         }
+        if const { !F::CUBE || F::RANK.is_none() } {
+            return self.gather(index);
+        }
         match corners_at(rank, steps) {
-            Some([first, rest @ ..])
-                if F::CUBE && (rank <= 4 || rest.len() <= 2 * self.lanes()) =>
-            {
+            Some([first, rest @ ..]) if rest.len() < Vector::<I, W>::LANES => {
                 let mut found = self.load((*first).into());
                 for &corner in rest {
-                    let skipped = index.splat(corner.into());
-                    found = skipped.if_greater(index, found, self.load(corner.into()));
+                    found = index.if_greater(
+                        index.splat(i32::from(corner) - 1),
+                        self.load(corner.into()),
+                        found,
+                    );
                 }
                 found
             }
-            _ => index.gather(self.values, count, 1, self.lanes()),
+            _ => self.gather(index),
         }
     }
+}
+
+/// A bit for the first corner of each cell, if they all fit.
+#[inline(always)]
+fn cell_starts(block: &Block) -> Option<u64> {
+    let (mut starts, mut stride, mut last) = (1u64, 1, 0);
+    for axis in 0..block.rank {
+        let size = block.size(axis);
+        last += size.wrapping_sub(2) * stride;
+        if last >= 64 {
+            return None;
+        }
+        for _ in 2..size {
+            starts |= starts << stride;
+        }
+        stride *= size;
+    }
+    Some(starts)
 }
 
 /// The corners of a cube of up to eight axes that lie `steps` edges from its first, in rising order.
@@ -181,7 +252,7 @@ impl<I: Isa, W: Word, F: Form> Lattice<Vector<I, W>> for Terms<'_, I, W, F> {
 fn corners_at(rank: usize, steps: usize) -> Option<&'static [u8]> {
     /// The corners at each distance, and how many of them a cube of each rank has.
     #[expect(clippy::indexing_slicing, reason = "evaluated while compiling")]
-    static BY_DISTANCE: [([u8; 70], [u8; 9]); 9] = {
+    const BY_DISTANCE: [([u8; 70], [u8; 9]); 9] = {
         let mut table = [([0; 70], [0; 9]); 9];
         let mut corner = 0u32;
         while corner < 256 {
@@ -196,6 +267,6 @@ fn corners_at(rank: usize, steps: usize) -> Option<&'static [u8]> {
         }
         table
     };
-    let (corners, counts) = BY_DISTANCE.get(steps)?;
+    let (corners, counts) = const { &BY_DISTANCE }.get(steps)?;
     corners.get(..(*counts.get(rank)?).into())
 }

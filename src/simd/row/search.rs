@@ -1,0 +1,129 @@
+//! Finds the places of one row's values, a grid to a lane.
+
+use super::calibrate::GridStep;
+use crate::calibrate::locate;
+use crate::format::{Bank, Grid};
+use crate::lanes::{Floats, Isa, Lanes, Vector, Word};
+use crate::simd::place::Places;
+
+/// Rows of up to this many registers are shuffled rather than gathered from.
+const SHUFFLED: usize = 6;
+
+/// A way to find the places for the grids of a step.
+pub(super) trait Search {
+    /// Whether a place can lie between two rows.
+    const BLENDS: bool = true;
+
+    fn places<I: Isa, W: Word>(isa: I, step: &GridStep, row: &[f32]) -> Option<Places<I>>;
+}
+
+/// For a categorical bank.
+pub(super) struct Codes;
+
+/// Picks a run of `RUN` segments and then halves it, which is about one select for each knot.
+/// The bank needs more than `RUN` knots.
+pub(super) struct Scan<const RUN: usize>;
+
+/// A binary search of each grid alone, for a few grids with very many knots.
+pub(super) struct Bisect;
+
+impl Search for Codes {
+    const BLENDS: bool = false;
+
+    #[inline(always)]
+    fn places<I: Isa, W: Word>(isa: I, step: &GridStep, row: &[f32]) -> Option<Places<I>> {
+        Some(Places::of_categories(fetch(row, step.list(isa, 0)?)?, step.list(isa, 1)?))
+    }
+}
+
+impl<const RUN: usize> Search for Scan<RUN> {
+    #[inline(always)]
+    #[expect(clippy::indexing_slicing, reason = "the indices are constants below nine")]
+    fn places<I: Isa, W: Word>(isa: I, step: &GridStep, row: &[f32]) -> Option<Places<I>> {
+        let value = fetch(row, step.list(isa, 0)?)?;
+        let (mut run, last_run) = (usize::from(step.specials), step.keys.last().checked_sub(RUN)?);
+        let mut knots = load_run::<I, RUN>(isa, step, run)?;
+        let mut segment = value.0.splat(run as i32);
+        while run < last_run {
+            run = last_run.min(run + RUN);
+            let next = load_run::<I, RUN>(isa, step, run)?;
+            segment = value.if_reaches(Floats(next[0]), segment.splat(run as i32), segment);
+            for index in 0..RUN + 1 {
+                knots[index] = value.if_reaches(Floats(next[0]), next[index], knots[index]);
+            }
+        }
+        for level in 1..RUN.ilog2() + 1 {
+            let half = RUN >> level;
+            let middle = Floats(knots[half]);
+            segment = value.if_reaches(middle, segment + segment.splat(half as i32), segment);
+            for index in 0..5 {
+                knots[index] = value.if_reaches(middle, knots[index + half], knots[index]);
+            }
+        }
+        let ends = [Floats(knots[0]), Floats(knots[1])];
+        let mut places = Places::of_numbers::<W>(value, segment + segment.splat(1), ends);
+        for special in (0..step.specials.into()).rev() {
+            places.divert(value, Floats(segment.with(step.keys.row(special))), special);
+        }
+        Some(places)
+    }
+}
+
+impl Search for Bisect {
+    #[inline(always)]
+    fn places<I: Isa, W: Word>(isa: I, step: &GridStep, row: &[f32]) -> Option<Places<I>> {
+        let (mut rows, mut fractions) = ([0; Bank::MAX_GRIDS], [0; Bank::MAX_GRIDS]);
+        let [features, grid_rows]: [[u16; Bank::MAX_GRIDS]; 2] =
+            [step.lists.row(0), step.lists.row(1)];
+        let grids = features.into_iter().zip(grid_rows).take(step.count.into());
+        for (lane, (feature, grid_rows)) in grids.enumerate() {
+            let keys = step.keys.bytes().as_chunks().0.get(lane..)?;
+            let grid =
+                Grid::numeric(grid_rows.into(), step.specials.into(), keys, step.keys.pitch() / 4);
+            let place = locate(&grid, *row.get(usize::from(feature))?, W::FRACTION_BITS);
+            (*rows.get_mut(lane)?, *fractions.get_mut(lane)?) = (place.row as i32, place.fraction);
+        }
+        let row = Vector::load(isa, bytemuck::bytes_of(&rows))?;
+        Some(Places { row, fraction: Vector::load(isa, bytemuck::bytes_of(&fractions))? })
+    }
+}
+
+/// Each lane's feature of a row. The row may end where its page does, so no load may pass it.
+#[inline(always)]
+fn fetch<I: Isa>(row: &[f32], feature: Vector<I, i32>) -> Option<Floats<I>> {
+    let (isa, lanes) = (feature.isa, Vector::<I, i32>::LANES);
+    if row.len() <= lanes {
+        return Some(Floats(feature.with(isa.load_floats(row)).shuffle(feature)));
+    }
+    let bytes = bytemuck::must_cast_slice(row);
+    if row.len() > SHUFFLED * lanes {
+        return Some(Floats(feature.gather(bytes, 1, 0, lanes)));
+    }
+    let mut found = Vector::load(isa, bytes)?.shuffle(feature);
+    let (mut start, last) = (0, row.len() - lanes);
+    while start < last {
+        start = last.min(start + lanes);
+        let index = feature - feature.splat(start as i32);
+        found = index.if_greater(
+            index.splat(-1),
+            Vector::load(isa, bytes.get(4 * start..)?)?.shuffle(index),
+            found,
+        );
+    }
+    Some(Floats(found))
+}
+
+/// The knots of `RUN` segments, up to eight.
+#[inline(always)]
+fn load_run<I: Isa, const RUN: usize>(
+    isa: I,
+    step: &GridStep,
+    start: usize,
+) -> Option<[Vector<I, i32>; 9]> {
+    let (starts, end) = step.keys.run::<_, RUN>(start)?;
+    let mut knots = [Vector::new(isa, end); 9];
+    for (knot, register) in knots.iter_mut().zip(starts) {
+        knot.register = register;
+    }
+    Some(knots)
+}
