@@ -28,16 +28,9 @@ pub(crate) trait Form {
 /// The greatest rank that a [`Form`] may know.
 pub(crate) const KNOWN_RANKS: usize = 8;
 
-/// The [`Form`] of a kernel that takes any block.
-pub(crate) struct AnyForm;
-
-impl Form for AnyForm {}
-
 /// The inputs and the vertices of the lattice in each lane.
 pub(crate) trait Lattice<V: Lanes> {
     type Form: Form;
-    /// Whether to unroll four axes rather than two.
-    const UNROLL: bool = true;
 
     /// The output of the calibrator that feeds an axis.
     fn position(&self, axis: usize) -> V;
@@ -77,21 +70,38 @@ pub(crate) fn interpolate<V: Lanes, L: Lattice<V>>(
     if block.rank == 0 {
         return first;
     }
-
-    let mut axes = Vec::<Axis<V>, MAX_AXES>::new();
+    // Only a plain array is kept in registers; only a `Vec` is not filled beforehand.
+    let mut known = [Axis::new(first, 0); KNOWN_RANKS];
+    let mut unknown = Vec::<Axis<V>, MAX_AXES>::new();
     let (mut cell, mut stride) = (first.splat(0), 1);
-    for axis in 0..block.rank {
-        let position = if axis == 0 { first } else { lattice.position(axis) };
-        let size = if L::Form::CUBE { 2 } else { block.size(axis) };
-        let (index, fraction) = split(position, size);
-        if !L::Form::CUBE {
-            cell = cell + index * first.splat(stride as i32);
-        }
-        // Loading has checked the rank against the capacity.
-        let _ = axes.push(Axis::new(fraction, stride));
-        stride *= size;
-    }
-    interpolate_cell(lattice, cell, &mut axes, interpolation)
+    each_axis::<L::Form>(
+        block.rank,
+        #[inline(always)]
+        |number| {
+            let size = if L::Form::CUBE { 2 } else { block.size(number) };
+            let position = if const { L::Form::RANK.is_some() } && number == 0 {
+                first
+            } else {
+                lattice.position(number)
+            };
+            let (index, fraction) = split(position, size);
+            if !L::Form::CUBE {
+                cell = cell + index * first.splat(stride as i32);
+            }
+            let axis = Axis::new(fraction, stride);
+            match known.get_mut(number) {
+                Some(place) if const { L::Form::RANK.is_some() } => *place = axis,
+                // Loading has checked the rank against the capacity.
+                _ => _ = unknown.push(axis),
+            }
+            stride *= size;
+        },
+    );
+    let axes = match L::Form::RANK {
+        Some(rank) => known.get_mut(..rank).unwrap_or_default(),
+        None => &mut unknown[..],
+    };
+    interpolate_cell(lattice, cell, axes, interpolation)
 }
 
 /// The value of a lattice, given each lane's cell and its place in that.
@@ -136,8 +146,7 @@ fn multilinear<V: Lanes, L: Lattice<V>>(lattice: &L, cell: V, axes: &mut [Axis<V
         [e, d, c, b, a] if const { matches!(L::Form::RANK, Some(5)) } => {
             five_axes(lattice, cell, 0, [*a, *b, *c, *d, *e])
         }
-        [outer @ .., d, c, b, a] if const { L::UNROLL && matches!(L::Form::RANK, None | Some(4)) } =>
-        {
+        [outer @ .., d, c, b, a] if const { matches!(L::Form::RANK, None | Some(4)) } => {
             let mut walk = Walk::new(outer);
             loop {
                 let value = four_axes(lattice, cell, walk.offset, [*a, *b, *c, *d]);
@@ -146,20 +155,13 @@ fn multilinear<V: Lanes, L: Lattice<V>>(lattice: &L, cell: V, axes: &mut [Axis<V
                 }
             }
         }
-        [c, b, a] if const { L::UNROLL && matches!(L::Form::RANK, None | Some(3)) } => {
+        [c, b, a] if const { matches!(L::Form::RANK, None | Some(3)) } => {
             let inner = [*a, *b, *c];
             collapse(lattice.corners(cell, 0, &face::<V, 8>(lattice, &inner)), &inner)
         }
-        [outer @ .., b, a] if const { matches!(L::Form::RANK, None | Some(2)) } => {
+        [b, a] if const { matches!(L::Form::RANK, None | Some(2)) } => {
             let inner = [*a, *b];
-            let face = face::<V, 4>(lattice, &inner);
-            let mut walk = Walk::new(outer);
-            loop {
-                let value = collapse(lattice.corners(cell, walk.offset, &face), &inner);
-                if let Some(value) = walk.finish_face(value) {
-                    return value;
-                }
-            }
+            collapse(lattice.corners(cell, 0, &face::<V, 4>(lattice, &inner)), &inner)
         }
         [a] if const { matches!(L::Form::RANK, None | Some(1)) } => {
             collapse(lattice.corners(cell, 0, &face::<V, 2>(lattice, &[*a])), &[*a])
@@ -204,11 +206,13 @@ fn collapse<V: Lanes, const N: usize, const RANK: usize>(
     axes: &[Axis<V>; RANK],
 ) -> V {
     const { assert!(N == 1 << RANK) };
-    // One flat loop, which unrolls even when building for size.
-    for pair in 0..N - 1 {
-        let level = RANK - 1 - (N - 1 - pair).ilog2() as usize;
-        let index = pair - (N - (N >> level));
-        corners[index] = blend(corners[2 * index], corners[2 * index + 1], axes[level].fraction);
+    for level in 0..RANK {
+        for pair in 0..N / 2 {
+            if pair < N >> (level + 1) {
+                corners[pair] =
+                    blend(corners[2 * pair], corners[2 * pair + 1], axes[level].fraction);
+            }
+        }
     }
     corners[0]
 }
@@ -280,8 +284,14 @@ fn sort<V: Lanes, F: Form>(axes: &mut [Axis<V>]) {
             let (mut fraction, mut stride) = (last.fraction, last.work);
             for axis in sorted {
                 let (held, held_stride) = (axis.fraction, axis.work);
-                axis.work = held.if_greater(fraction, stride, held_stride);
-                stride = held.if_greater(fraction, held_stride, stride);
+                let later = held.if_greater(fraction, held_stride, stride);
+                // In memory, a second select would become a masked store, which the next load waits for.
+                axis.work = if const { F::RANK.is_some() } {
+                    held.if_greater(fraction, stride, held_stride)
+                } else {
+                    held_stride + stride - later
+                };
+                stride = later;
                 axis.fraction = held.min(fraction);
                 fraction = held.max(fraction);
             }

@@ -19,6 +19,9 @@ pub struct Model<'a> {
     pub(crate) sections: &'a [u8],
     file: &'a [u8],
     input: InputType,
+    /// What a unit is worth, if the raw score is the score. Small models gain a tenth by it.
+    #[cfg(simd)]
+    plain_unit: Option<f32>,
 }
 
 /// What the kernels read. Each table runs on to the end of the file, so vectors can load past it.
@@ -64,7 +67,18 @@ impl<'a> Model<'a> {
             output: Output::new(&payload),
         };
         let kernels = Kernels::fastest(&tables);
-        Ok(Self { tables, kernels, sections: payload.sections, file, input: settings.input })
+        Ok(Self {
+            tables,
+            kernels,
+            sections: payload.sections,
+            file,
+            input: settings.input,
+            #[cfg(simd)]
+            plain_unit: (payload.curve.is_empty()
+                && settings.link == crate::format::Link::Identity
+                && settings.raw_exponent == settings.output_exponent)
+                .then(|| tables.output.raw_unit()),
+        })
     }
 
     /// The same model on another back end, if this build and CPU have it. Scores do not change.
@@ -148,6 +162,15 @@ impl<'a> Model<'a> {
     /// The [`score`](Self::score) of any row with these [`raw_units`](Self::raw_units).
     #[inline(always)]
     pub fn finish(&self, raw_units: i32) -> f32 {
+        #[cfg(simd)]
+        if let Some(unit) = self.plain_unit {
+            return raw_units as f32 * unit;
+        }
+        self.calibrate_and_link(raw_units)
+    }
+
+    #[cfg_attr(simd, inline(never))]
+    fn calibrate_and_link(&self, raw_units: i32) -> f32 {
         let output = &self.tables.output;
         output.to_floats(Scalar::new(output.calibrate(raw_units)))
     }

@@ -4,9 +4,11 @@ use bytemuck::{Pod, Zeroable};
 
 use super::Word;
 
-/// A type with a lifetime that kernels work on. [`subjects`] declares them.
+/// A type with a lifetime that kernels work on. [`subject`] declares one.
 pub(crate) trait Subject {
     type Borrowing<'a>;
+    /// What else its kernels take, beside scratch space.
+    type Argument: ?Sized;
 }
 
 /// Code that [`Isa::compile`] makes a plain function of.
@@ -17,25 +19,27 @@ pub(crate) trait Kernel {
     fn run<I: Isa>(
         isa: I,
         subject: &<Self::On as Subject>::Borrowing<'_>,
-        row: &[f32],
+        argument: &<Self::On as Subject>::Argument,
         scratch: &mut [u8],
     ) -> Option<i32>;
 }
 
 /// A [`Kernel`] for one instruction set. It gives 0 for `None`.
-pub(crate) type Compiled<S> = fn(&<S as Subject>::Borrowing<'_>, &[f32], &mut [u8]) -> i32;
+pub(crate) type Compiled<S> =
+    fn(&<S as Subject>::Borrowing<'_>, &<S as Subject>::Argument, &mut [u8]) -> i32;
 
-macro_rules! subjects {
-    ($($visibility:vis $name:ident = $type:ident),*) => {$(
-        $visibility struct $name;
+macro_rules! subject {
+    ($name:ident = $type:ident, $argument:ty) => {
+        pub(super) struct $name;
 
         impl $crate::lanes::Subject for $name {
             type Borrowing<'a> = $type<'a>;
+            type Argument = $argument;
         }
-    )*};
+    };
 }
 
-pub(crate) use subjects;
+pub(crate) use subject;
 
 /// A value of this type is proof that the CPU has the instruction set.
 ///
@@ -180,9 +184,17 @@ macro_rules! entry_points {
         #[inline(always)]
         fn compile<K: super::Kernel>(self) -> super::Compiled<K::On> {
             #[target_feature(enable = $features)]
+            fn kernel<K: super::Kernel>(
+                subject: &<K::On as super::Subject>::Borrowing<'_>,
+                argument: &<K::On as super::Subject>::Argument,
+                scratch: &mut [u8],
+            ) -> i32 {
+                K::run($isa(()), subject, argument, scratch).unwrap_or(0)
+            }
+            #[target_feature(enable = $features)]
             fn compiled<K: super::Kernel>() -> super::Compiled<K::On> {
-                // A closure has the features of the function around it.
-                |subject, row, scratch| K::run($isa(()), subject, row, scratch).unwrap_or(0)
+                // Only code that has the features may make a safe pointer of it.
+                kernel::<K>
             }
             // SAFETY: `self` proves that the CPU has these features.
             #[allow(unused_unsafe)]

@@ -61,9 +61,10 @@ impl<'a, I: Isa, W: Word> Lookup<'a, I, W> {
         }
     }
 
+    /// Whether the table is small enough to permute.
     #[inline(always)]
-    pub fn bytes(&self) -> &'a [u8] {
-        self.bytes
+    pub fn is_near(&self) -> bool {
+        self.windows > 0
     }
 
     /// The entry at each lane's index; anything where that is out of range.

@@ -30,7 +30,7 @@ pub(crate) use face::Face;
 pub(crate) use scalar::{Scalar, Word};
 #[cfg(simd)]
 pub(crate) use {
-    isa::{Compiled, Isa, Kernel, Subject, subjects},
+    isa::{Compiled, Isa, Kernel, Subject, subject},
     lookup::Lookup,
     matrix::Matrix,
     vector::{Floats, Vector, truncate_fraction},

@@ -164,11 +164,24 @@ fn blend_columns<I: Isa, W: Word>(
     buffer: &mut [u8],
     mut results: &mut [I::Register],
 ) -> Option<()> {
+    let lanes = Vector::<I, W>::LANES;
+    let whole = Lookup::<I, W>::new(outputs, grid.rows * grid.width);
+    let lane = Vector::<I, W>::lane_numbers(isa);
+    let first_column = lane * lane.splat(grid.width as i32);
     for column in 0..grid.width {
-        let table =
-            Lookup::column(isa, outputs.get(column * W::BYTES..)?, grid.rows, grid.width, buffer)?;
         let tile;
         (tile, results) = results.split_at_mut_checked(found.len())?;
+        if grid.rows <= lanes && whole.is_near() {
+            let outputs = whole.get(first_column + lane.splat(column as i32));
+            for (result, &[row, fraction]) in tile.iter_mut().zip(found) {
+                *result =
+                    blend(outputs.shuffle(row), outputs.shuffle(row + row.splat(1)), fraction)
+                        .register;
+            }
+            continue;
+        }
+        let table =
+            Lookup::column(isa, outputs.get(column * W::BYTES..)?, grid.rows, grid.width, buffer)?;
         for (result, &[row, fraction]) in tile.iter_mut().zip(found) {
             *result = if grid.is_categorical {
                 table.get(row).register

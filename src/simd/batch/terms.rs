@@ -3,11 +3,14 @@
 use core::marker::PhantomData;
 
 use crate::format::{Block, Blocks};
-use crate::lanes::{Face, Isa, Lanes, Lookup, Matrix, Vector, Word, rarely};
+use crate::lanes::{Face, Isa, Lanes, Lookup, Matrix, Vector, Word};
 use crate::lattice::{Form, Lattice, interpolate};
 use crate::limits::MAX_AXES;
 use crate::model::Tables;
 use crate::simd::form::{WithForm, restate};
+
+/// The vertices of the largest multilinear cube that has a form of its own.
+const MOST_SPLATS: usize = 64;
 
 /// Adds every term to `sums`, given the output of every calibrator.
 #[inline(always)]
@@ -53,6 +56,7 @@ impl<I: Isa, W: Word> Add<'_, I, W> {
         let block = &restate::<F>(block)?;
         let vectors = sums.len();
         let mut inputs = [calibrated.get(..vectors)?; MAX_AXES];
+        let mut splats = [Vector::<I, W>::filled(isa, 0); MOST_SPLATS];
         for term in 0..block.count {
             for (axis, input) in inputs.iter_mut().enumerate().take(block.rank.max(1)) {
                 *input =
@@ -66,6 +70,11 @@ impl<I: Isa, W: Word> Add<'_, I, W> {
             } else {
                 Lookup::column(isa, values, block.vertices, block.count, buffer)?
             };
+            if const { Rows::<I, W, F>::SPLATS } {
+                for (vertex, splat) in splats.iter_mut().enumerate().take(block.vertices) {
+                    *splat = splat.splat(W::from_le(vertices.row(vertex)));
+                }
+            }
             for (vector, sum) in sums.iter_mut().enumerate() {
                 let rows = Rows::<I, W, F> {
                     isa,
@@ -73,6 +82,7 @@ impl<I: Isa, W: Word> Add<'_, I, W> {
                     inputs: &inputs,
                     vector,
                     vertices,
+                    splats: &splats,
                     table,
                     form: PhantomData,
                 };
@@ -94,8 +104,14 @@ struct Rows<'a, I: Isa, W: Word, F> {
     inputs: &'a [&'a [I::Register]; MAX_AXES],
     vector: usize,
     vertices: Matrix<'a>,
+    splats: &'a [Vector<I, W>; MOST_SPLATS],
     table: Lookup<'a, I, W>,
     form: PhantomData<F>,
+}
+
+impl<I: Isa, W: Word, F: Form> Rows<'_, I, W, F> {
+    /// Whether the term's vertices are spread across the lanes once, rather than for each vector.
+    const SPLATS: bool = F::CUBE && F::MULTILINEAR && F::RANK.is_some();
 }
 
 impl<I: Isa, W: Word, F: Form> Lattice<Vector<I, W>> for Rows<'_, I, W, F> {
@@ -103,10 +119,8 @@ impl<I: Isa, W: Word, F: Form> Lattice<Vector<I, W>> for Rows<'_, I, W, F> {
 
     #[inline(always)]
     fn position(&self, axis: usize) -> Vector<I, W> {
-        match self.inputs.get(axis).and_then(|input| input.get(self.vector)) {
-            Some(&register) => Vector::new(self.isa, register),
-            None => rarely(Vector::filled(self.isa, 0)),
-        }
+        let register = self.inputs.get(axis).and_then(|input| input.get(self.vector));
+        register.map_or(Vector::filled(self.isa, 0), |&register| Vector::new(self.isa, register))
     }
 
     #[inline(always)]
@@ -122,6 +136,12 @@ impl<I: Isa, W: Word, F: Form> Lattice<Vector<I, W>> for Rows<'_, I, W, F> {
         face: &Face<N>,
     ) -> [Vector<I, W>; N] {
         let mut corners = [cell; N];
+        if Self::SPLATS {
+            for (corner, &further) in corners.iter_mut().zip(face.offsets()) {
+                *corner = self.splats.get(offset + further).copied().unwrap_or(cell);
+            }
+            return corners;
+        }
         if F::CUBE {
             let Some(words) = self.vertices.face::<_, N>(offset, face) else { return corners };
             for (corner, bytes) in corners.iter_mut().zip(words) {

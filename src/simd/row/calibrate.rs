@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::search::{Bisect, Codes, Scan, Search};
 use crate::format::{Bank, BankKind, Banks};
-use crate::lanes::{Compiled, Isa, Kernel, Lanes, Lookup, Matrix, Vector, Word, blend};
+use crate::lanes::{Compiled, Isa, Kernel, Lanes, Lookup, Matrix, Vector, Word, blend, subject};
 use crate::model::Tables;
 use crate::simd::place::Places;
 
@@ -27,7 +27,7 @@ pub(super) struct GridStep<'a> {
     pub specials: u8,
 }
 
-crate::lanes::subjects!(OnGrids = GridStep);
+subject!(OnGrids = GridStep, [f32]);
 
 impl GridStep<'_> {
     /// Writes the output of each calibrator, and may write up to a register past the last.

@@ -28,7 +28,7 @@ impl<W: Word> Kernel for Lone<W> {
     fn run<I: Isa>(
         isa: I,
         BlockStep { block, .. }: &BlockStep,
-        _: &[f32],
+        _: &usize,
         calibrated: &mut [u8],
     ) -> Option<i32> {
         let fast_axes = Cube::<I, W>::FAST_AXES;

@@ -19,7 +19,7 @@ use self::calibrate::GridStep;
 use self::table::Table;
 use self::terms::BlockStep;
 use super::{Line, fits_lanes};
-use crate::lanes::{Compiled, Isa, Kernel, Word};
+use crate::lanes::{Compiled, Isa, Kernel, Word, subject};
 use crate::limits::MAX_CALIBRATORS;
 use crate::model::Tables;
 use crate::scalar;
@@ -43,7 +43,8 @@ pub(super) struct Steps<'a> {
     blocks: [Option<BlockStep<'a>>; 5],
 }
 
-crate::lanes::subjects!(pub(super) OnSteps = Steps, pub(super) OnTables = Tables);
+subject!(OnSteps = Steps, [f32]);
+subject!(OnTables = Tables, [f32]);
 
 impl<'a> Plan<'a> {
     pub fn new<I: Isa, W: Word>(isa: I, tables: &Tables<'a>) -> Self {

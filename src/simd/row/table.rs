@@ -8,7 +8,7 @@ use core::marker::PhantomData;
 use crate::calibrate::MISSING_ROW;
 use crate::format::{Banks, Blocks, Grid, Interpolation};
 use crate::lanes::{
-    Compiled, Face, Isa, Kernel, Scalar, Vector, Word, blend, rarely, truncate_fraction,
+    Compiled, Face, Isa, Kernel, Scalar, Vector, Word, blend, rarely, subject, truncate_fraction,
 };
 use crate::lattice::{Axis, Form, Lattice, interpolate_cell};
 use crate::model::Tables;
@@ -19,13 +19,13 @@ const MAX_KNOTS: usize = 33;
 
 /// The plan for a model with one term.
 #[derive(Clone, Copy)]
-pub(super) struct Table<'a> {
+pub(in crate::simd) struct Table<'a> {
     pub kernel: Compiled<OnTable>,
     axes: [TableAxis<'a>; MAX_AXES],
     vertices: &'a [u8],
 }
 
-crate::lanes::subjects!(pub(super) OnTable = Table);
+subject!(OnTable = Table, [f32]);
 
 #[derive(Clone, Copy)]
 struct TableAxis<'a> {
@@ -134,11 +134,7 @@ impl<'a> TableAxis<'a> {
         }
         let (&low, &high) = (self.knots.get(segment)?, self.knots.get(segment + 1)?);
         let fraction = Scalar::new(truncate_fraction::<W>((value - low) / (high - low)));
-        let &[low, high] =
-            W::words(self.outputs.get((segment + 1) * W::BYTES..(segment + 3) * W::BYTES)?)
-        else {
-            return None;
-        };
+        let &[low, high] = W::words(self.outputs).get(segment + 1..)?.first_chunk()?;
         Some(blend(Scalar::new(W::from_le(low)), Scalar::new(W::from_le(high)), fraction))
     }
 }
@@ -182,7 +178,7 @@ impl<W: Word, F: Form> Lattice<Scalar<W>> for Vertices<'_, F> {
 
     #[inline(always)]
     fn pitch(&self) -> usize {
-        W::BYTES
+        1
     }
 
     #[inline(always)]
@@ -192,8 +188,13 @@ impl<W: Word, F: Form> Lattice<Scalar<W>> for Vertices<'_, F> {
         offset: usize,
         face: &Face<N>,
     ) -> [Scalar<W>; N] {
-        let words = face.read::<W::Bytes>(self.0, (cell.0 as usize + offset) * W::BYTES);
-        words.map(|bytes| Scalar::new(W::from_le(bytes)))
+        let mut corners = [cell; N];
+        let words = W::words(self.0).get(cell.0 as u32 as usize + offset..).unwrap_or_default();
+        for (corner, &further) in corners.iter_mut().zip(face.offsets()).rev() {
+            let Some(&word) = words.get(further) else { return rarely([cell; N]) };
+            *corner = Scalar::new(W::from_le(word));
+        }
+        corners
     }
 
     #[inline(always)]

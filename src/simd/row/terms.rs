@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::lone::Lone;
 use crate::format::{Block, Blocks};
-use crate::lanes::{Compiled, Face, Isa, Kernel, Lanes, Lookup, Matrix, Vector, Word};
+use crate::lanes::{Compiled, Face, Isa, Kernel, Lanes, Lookup, Matrix, Vector, Word, subject};
 use crate::lattice::{Form, KNOWN_RANKS, Lattice, interpolate};
 use crate::model::Tables;
 use crate::simd::form::{WithForm, restate};
@@ -16,17 +16,27 @@ pub(super) struct BlockStep<'a> {
     pub block: Block<'a>,
     /// The calibrators of the whole model.
     calibrators: u32,
+    /// The terms in a vector.
+    lanes: u32,
     /// A bit for the first corner of each cell, or 0 if gathering beats scanning those.
     cells: u64,
 }
 
-crate::lanes::subjects!(pub(super) OnBlock = BlockStep);
+// A kernel sums one vector of terms, and takes the number of the first.
+subject!(OnBlock = BlockStep, usize);
 
 impl BlockStep<'_> {
     /// The sum of the block's terms, given the output of every calibrator.
     #[inline(always)]
     pub fn run(&self, calibrated: &mut [u8]) -> i32 {
-        (self.kernel)(self, &[], calibrated)
+        let (mut sum, mut first) = (0i32, 0);
+        loop {
+            sum = sum.wrapping_add((self.kernel)(self, &first, calibrated));
+            first += self.lanes as usize;
+            if first >= self.block.count {
+                return sum;
+            }
+        }
     }
 }
 
@@ -50,6 +60,7 @@ pub(super) fn plan<'a, I: Isa, W: Word>(
             kernel,
             block,
             calibrators: tables.calibrators as u32,
+            lanes: lanes as u32,
             cells: cells.unwrap_or(0),
         })?;
     }
@@ -73,25 +84,18 @@ impl<W: Word, F: Form> Kernel for Sum<W, F> {
     type On = OnBlock;
 
     #[inline(always)]
-    fn run<I: Isa>(isa: I, step: &BlockStep, _: &[f32], calibrated: &mut [u8]) -> Option<i32> {
+    fn run<I: Isa>(isa: I, step: &BlockStep, &first: &usize, calibrated: &mut [u8]) -> Option<i32> {
         let block = restate::<F>(step.block)?;
         let calibrated = Lookup::<I, W>::new(calibrated, step.calibrators as usize);
-        let (mut first, mut sums) = (0, Vector::<I, i32>::filled(isa, 0));
-        loop {
-            // Otherwise every address in the loop is worked out before it, and spilled.
-            let block =
-                Block { count: usize::from(core::hint::black_box(block.count) as u8), ..block };
-            let terms = Terms::<I, W, F>::new(isa, &block, first, calibrated, step.cells)?;
-            let value = interpolate(&terms, &block, F::RULE);
-            let left = value.splat((block.count - first) as i32);
-            let [low, high] =
-                left.if_greater(Vector::lane_numbers(isa), value, value.splat(0)).to_parts();
-            sums = sums + if Vector::<I, W>::PARTS == 2 { low + high } else { low };
-            first += Vector::<I, W>::LANES;
-            if first >= block.count {
-                return Some(isa.sum(sums.register));
-            }
-        }
+        let value = interpolate(
+            &Terms::<I, W, F>::new(isa, &block, first, calibrated, step.cells)?,
+            &block,
+            F::RULE,
+        );
+        let left = value.splat((block.count - first) as i32);
+        let [low, high] =
+            left.if_greater(Vector::lane_numbers(isa), value, value.splat(0)).to_parts();
+        Some(isa.sum(if Vector::<I, W>::PARTS == 2 { low + high } else { low }.register))
     }
 }
 
