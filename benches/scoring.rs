@@ -13,9 +13,16 @@ use monolattice_trainer::spec::{Curve, Input, Link, Precision, Spec};
 /// Too many for the branch predictor to learn.
 const ROWS: usize = 4096;
 
-fn ensemble(features: usize, lattices: usize, sizes: &[usize], knots: usize, interpolation: Interpolation) -> Spec {
+fn ensemble(
+    features: usize,
+    lattices: usize,
+    sizes: &[usize],
+    knots: usize,
+    interpolation: Interpolation,
+) -> Spec {
     let shared_calibrators = sizes != [2; 4];
-    Ensemble { features, lattices, sizes: sizes.to_vec(), knots, shared_calibrators, interpolation }.model(1)
+    Ensemble { features, lattices, sizes: sizes.to_vec(), knots, shared_calibrators, interpolation }
+        .model(1)
 }
 
 fn tabular() -> Spec {
@@ -54,12 +61,26 @@ fn back_ends(criterion: &mut Criterion) {
     for precision in [Precision::Bits16, Precision::Bits32] {
         let file = build(&tabular(), precision);
         let rows = rows(&file.model(), 0.0);
-        for model in Backend::ALL.into_iter().filter_map(|backend| file.model().with_backend(backend)) {
-            time(criterion, &format!("tabular, {precision:?}, {:?}", model.backend()), model, &rows, &[ROWS]);
+        for model in
+            Backend::ALL.into_iter().filter_map(|backend| file.model().with_backend(backend))
+        {
+            time(
+                criterion,
+                &format!("tabular, {precision:?}, {:?}", model.backend()),
+                model,
+                &rows,
+                &[ROWS],
+            );
         }
     }
     let file = build(&tabular(), Precision::Bits16);
-    time(criterion, "small batches", file.model(), &rows(&file.model(), 0.0), &[2, 8, 16, 24, 32, 50, 100]);
+    time(
+        criterion,
+        "small batches",
+        file.model(),
+        &rows(&file.model(), 0.0),
+        &[2, 8, 16, 24, 32, 50, 100],
+    );
 }
 
 /// What is easy to leave slow.
@@ -68,7 +89,8 @@ fn corners(criterion: &mut Criterion) {
     logistic.output.link = Link::Logistic;
     let mut curved = tabular();
     let knots: Vec<f64> = (0..20).map(|knot| f64::from(knot) / 10.0 - 1.0).collect();
-    curved.output.calibrator = Some(Curve { outputs: knots.iter().map(|x| x.exp()).collect(), inputs: knots });
+    curved.output.calibrator =
+        Some(Curve { outputs: knots.iter().map(|x| x.exp()).collect(), inputs: knots });
     let mut mixed = ensemble(14, 8, &[2; 6], 16, Multilinear);
     for sizes in [&[2; 3][..], &[3, 3], &[4, 3, 2]] {
         mixed.lattices.extend(ensemble(14, 8, sizes, 16, Multilinear).lattices);
@@ -96,14 +118,17 @@ fn integers(criterion: &mut Criterion) {
     let rows: Vec<i32> = rows(&model, 0.0).iter().map(|value| (value * 1000.0) as i32).collect();
     let mut group = criterion.benchmark_group("integer input");
     group.throughput(Throughput::Elements(ROWS as u64)).bench_function("one row", |bencher| {
-        bencher.iter(|| rows.chunks(model.feature_count()).for_each(|row| _ = black_box(model.score_int(row))));
+        bencher.iter(|| {
+            rows.chunks(model.feature_count()).for_each(|row| _ = black_box(model.score_int(row)))
+        });
     });
 }
 
 fn loading(criterion: &mut Criterion) {
     let file = build(&ensemble(14, 48, &[2; 4], 18, Multilinear), Precision::Bits16).stripped();
     let name = format!("load {} bytes", file.bytes().len());
-    criterion.bench_function(&name, |bencher| bencher.iter(|| Model::load(black_box(file.bytes()))));
+    criterion
+        .bench_function(&name, |bencher| bencher.iter(|| Model::load(black_box(file.bytes()))));
 }
 
 criterion_group! {

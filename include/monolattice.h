@@ -25,6 +25,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#if defined(__x86_64__) || defined(_M_X64) || defined(__aarch64__) || defined(_M_ARM64) || defined(__wasm32__)
+#define MLAT_PRIVATE_WORDS (1536 / sizeof(size_t) - 1)
+#else
+#define MLAT_PRIVATE_WORDS 47
+#endif
+
 // The missing value of an integer row, as NaN is of a float row.
 #define MLAT_MISSING_INT (-2147483647 - 1)
 
@@ -37,7 +43,7 @@
 // not loaded. It has this size in every build of the library. Its members are private.
 typedef struct mlat_model {
   size_t private_mark;
-  size_t private_view[47];
+  size_t private_view[MLAT_PRIVATE_WORDS];
 } mlat_model;
 
 // `MLAT_OK`, or one of the `MLAT_ERR_` codes. The numbers never change.

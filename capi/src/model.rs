@@ -13,8 +13,16 @@ use crate::status::{MLAT_ERR_NOT_LOADED, MLAT_ERR_NULL, Outcome};
 #[repr(C)]
 pub struct mlat_model {
     private_mark: usize,
-    private_view: [MaybeUninit<usize>; 47],
+    private_view: [MaybeUninit<usize>; MLAT_PRIVATE_WORDS],
 }
+
+/// Where there are vector lanes, a model also keeps its plan for them. `cbindgen.toml` says the same.
+/// cbindgen:ignore
+const MLAT_PRIVATE_WORDS: usize = {
+    let has_lanes =
+        cfg!(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "wasm32"));
+    if has_lanes { 1536 / size_of::<usize>() - 1 } else { 47 }
+};
 
 /// What a `mlat_model` holds once it is loaded.
 #[repr(C)]

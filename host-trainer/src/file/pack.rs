@@ -25,11 +25,13 @@ pub(super) fn pack(tables: &Tables, spec: &Spec) -> Result<Vec<u8>> {
     for bank in split_into_banks(grids) {
         put_bank(&mut banks, bank, settings.input);
     }
-    for block in
-        terms.chunk_by(|a, b| a.sizes == b.sizes).flat_map(|alike| alike.chunks(terms_in_a_block(&alike[0], settings.precision)))
+    for block in terms
+        .chunk_by(|a, b| a.sizes == b.sizes)
+        .flat_map(|alike| alike.chunks(terms_in_a_block(&alike[0], settings.precision)))
     {
-        let together = if is_quicker_apart(block, settings.interpolation) { 1 } else { block.len() };
-block.chunks(together).for_each(|terms| put_block(&mut blocks, terms, settings.precision));
+        let together =
+            if is_quicker_apart(block, settings.interpolation) { 1 } else { block.len() };
+        block.chunks(together).for_each(|terms| put_block(&mut blocks, terms, settings.precision));
     }
     banks.push(0);
     blocks.push(0);

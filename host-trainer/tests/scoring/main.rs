@@ -1,7 +1,11 @@
 //! The scorer's promises, on files that the quantiser writes.
 
+mod damage;
+mod exact;
+mod inputs;
 mod oracle;
 mod promises;
+mod repair;
 
 use monolattice::{Backend, MISSING_INT, Model};
 use monolattice_trainer::file::ModelFile;
@@ -11,6 +15,10 @@ const PRECISIONS: [Precision; 2] = [Precision::Bits16, Precision::Bits32];
 
 fn build(spec: &Spec, precision: Precision) -> ModelFile {
     ModelFile::build(spec, precision).unwrap()
+}
+
+fn parse(body: &str) -> Spec {
+    Spec::from_json(&format!(r#"{{"format": "monolattice-model", "version": 1, {body}}}"#)).unwrap()
 }
 
 fn back_ends<'a>(model: Model<'a>) -> impl Iterator<Item = Model<'a>> {
