@@ -206,11 +206,10 @@ fn collapse<V: Lanes, const N: usize, const RANK: usize>(
     axes: &[Axis<V>; RANK],
 ) -> V {
     const { assert!(N == 1 << RANK) };
-    for level in 0..RANK {
+    for (level, axis) in axes.iter().enumerate() {
         for pair in 0..N / 2 {
             if pair < N >> (level + 1) {
-                corners[pair] =
-                    blend(corners[2 * pair], corners[2 * pair + 1], axes[level].fraction);
+                corners[pair] = blend(corners[2 * pair], corners[2 * pair + 1], axis.fraction);
             }
         }
     }

@@ -20,7 +20,7 @@ const MAX_KNOTS: usize = 33;
 /// The plan for a model with one term.
 #[derive(Clone, Copy)]
 pub(in crate::simd) struct Table<'a> {
-    pub kernel: Compiled<OnTable>,
+    pub(super) kernel: Compiled<OnTable>,
     axes: [TableAxis<'a>; MAX_AXES],
     vertices: &'a [u8],
 }
