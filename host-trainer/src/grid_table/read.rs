@@ -23,10 +23,13 @@ impl GridTable {
         let cells = read_cells(path)?;
         let read = || {
             let sheet = Sheet::new(&cells)?;
-            let notes = sheet.below.iter().map(|row| {
-                format!("{}: line {} holds no number, and was skipped", path.display(), row.line)
+            let listing = sheet.listing(target)?;
+            let notes = sheet.below.iter().map(|row| format!("line {}", row.line));
+            let warnings = listing.skipped.iter().cloned().chain(notes).map(|place| {
+                format!("{}: {place} holds no number, and was skipped", path.display())
             });
-            Ok((sheet.listing(target)?.into_table(names, target)?, notes.collect()))
+            let warnings = warnings.collect();
+            Ok((listing.into_table(names, target)?, warnings))
         };
         read().map_err(|error: crate::Error| error.within(path.display()))
     }
@@ -48,6 +51,7 @@ struct Listing {
     names: Vec<Option<String>>,
     target: Option<String>,
     vertices: Vec<Vertex>,
+    skipped: Vec<String>,
 }
 
 struct Vertex {
@@ -98,9 +102,8 @@ impl<'a> Sheet<'a> {
     }
 
     fn listing(&self, target: Option<&str>) -> Result<Listing> {
-        let has_number = |&column: &usize| self.body.iter().any(|row| self.is_number(row, column));
-        let (labels, columns) =
-            self.columns.split_at(self.columns.iter().position(has_number).unwrap_or(0));
+        let start = self.columns.iter().position(|&column| self.has_numbers(column));
+        let (labels, columns) = self.columns.split_at(start.unwrap_or(0));
         let (top, first, last) = (&self.body[0], columns[0], columns[columns.len() - 1]);
         if self.is_number(top, first) {
             // With no corner to mark the start, a row with one number may be the first, mistyped.
@@ -134,19 +137,31 @@ impl<'a> Sheet<'a> {
         }
     }
 
-    /// The row that names every column, passing over a row of units in brackets.
+    /// The row that names every column. Of two that adjoin, the second gives units.
     fn header(&self) -> Option<&'a CellRow> {
-        let is_units = |row: &&CellRow| {
-            row.cells.iter().all(|cell| cell.is_empty() || cell.starts_with(['[', '(']))
-        };
         let is_name = |row, column| !text(row, column).is_empty() && !self.is_number(row, column);
-        let row = self.above.iter().rev().find(|row| !is_units(row))?;
-        self.columns.iter().all(|&column| is_name(row, column)).then_some(row)
+        let is_full = |row| self.columns.iter().all(|&column| is_name(row, column));
+        match self.above {
+            [.., names, units] if is_full(names) && names.line + 1 == units.line => Some(names),
+            [.., names] if is_full(names) => Some(names),
+            _ => None,
+        }
+    }
+
+    fn has_numbers(&self, column: usize) -> bool {
+        self.body.iter().any(|row| self.is_number(row, column))
     }
 
     fn vertices(&self, header: Option<&CellRow>, target: Option<&str>) -> Result<Listing> {
         let title = |column| header.and_then(|header| name(text(header, column)));
+        let named =
+            header.iter().flat_map(|row| row.cells.iter().positions(|cell| !cell.is_empty()));
+        // Remarks can be passed over: were they an axis or the values, vertices would repeat.
+        let remarks = named.filter(|&column| !self.has_numbers(column));
+        let remarks =
+            remarks.map(|column| format!("the column {:?}", title(column).unwrap_or_default()));
         let mut columns = self.columns.clone();
+        columns.retain(|&column| self.has_numbers(column));
         let titles = columns.iter().filter_map(|&column| title(column)).collect_vec();
         let values = columns.remove(match target {
             Some(target) if header.is_some() => find_name(&titles, target, "column")?,
@@ -160,6 +175,7 @@ impl<'a> Sheet<'a> {
             layout: Layout::Vertices,
             names: columns.iter().map(|&column| title(column)).collect(),
             target: title(values),
+            skipped: remarks.collect(),
             vertices: self.body.iter().map(vertex).collect::<Result<_>>()?,
         })
     }
@@ -176,6 +192,7 @@ impl<'a> Sheet<'a> {
             layout: Layout::TwoRows,
             names: vec![label(inputs)],
             target: label(outputs),
+            skipped: Vec::new(),
             vertices: columns.iter().map(vertex).collect::<Result<_>>()?,
         })
     }
@@ -212,7 +229,7 @@ impl<'a> Sheet<'a> {
             .find_map(|mark| corner.split_once(mark).filter(|(_, top)| !top.contains(mark)))
             .unwrap_or((corner, ""));
         let names = vec![name(side).or_else(beside), name(top).or_else(over)];
-        Ok(Listing { layout: Layout::Map, names, target: None, vertices })
+        Ok(Listing { layout: Layout::Map, names, target: None, vertices, skipped: Vec::new() })
     }
 }
 
@@ -278,8 +295,9 @@ impl Listing {
         for (index, point) in points.multi_cartesian_product().enumerate() {
             ensure!(
                 sorted.get(index).is_some_and(|vertex| vertex.point == point),
-                "no row gives {}: a grid of {} has {} vertices, but there are {} rows. To fit \
-                 scattered points, use `train`",
+                "no row gives {}: a grid of {} has {} vertices, but there are {} rows. If the \
+                 values are not the last column, name theirs with `--target`; to fit scattered \
+                 points, use `train`",
                 place(&point),
                 sizes.iter().join(" x "),
                 Shape(&sizes).vertex_count(),

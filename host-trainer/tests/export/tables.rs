@@ -36,6 +36,12 @@ fn every_arrangement_gives_the_same_model() {
 }
 
 #[test]
+fn units_and_remarks_are_passed_over() {
+    let file = import_table("volts,bar,remark\nV,-,\n0.5,0,checked\n4.5,10,\n");
+    assert_eq!(export_text(&file, Format::Table), "volts,bar\n0.5,0\n4.5,10\n");
+}
+
+#[test]
 fn a_table_is_written_back_as_it_was() {
     let tables = [
         MAP,

@@ -5,16 +5,17 @@ use std::fs;
 use itertools::Itertools;
 use monolattice_trainer::export::{Conversion, Format, Options, export};
 use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::spec::{Input, Precision};
+use monolattice_trainer::simulate;
+use monolattice_trainer::spec::{Input, Interpolation, Link, Precision, Spec};
 
 use crate::c::{STRICT, small_tables, write_self_tests};
-use crate::{import_table, random_file, run, write_c};
+use crate::{PRECISIONS, import_table, random_file, run, write_c};
 
 const CORTEX_M4F: &str =
     "arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16";
 const SIMAVR: &str = "timeout 60 simavr -m atmega328p -f 16000000";
 /// The rules of MISRA C:2012 that `docs/c-export.md` lists as deviations.
-const DEVIATIONS: [&str; 0] = [];
+const DEVIATIONS: [&str; 8] = ["10.8", "18.4", "19.2", "2.3", "2.4", "2.5", "8.7", "8.9"];
 
 #[test]
 #[ignore = "needs gcc for i686, and qemu-user"]
@@ -99,14 +100,15 @@ fn the_arduino_library_builds_and_runs_in_a_sketch() {
 #[ignore = "needs arm-none-eabi-gcc"]
 fn code_fits_in_a_kibibyte_and_needs_no_library_on_cortex_m4f() {
     let folder = tempfile::tempdir().unwrap();
-    let sizes = (0..120).map(random_file).chain(small_tables()).map(|file| {
-        write_c(&file, folder.path(), "m", None);
-        run(folder.path(), &format!("{CORTEX_M4F} {STRICT} -Os -c m.c"));
-        assert_eq!(run(folder.path(), "arm-none-eabi-nm -u m.o"), "", "{file:?}");
-        let sections = run(folder.path(), "arm-none-eabi-size -A m.o");
-        assert_eq!(section_bytes(&sections, &[".data", ".bss"]), 0);
-        section_bytes(&sections, &[".text"])
-    });
+    let sizes =
+        (0..40).map(random_file).chain(small_tables()).chain(with_everything()).map(|file| {
+            write_c(&file, folder.path(), "m", None);
+            run(folder.path(), &format!("{CORTEX_M4F} {STRICT} -Os -c m.c"));
+            assert_eq!(run(folder.path(), "arm-none-eabi-nm -u m.o"), "", "{file:?}");
+            let sections = run(folder.path(), "arm-none-eabi-size -A m.o");
+            assert_eq!(section_bytes(&sections, &[".data", ".bss"]), 0);
+            section_bytes(&sections, &[".text"])
+        });
     let sizes = sizes.sorted().collect_vec();
     let (least, median, most) = (sizes[0], sizes[sizes.len() / 2], sizes[sizes.len() - 1]);
     println!("code on Cortex-M4F: least {least}, median {median}, most {most} bytes");
@@ -136,20 +138,33 @@ fn misra_finds_only_the_listed_deviations() {
     let found = files.chain(small_tables().into_iter().step_by(5)).flat_map(|file| {
         write_c(&file, folder.path(), "m", Some(2));
         let check = "cppcheck -q --addon=misra --enable=warning,portability --platform=unix32 \
-                     -U__AVR__ -DINT_MAX=2147483647 --template={id}:{line}:{code} m.c";
-        run(folder.path(), check)
-            .lines()
-            .filter(|l| l.starts_with(char::is_alphabetic))
-            .map(str::to_owned)
-            .collect_vec()
-    });
-    let found = found.map(|l| {
-        let p = l.splitn(3, ':').collect_vec();
-        format!("{} {}", p[0], p.last().unwrap().trim())
+                     -U__AVR__ -DINT_MAX=2147483647 --template={id} m.c";
+        run(folder.path(), check).lines().map(str::to_owned).collect_vec()
     });
     let found = found.sorted().dedup().collect_vec();
-    println!("{}", found.join("\n"));
     assert_eq!(found, DEVIATIONS.map(|rule| format!("misra-c2012-{rule}")));
+}
+
+/// Models that need every part of the template at once, in every variant.
+fn with_everything() -> Vec<ModelFile> {
+    let has_everything = |spec: &Spec| {
+        spec.output.calibrator.is_some()
+            && !spec.linear.is_empty()
+            && spec.features.iter().any(|feature| !feature.special.is_empty())
+            && spec.features.iter().any(|feature| feature.categories.is_some())
+            && spec.lattices.iter().any(|lattice| lattice.sizes.len() == 1)
+            && spec.lattices.iter().any(|lattice| lattice.sizes.len() > 2 && lattice.sizes[0] > 2)
+    };
+    let seeds = (0..).filter(|&seed| has_everything(&simulate::model(seed))).take(2);
+    let specs = seeds.flat_map(|seed| [simulate::model(seed), simulate::integer_model(seed)]);
+    let rules = [Interpolation::Multilinear, Interpolation::Simplex];
+    let variants =
+        itertools::iproduct!(specs, rules, [Link::Logistic, Link::Exponential], PRECISIONS);
+    let build = |(mut spec, interpolation, link, precision): (Spec, _, _, _)| {
+        (spec.interpolation, spec.output.link) = (interpolation, link);
+        ModelFile::build(&spec, precision).unwrap()
+    };
+    variants.map(build).collect()
 }
 
 /// The total of some sections in the output of `size -A`.

@@ -17,6 +17,7 @@ use crate::file::ModelFile;
 use interface::Interface;
 use scorer::Scorer;
 
+const NOTICE: &str = include_str!("templates/notice.h");
 const HEADER: &str = include_str!("templates/model.h");
 const SCORER: &str = include_str!("templates/model.c");
 const ARRAY: &str = include_str!("templates/array.c");
@@ -59,10 +60,10 @@ impl<'a> Writer<'a> {
             "{}: name the .c file; its header is written beside it",
             path.display()
         );
-        let header = self.render(HEADER, context! {});
+        let [notice, interface] = [NOTICE, HEADER].map(|text| self.render(text, context! {}));
         let scorer = Scorer::new(self.file, &self.prefix, self.test_rows)?;
-        let source = self.render(SCORER, context! { header, ..Value::from_serialize(scorer) });
-        Ok(with_header(path, source, header))
+        let values = context! { notice, interface, ..Value::from_serialize(scorer) };
+        Ok(with_header(path, self.render(SCORER, values), notice + &interface))
     }
 
     /// The stripped file as an array: in a `.c` file with a header beside it, or else in one header.
@@ -72,11 +73,12 @@ impl<'a> Writer<'a> {
         let bytes = stripped.bytes().iter().map(|byte| format!("0x{byte:02x}")).collect();
         let (bytes, is_static) = (text::initialiser(&[bytes]), !has_extension(path, "c"));
         let array = self.render(ARRAY, context! { bytes, is_static });
+        let template = [NOTICE, HEADER].concat();
         if is_static {
-            let header = self.render(HEADER, context! { size, array => array.trim_end() });
+            let header = self.render(&template, context! { size, array => array.trim_end() });
             return vec![Document::named(path, header)];
         }
-        let header = self.render(HEADER, context! { size });
+        let header = self.render(&template, context! { size });
         with_header(path, format!("{header}\n{array}"), header)
     }
 

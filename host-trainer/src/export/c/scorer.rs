@@ -30,6 +30,9 @@ pub struct Scorer {
     is_simplex: bool,
     /// Whether the model is one curve or map, which is scored without loops.
     is_unrolled: bool,
+    /// If such a map's calibrators only number its breakpoints: each one's output for a missing
+    /// value, and the bits of its step. They then need no table.
+    ladders: Option<Vec<(i32, u32)>>,
 
     /// The numeric ones first.
     grids: Vec<CGrid>,
@@ -46,13 +49,14 @@ pub struct Scorer {
     axes: Vec<CAxis>,
     most_axes: usize,
     are_cubes: bool,
-    has_axis_tables: bool,
     curve: usize,
     test_rows: usize,
 
     tables: Vec<CTable>,
-    /// The tables that are left out because all their entries are equal.
-    constants: BTreeMap<&'static str, usize>,
+    grid_records: Records,
+    additive_records: Records,
+    lattice_records: Records,
+    axis_records: Records,
     table_bytes: usize,
     has_long_tables: bool,
     #[serde(skip)]
@@ -76,10 +80,19 @@ struct CAxis {
     stride: usize,
 }
 
+/// Where the fields of a table of records are.
+#[derive(Default, Serialize)]
+struct Records {
+    /// The fields that are left out, because every record has the same value.
+    constants: BTreeMap<&'static str, usize>,
+    columns: BTreeMap<&'static str, usize>,
+    r#type: &'static str,
+}
+
 #[derive(Serialize)]
 struct CTable {
     name: &'static str,
-    about: &'static str,
+    about: String,
     r#type: String,
     length: usize,
     entries: String,
@@ -106,6 +119,7 @@ impl Scorer {
             prefix: prefix.to_owned(),
             ..Self::default()
         };
+        scorer.ladders = scorer.is_unrolled.then(|| ladders(tables)).flatten();
         if !tables.grids.is_empty() {
             scorer.add_keys(&tables.grids, spec.input);
             scorer.add_grids(&tables.grids);
@@ -166,18 +180,18 @@ impl Scorer {
         let about = "Each grid's outputs, a column for each calibrator. The rows are for a missing \
                      value, each\n * special value, then each knot or category. Zeros give the last \
                      row one to blend with.";
-        self.add_words("outputs", about, groups);
+        if self.ladders.is_none() {
+            self.add_words("outputs", about, groups);
+        }
 
-        let column = |get: fn(&Grid) -> usize| grids.iter().map(get).collect();
-        let counts = self.grids.iter().map(|grid| grid.count).collect();
-        self.add_indices("grid_feature", "The feature of each grid.", column(|grid| grid.feature));
-        self.add_indices("grid_specials", "Its special values.", column(|g| g.specials.len()));
-        self.add_indices("grid_count", "The knots or categories of each grid.", counts);
-        self.add_indices(
-            "grid_width",
-            "The calibrators of each grid.",
-            column(|g| g.columns.len()),
-        );
+        let field = |get: fn(&Grid) -> usize| grids.iter().map(get).collect();
+        let fields = [
+            ("feature", field(|grid| grid.feature)),
+            ("specials", field(|grid| grid.specials.len())),
+            ("count", self.grids.iter().map(|grid| grid.count).collect()),
+            ("width", field(|grid| grid.columns.len())),
+        ];
+        self.grid_records = self.add_records("grids", "grid of knots or categories", &fields);
     }
 
     fn add_terms(&mut self, tables: &Tables) {
@@ -197,15 +211,13 @@ impl Scorer {
         self.are_cubes = self.axes.iter().all(|axis| axis.size == 2);
 
         let additive = additive.iter().map(|term| term.calibrators[0]).collect();
-        self.add_indices("additive", "The calibrators that are added to the score.", additive);
-        self.add_indices("lattice_rank", "The axes of each lattice.", ranks);
+        self.additive_records =
+            self.add_records("additive", "additive term", &[("calibrator", additive)]);
+        self.lattice_records = self.add_records("lattices", "lattice", &[("rank", ranks)]);
         let (calibrators, sizes, bits) =
             self.axes.iter().map(|axis| (axis.calibrator, axis.size, axis.bits)).multiunzip();
-        let tables_before = self.tables.len();
-        self.add_indices("axis_calibrator", "The calibrator that feeds each axis.", calibrators);
-        self.add_indices("axis_size", "The vertices along each axis.", sizes);
-        self.add_indices("axis_bits", "The bits that one of its cells takes in a position.", bits);
-        self.has_axis_tables = self.tables.len() > tables_before;
+        let fields = [("calibrator", calibrators), ("size", sizes), ("bits", bits)];
+        self.axis_records = self.add_records("axes", "axis of each lattice", &fields);
 
         let mut vertices = lattices.iter().map(|term| first_axis_fastest(term)).collect_vec();
         if let ([all], Some(axis), true) = (&vertices[..], self.axes.first(), self.is_unrolled) {
@@ -252,19 +264,38 @@ impl Scorer {
         Ok(())
     }
 
-    /// Adds a table in the narrowest type that holds it, unless it has only one value.
-    fn add_indices(&mut self, name: &'static str, about: &'static str, entries: Vec<usize>) {
-        if let Ok(&only) = entries.iter().all_equal_value() {
-            self.constants.insert(name, only);
-        } else if !self.is_unrolled {
-            let are_bytes = entries.iter().all(|&entry| entry <= u8::MAX.into());
-            let (r#type, bytes) = if are_bytes { ("char", 1) } else { ("short", 2) };
-            let entries = entries.iter().map(|entry| format!("{entry}u")).collect();
-            self.add_table(name, about, (format!("unsigned {type}"), bytes), vec![entries]);
+    /// Adds a table of those fields that vary, in the narrowest type that holds them.
+    fn add_records(
+        &mut self,
+        name: &'static str,
+        record: &str,
+        fields: &[(&'static str, Vec<usize>)],
+    ) -> Records {
+        let mut records = Records::default();
+        let (mut names, mut columns) = (Vec::new(), Vec::new());
+        for &(field, ref values) in fields {
+            if values.iter().all_equal() {
+                records.constants.extend(values.first().map(|&only| (field, only)));
+            } else {
+                records.columns.insert(field, columns.len());
+                names.push(field);
+                columns.push(values);
+            }
         }
+        if !columns.is_empty() && !self.is_unrolled {
+            let are_bytes = columns.iter().copied().flatten().all(|&entry| entry <= u8::MAX.into());
+            let bytes;
+            (records.r#type, bytes) =
+                if are_bytes { ("unsigned char", 1) } else { ("unsigned short", 2) };
+            let rows = (0..columns[0].len()).cartesian_product(&columns);
+            let entries = rows.map(|(row, column)| format!("{}u", column[row])).collect();
+            let about = format!("For each {record}: {}.", names.join(", "));
+            self.add_table(name, &about, (records.r#type.into(), bytes), vec![entries]);
+        }
+        records
     }
 
-    fn add_words(&mut self, name: &'static str, about: &'static str, groups: Vec<Vec<i32>>) {
+    fn add_words(&mut self, name: &'static str, about: &str, groups: Vec<Vec<i32>>) {
         let literals = |words: &Vec<i32>| words.iter().map(|word| format!("{word}u")).collect();
         let r#type = (self.own("word"), (self.bits as usize).div_ceil(8));
         self.add_table(name, about, r#type, groups.iter().map(literals).collect());
@@ -273,7 +304,7 @@ impl Scorer {
     fn add_table(
         &mut self,
         name: &'static str,
-        about: &'static str,
+        about: &str,
         (r#type, bytes): (String, usize),
         groups: Vec<Vec<String>>,
     ) {
@@ -282,7 +313,7 @@ impl Scorer {
             self.table_bytes += length * bytes;
             self.has_long_tables |= length > u16::MAX.into();
             let entries = text::initialiser(&groups);
-            self.tables.push(CTable { name, about, r#type, length, entries });
+            self.tables.push(CTable { name, about: about.into(), r#type, length, entries });
         }
     }
 
@@ -302,6 +333,18 @@ fn is_canonical(tables: &Tables) -> bool {
         && tables.grids.iter().all(|grid| grid.specials.iter().all(|key| key.is_finite()))
         && tables.terms.iter().all(|t| t.calibrators.iter().zip(&t.sizes).all(stays_on_axis))
         && tables.settings.bias.min(tables.settings.output_bias) > i32::MIN
+}
+
+/// See [`Scorer::ladders`].
+fn ladders(tables: &Tables) -> Option<Vec<(i32, u32)>> {
+    let Term { calibrators, sizes, .. } = tables.terms.first()?;
+    let ladder = |(index, (_, outputs)): (usize, (&Grid, &[i32]))| {
+        let size = *sizes.get(calibrators.iter().position(|&each| each == index)?)?;
+        let step = tables.settings.precision.cell_bits(size);
+        let rungs = (0..size as i32).map(|vertex| vertex << step);
+        rungs.eq(outputs[1..].iter().copied()).then_some((outputs[0], step))
+    };
+    tables.calibrators().enumerate().map(ladder).collect()
 }
 
 /// A lattice's values, in an order that puts the first pairs to be blended side by side.

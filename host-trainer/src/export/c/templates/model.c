@@ -1,6 +1,6 @@
-{% macro get(field, index) %}
-{%- if field in constants %}{{ constants[field] }}u
-{%- else %}(prefix_index)PREFIX_READ(prefix_{{ field }}[{{ index }}]){% endif %}
+{% macro get(records, field, table, index=none) %}
+{%- if field in records.constants %}{{ records.constants[field] }}u
+{%- else %}PREFIX_READ({{ table }}[{{ index or records.columns[field] }}]){% endif %}
 {%- endmacro %}
 {% macro key(entry) %}
 {%- if is_integer %}PREFIX_READ({{ entry }}){% else %}PREFIX_READF({{ entry }}){% endif %}
@@ -9,21 +9,24 @@
 {% set is_float = not is_integer %}
 {% set has_link = link != "identity" %}
 {% set value = name ~ "_int" if is_integer else "float" %}
-{{ header }}
-/* Each feature is placed among its knots. Its calibrators' outputs are blended there, and are added
- * to the score or place the row in a lattice. All blends are in integers, rounded once. */
-
+{{ notice }}
 #include <limits.h>
 {% if bits > 15 %}
 #include <stdint.h>
 {% endif %}
+#ifdef __AVR__
+#include <avr/pgmspace.h>
+#endif
+
+{{ interface }}
+/* Each feature is placed among its knots. Its calibrators' outputs are blended there, and are added
+ * to the score or place the row in a lattice. All blends are in integers, rounded once. */
 
 /* Define PREFIX_SECTION to place the tables, and PREFIX_READ if reading them takes more than a load. */
 #if defined(__AVR__) && !defined(PREFIX_SECTION)
 {% if table_bytes > 60000 %}
 #error "the tables do not fit in the 64 KiB of program memory that pgm_read reaches"
 {% endif %}
-#include <avr/pgmspace.h>
 #define PREFIX_SECTION PROGMEM
 #define PREFIX_READ(entry) ((__typeof__(entry))((sizeof(entry) == 1u) ? pgm_read_byte(&(entry)) \
     : (sizeof(entry) == 2u) ? pgm_read_word(&(entry)) : pgm_read_dword(&(entry))))
@@ -42,11 +45,19 @@
 #define PREFIX_READF(entry) PREFIX_READ(entry)
 #endif
 {% endif %}
+{% set shares_blend = bits > 15 and not is_unrolled %}
 #if defined(__GNUC__) && !defined(__AVR__)
 #define PREFIX_INLINE __inline__ __attribute__((always_inline))
 #else
 #define PREFIX_INLINE
 #endif
+{% if shares_blend %}
+#ifdef __OPTIMIZE_SIZE__
+#define PREFIX_SHARED __attribute__((noinline))
+#else
+#define PREFIX_SHARED
+#endif
+{% endif %}
 
 #if INT_MAX > 32767
 typedef int prefix_i32;
@@ -81,7 +92,7 @@ static const {{ table.type }} prefix_{{ table.name }}[{{ table.length }}] PREFIX
 {% if grids or curve or (has_link and bits > 15) %}
 
 /* The point `fraction` / 2^{{ bits }} of the way from `low` to `high`, correctly rounded. */
-static {% if bits == 15 or is_unrolled %}PREFIX_INLINE {% endif %}prefix_u32 prefix_blend(prefix_u32 low, prefix_u32 high, prefix_u32 fraction)
+static PREFIX_{{ "SHARED" if shares_blend else "INLINE" }} prefix_u32 prefix_blend(prefix_u32 low, prefix_u32 high, prefix_u32 fraction)
 {
     const prefix_u32 rest = {{ one }}u - fraction;
     const prefix_wide exact = ((prefix_wide)low * rest) + ((prefix_wide)high * fraction);
@@ -232,7 +243,8 @@ static PREFIX_INLINE prefix_index prefix_place(prefix_u32 position, prefix_index
     prefix_index bits, prefix_axis *axis)
 {
     const prefix_index vertex = (prefix_index)(position >> bits);
-    const prefix_index cell = (vertex > (size - 2u)) ? (size - 2u) : vertex;
+    const prefix_index last = size - 2u;
+    const prefix_index cell = (vertex > last) ? last : vertex;
     axis->fraction = (position - ((prefix_u32)cell << bits)) << ({{ bits }}u - bits);
     return cell;
 }
@@ -285,12 +297,14 @@ static PREFIX_INLINE prefix_u32 prefix_interpolate(const prefix_word *first, {{ 
 
 {% if most_axes > 2 %}
         /* A face waits on each further axis until its opposite is done. */
-        for (axis = 2u; (finished & 1u) != 0u; axis++) {
+        axis = 2u;
+        while ((finished & 1u) != 0u) {
             value = prefix_blend(axes[axis].waiting, value, axes[axis].fraction);
 {% if not are_cubes %}
             face -= axes[axis].stride;
 {% endif %}
             finished >>= 1u;
+            axis++;
         }
         if (axis < rank) {
             axes[axis].waiting = value;
@@ -317,11 +331,21 @@ static PREFIX_INLINE prefix_i32 prefix_sum(const {{ value }} *row)
 {% endif %}
     prefix_u32 fraction;
     prefix_u32 calibrated;
-    const prefix_word *low;
+    prefix_index entry;
 {% for grid in grids %}
 
-    low = &prefix_outputs[{{ grid.first_output }}u + prefix_locate(row[{{ grid.feature }}], &prefix_keys[{{ grid.first_key }}], {{ grid.count }}u, &fraction)];
-    calibrated = prefix_blend(PREFIX_READ(low[0]), PREFIX_READ(low[1]), fraction);
+    entry = prefix_locate(row[{{ grid.feature }}], &prefix_keys[{{ grid.first_key }}], {{ grid.count }}u, &fraction);
+{% if ladders %}
+{% set missing, step = ladders[loop.index0] %}
+    /* Each knot is a vertex, 2^{{ step }} from the next. */
+    calibrated = (entry == 0u) ? {{ missing }}u
+        : ((((prefix_u32)entry - 1u) << {{ step }}u) + ((fraction + {{ 2 ** (bits - step - 1) }}u) >> {{ bits - step }}u));
+{% else %}
+{% if grid.first_output %}
+    entry += {{ grid.first_output }}u;
+{% endif %}
+    calibrated = prefix_blend(PREFIX_READ(prefix_outputs[entry]), PREFIX_READ(prefix_outputs[entry + 1u]), fraction);
+{% endif %}
 {% for axis in axes %}
 {% if axis.calibrator == grid.first_calibrator %}
     cell += {{ axis.stride }}u * prefix_place(calibrated, {{ axis.size }}u, {{ axis.bits }}u, &axes[{{ loop.index0 }}]);
@@ -341,19 +365,22 @@ static PREFIX_INLINE prefix_i32 prefix_sum(const {{ value }} *row)
     const prefix_word *outputs = prefix_outputs;
 {% if lattices %}
     const prefix_word *vertices = prefix_vertices;
-{% if has_axis_tables %}
-    prefix_index wire = 0u;
 {% endif %}
+{% if grid_records.columns %}
+    const {{ grid_records.type }} *grid = prefix_grids;
+{% endif %}
+{% if axis_records.columns %}
+    const {{ axis_records.type }} *wiring = prefix_axes;
 {% endif %}
     prefix_index item;
 
     for (item = 0u; item < {{ grids|length }}u; item++) {
-        const {{ value }} value = row[{{ get("grid_feature", "item") }}];
+        const {{ value }} value = row[{{ get(grid_records, "feature", "grid") }}];
 {% if has_specials %}
-        const prefix_index specials = {{ get("grid_specials", "item") }};
+        const prefix_index specials = {{ get(grid_records, "specials", "grid") }};
 {% endif %}
-        const prefix_index count = {{ get("grid_count", "item") }};
-        const prefix_index width = {{ get("grid_width", "item") }};
+        const prefix_index count = {{ get(grid_records, "count", "grid") }};
+        const prefix_index width = {{ get(grid_records, "width", "grid") }};
         const prefix_word *const end = &next[width];
         const prefix_word *low;
         prefix_u32 fraction = 0u;
@@ -381,29 +408,32 @@ static PREFIX_INLINE prefix_i32 prefix_sum(const {{ value }} *row)
             low++;
         } while (next != end);
         outputs = &outputs[width * (1u + {{ keys }})];
+{% if grid_records.columns %}
+        grid = &grid[{{ grid_records.columns|length }}];
+{% endif %}
     }
 {% if additive %}
     for (item = 0u; item < {{ additive }}u; item++) {
-        sum += (prefix_i32)calibrated[{{ get("additive", "item") }}];
+        sum += (prefix_i32)calibrated[{{ get(additive_records, "calibrator", name ~ "_additive", "item") }}];
     }
 {% endif %}
 {% if lattices %}
     for (item = 0u; item < {{ lattices }}u; item++) {
-        const prefix_index rank = {{ get("lattice_rank", "item") }};
+        const prefix_index rank = {{ get(lattice_records, "rank", name ~ "_lattices", "item") }};
         prefix_axis axes[{{ most_axes }}];
         prefix_index cell = 0u;
         prefix_index stride = 1u;
         prefix_index axis = 0u;
         do {
-            const prefix_index size = {{ get("axis_size", "wire") }};
-            cell += stride * prefix_place(calibrated[{{ get("axis_calibrator", "wire") }}],
-                size, {{ get("axis_bits", "wire") }}, &axes[axis]);
+            const prefix_index size = {{ get(axis_records, "size", "wiring") }};
+            cell += stride * prefix_place(calibrated[{{ get(axis_records, "calibrator", "wiring") }}],
+                size, {{ get(axis_records, "bits", "wiring") }}, &axes[axis]);
 {% if has_strides %}
             axes[axis].stride = stride;
 {% endif %}
             stride *= size;
-{% if has_axis_tables %}
-            wire++;
+{% if axis_records.columns %}
+            wiring = &wiring[{{ axis_records.columns|length }}];
 {% endif %}
             axis++;
         } while (axis < rank);
@@ -420,13 +450,15 @@ static PREFIX_INLINE prefix_i32 prefix_sum(const {{ value }} *row)
 static prefix_i32 prefix_follow_curve(prefix_i32 sum)
 {
     prefix_index above = 0u;
+    prefix_index below = 0u;
     prefix_u32 output;
     while ((above < {{ curve }}u) && (PREFIX_READ(prefix_curve_knots[above]) <= sum)) {
+        below = above;
         above++;
     }
-    output = PREFIX_READ(prefix_curve_outputs[(above > 0u) ? (above - 1u) : 0u]);
+    output = PREFIX_READ(prefix_curve_outputs[below]);
     if ((above > 0u) && (above < {{ curve }}u)) {
-        const prefix_u32 low = (prefix_u32)PREFIX_READ(prefix_curve_knots[above - 1u]);
+        const prefix_u32 low = (prefix_u32)PREFIX_READ(prefix_curve_knots[below]);
         const prefix_u32 high = (prefix_u32)PREFIX_READ(prefix_curve_knots[above]);
         output = prefix_blend(output, PREFIX_READ(prefix_curve_outputs[above]),
             prefix_divide((prefix_u32)sum - low, high - low, {{ bits }}u));
@@ -477,20 +509,22 @@ static prefix_u32 prefix_exp2(prefix_i32 value, prefix_i32 *whole)
     prefix_i32 whole;
     const prefix_u32 mantissa = prefix_exp2({{ "-" if link == "logistic" }}value, &whole);
     prefix_float_bits power;
+{% if link == "logistic" %}
+    prefix_rounded total;
+    prefix_rounded probability;
+{% endif %}
     power.bits = (((prefix_u32)whole + 127u) << 23u) + (mantissa >> 7u);
 {% if link == "logistic" %}
-    {
-        const prefix_rounded total = 1.0f + power.number;
-        const prefix_rounded probability = 1.0f / total;
-        return probability;
-    }
+    total = 1.0f + power.number;
+    probability = 1.0f / total;
+    return probability;
 {% else %}
     return power.number;
 {% endif %}
 {% else %}
     prefix_i32 whole;
     const prefix_u32 mantissa = prefix_exp2({{ "(value < 0) ? value : -value" if link == "logistic" else "value" }}, &whole);
-    const prefix_i32 shift = ({{ 30 + score_exponent }}) - whole;
+    const prefix_i32 shift = {% if score_exponent == -30 %}-whole{% else %}{{ 30 + score_exponent }} - whole{% endif %};
     const prefix_u32 power = ((prefix_u32)shift < 32u) ? ((0x40000000u + mantissa) >> (prefix_u32)shift) : 0u;
 {% if link == "logistic" %}
     /* The lesser of p and 1 - p. */

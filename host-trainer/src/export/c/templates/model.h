@@ -1,7 +1,3 @@
-/* {{ marker }}, from the model with ID {{ id }}.
- *
- * This file is yours: use, change and license it as you like. It asks for no attribution.
- */
 #ifndef PREFIX_H
 #define PREFIX_H
 
