@@ -3,18 +3,16 @@
 #
 #   benches/shards.sh TRAIN.csv TEST.csv TARGET [OPTIONS OF THE FIRST FIT...]
 #
-# Prints each model's test loss and stripped size. MONOLATTICE names the command, and
-# REFIT holds further options for the refits.
+# Prints each model's test loss and stripped size. MONOLATTICE names the command.
 set -euo pipefail
 train=$1 test=$2 target=$3
 shift 3
 monolattice=${MONOLATTICE:-target/release/monolattice}
-read -ra refit_options <<<"${REFIT:-}"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 fit() { "$monolattice" train "$1" -o "$work/$2.mlat" --target "$target" "${@:3}" >/dev/null; }
-refit() { fit "$1" "$2" --start "$work/first.mlat" --keep-calibrators "${refit_options[@]}"; }
+refit() { fit "$1" "$2" --start "$work/first.mlat" --keep-calibrators "${@:3}"; }
 size() { "$monolattice" export "$work/$1.mlat" --to stripped -o - 2>/dev/null | wc -c; }
 loss() { "$monolattice" evaluate "$work/$1.mlat" "$test" --json | awk -F '[:,]' 'NR == 3 { print $2 }'; }
 
@@ -23,7 +21,7 @@ for shard in 0 1 2 3; do
 done
 fit "$work/0.csv" first "$@"
 for shard in 0 1 2 3; do
-    refit "$work/$shard.csv" "shard$shard"
+    refit "$work/$shard.csv" "shard$shard" --pull 0
 done
 "$monolattice" merge "$work"/shard?.mlat -o "$work/merged.mlat" >/dev/null
 refit "$train" all-rows-same-structure
