@@ -10,12 +10,14 @@ function(monolattice_seal archive object rust_target)
   elseif(rust_target MATCHES "^i686")
     set(emulation -m elf_i386)
   endif()
+  # Cargo may hand back an archive that it built long ago, so a change of features must count too.
+  file(CONFIGURE OUTPUT "${object}.features" CONTENT "${MONOLATTICE_FEATURES}")
   add_custom_command(OUTPUT "${object}"
     COMMAND "${CMAKE_LINKER}" ${emulation} -r --gc-sections --force-group-allocation ${roots}
       "${archive}" -o "${object}.all"
     COMMAND "${CMAKE_OBJCOPY}" --wildcard --keep-global-symbol=mlat_* --strip-debug
       --remove-section=.llvmbc --remove-section=.llvmcmd "${object}.all" "${object}"
-    DEPENDS monolattice_cargo "${archive}"
+    DEPENDS monolattice_cargo "${archive}" "${object}.features"
     VERBATIM)
   add_custom_target(monolattice_sealed DEPENDS "${object}")
 endfunction()

@@ -1,4 +1,5 @@
-// Prints a pump's risk of failure, and the two features that raise it most: reasons pumps.mlat
+// Prints a pump's risk of failure, and the two features that raise it most.
+// Its argument is a model that was trained with --reference, such as that of examples/quickstart.
 #include <array>
 #include <fstream>
 #include <iostream>
