@@ -175,6 +175,13 @@ impl Feature {
             Self::OutputCalibrator => cfg!(feature = "output-calibrator"),
         }
     }
+
+    /// Whether a loaded model has this feature and not its alternative, which `is_stated` tells.
+    /// If only one of the two is built, the answer is a constant, and the other's code is dropped.
+    #[inline(always)]
+    pub(crate) const fn rather_than(self, alternative: Self, is_stated: bool) -> bool {
+        !alternative.is_built() || self.is_built() && is_stated
+    }
 }
 
 impl fmt::Display for LoadError {

@@ -20,7 +20,6 @@ pub const SCRATCH_STEPS: [usize; 3] = [64, 160, 512];
 pub const MAX_AXES: usize = match option_env!("MONOLATTICE_MAX_AXES") {
     Some(text) => match usize::from_str_radix(text, 10) {
         Ok(axes @ 1..=20) => axes,
-        #[expect(clippy::panic, reason = "evaluated while compiling")]
         _ => panic!("MONOLATTICE_MAX_AXES must be 1 to 20"),
     },
     None if FIRMWARE => 12,

@@ -128,13 +128,7 @@ fn start(file: &[u8], part: &[u8]) -> usize {
 
 /// Checks all that scoring relies on, and returns the number of calibrators.
 pub(crate) fn validate(file: &[u8], payload: &Payload) -> Result<usize, LoadError> {
-    // Not a loop, so that each check is folded to what this build lacks.
-    let [precision, interpolation, input, link, curve] = payload.needs();
-    require_built(precision)?;
-    require_built(interpolation)?;
-    require_built(input)?;
-    require_built(link)?;
-    require_built(curve)?;
+    payload.needs().iter().try_for_each(|&need| require_built(need))?;
     let settings = &payload.settings;
     Capacity::Features.admit(settings.feature_count as usize)?;
     let link_reads = match settings.link {
@@ -187,16 +181,15 @@ fn grid_is_valid(bank: &Bank, grid: &Grid, settings: &Settings) -> bool {
         BankKind::Uniform => knots >= 2 && knots == bank.knots && grid.width == 1,
         BankKind::Categorical => grid.rows > 0 && bank.specials + bank.knots == 0,
     };
+    let is_float =
+        Feature::FloatInput.rather_than(Feature::IntegerInput, settings.input == InputType::Float);
     let mut previous = i32::MIN;
     let key_is_valid = |knot| {
         let key = i32::from_le_bytes(grid.key(bank.specials + knot));
         if knot >= knots {
             return key == i32::from_le_bytes(Bank::PADDING);
         }
-        let rank = match settings.input {
-            InputType::Integer => key,
-            InputType::Float => float_rank(key),
-        };
+        let rank = if is_float { float_rank(key) } else { key };
         core::mem::replace(&mut previous, rank) < rank
     };
     bank.count <= Bank::MAX_GRIDS

@@ -4,6 +4,7 @@ mod multilinear;
 
 use heapless::vec::VecView;
 
+use crate::Feature;
 use crate::calibrate::{Place, locate};
 use crate::format::{Banks, Block, Blocks, Grid, Interpolation, Precision};
 use crate::input::Value;
@@ -28,9 +29,8 @@ fn locate_bits<T: Value>(grid: &Grid, value: u32, fraction_bits: u32) -> Place {
 }
 
 fn score_bits(tables: &Tables, row: &[u32], locate: Locate) -> i32 {
-    // Loading has refused a precision that is not built.
-    let is_short = !cfg!(feature = "precision-32")
-        || cfg!(feature = "precision-16") && tables.precision == Precision::Bits16;
+    let is_short = Feature::Precision16
+        .rather_than(Feature::Precision32, tables.precision == Precision::Bits16);
     if is_short { score::<i16>(tables, row, locate) } else { score::<i32>(tables, row, locate) }
 }
 
@@ -84,9 +84,8 @@ pub(crate) fn sum_block<W: Word>(
     interpolation: Interpolation,
     calibrated: &[W],
 ) -> i32 {
-    // Loading has refused an interpolation that is not built.
-    let is_multilinear = !cfg!(feature = "simplex")
-        || cfg!(feature = "multilinear") && interpolation == Interpolation::Multilinear;
+    let is_multilinear = Feature::Multilinear
+        .rather_than(Feature::Simplex, interpolation == Interpolation::Multilinear);
     let terms = (0..block.count).map(|term| Term { block, term, calibrated });
     if block.rank == 0 {
         terms.fold(0, |sum, term| sum.wrapping_add(term.position(0).0))

@@ -58,13 +58,13 @@ def on(board: Board, action: str, *arguments: object) -> str:
 
 
 @cache
-def library(board: Board, features: str = "full") -> Path:
+def library(board: Board, features: str = "full", profile: str = "firmware") -> Path:
     """The archive as Cargo builds it, with these features."""
-    build = f"cargo build -p monolattice-capi --profile firmware --target {board.target} --no-default-features"
+    build = f"cargo build -p monolattice-capi --profile {profile} --target {board.target} --no-default-features"
     run(*build.split(), "--features", features)
     OUTPUT.mkdir(exist_ok=True)
-    built = ROOT / "target" / board.target / "firmware/libmonolattice.a"
-    return Path(shutil.copy(built, OUTPUT / f"{board.name}-{features.replace(',', '+')}.a"))
+    built = ROOT / "target" / board.target / {"dev": "debug"}.get(profile, profile) / "libmonolattice.a"
+    return Path(shutil.copy(built, OUTPUT / f"{board.name}-{profile}-{features.replace(',', '+')}.a"))
 
 
 def link_alone(board: Board, archive: Path, functions: Sequence[str]) -> Path:

@@ -159,6 +159,16 @@ def check_refusals(small: dict[str, Any], wide: dict[str, Any]) -> None:
     check_refusal(wide, 16, "full", "more axes in one lattice")
 
 
+def check_large(case: Case) -> None:
+    """A large model loads on a small stack, in a debug build too, and runs on a small part."""
+    rows = encode(case.model, case.rows, 1)
+    debug = measure_library(M4F, library(M4F, "full", "dev"), case.model, rows)
+    within(2048, debug.load_stack, "stack of loading in a debug build")
+    require(debug.scores == host_scores(case.model, case.rows)[:1], "a debug build has the host's bits")
+    os.environ |= {"FLASH": "64K", "RAM": "8K"}
+    check_inspect(case)
+
+
 def race_floats(name: str, source: str, floats: Case, integers: Case) -> None:
     """Integer scoring against float C that was generated for the model, on a chip with no FPU."""
     (OUTPUT / "baseline.c").write_text(source.replace("UNROLL", "1"))
@@ -197,9 +207,8 @@ def main() -> None:
         check_inspect(cases[name])
     check_refusals(specs["map"], shapes.random_model(shapes.Shape(13, 1, (2,) * 13, 2, True, "simplex"), 1))
 
-    os.environ |= {"FLASH": "64K", "RAM": "8K"}
     large = shapes.random_model(shapes.Shape(20, 100, (2,) * 6, 16, True, "multilinear"), 1)
-    check_inspect(random_case("100x6", with_curve(large, "logistic"), 32))
+    check_large(random_case("100x6", with_curve(large, "logistic"), 32))
     if failures:
         sys.exit("\n".join(f"Not true: {claim}" for claim in failures))
 

@@ -9,6 +9,7 @@ const mlat = instance.exports;
 mlat.memory.grow(256);
 const memory = Buffer.from(mlat.memory.buffer);
 const WORD = 4;
+const MODEL_BYTES = 1536;
 
 let free = mlat.__heap_base.value;
 function place(bytes) {
@@ -23,7 +24,7 @@ assert.ok(names.length > 0);
 for (const name of names) {
   const file = readFileSync(`${folder}/${name.replace("cases", "mlat")}`);
   const cases = readFileSync(`${folder}/${name}`);
-  const model = place(Buffer.alloc(48 * WORD));
+  const model = place(Buffer.alloc(MODEL_BYTES));
   assert.equal(mlat.mlat_model_load(model, place(file), file.length), 0);
   const width = mlat.mlat_model_feature_count(model);
   const count = cases.length / WORD / (width + 1);

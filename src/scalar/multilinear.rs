@@ -6,7 +6,8 @@
 use heapless::Vec;
 
 use crate::format::Block;
-use crate::lanes::{Lanes, Scalar, Word, blend};
+use crate::lanes::{Scalar, Word, blend};
+use crate::lattice::split;
 use crate::limits::MAX_AXES;
 
 struct Axis<W> {
@@ -59,7 +60,10 @@ pub(super) fn sum<W: Word>(block: &Block, calibrated: &[W]) -> Option<i32> {
                 #[inline(always)]
                 |first| blend(face.corner(first), face.corner(first + 1), a)
             };
-            let mut value = blend(blend(edge(0), edge(2), b), blend(edge(4), edge(6), b), c);
+            let mut value = blend(edge(0), edge(2), b);
+            if strides[2] != 0 {
+                value = blend(value, blend(edge(4), edge(6), b), c);
+            }
             let mut is_high = finished;
             finished += 1;
             for axis in outer.iter_mut().rev() {
@@ -77,17 +81,4 @@ pub(super) fn sum<W: Word>(block: &Block, calibrated: &[W]) -> Option<i32> {
         }
     }
     Some(sum)
-}
-
-#[inline(always)]
-fn split<V: Lanes>(position: V, size: usize) -> (V, V) {
-    let precision = V::Word::PRECISION;
-    let bits = precision.cell_bits(size);
-    let position = position.min(position.splat((size as i32 - 1) << bits));
-    let cell = if size == 2 {
-        position.splat(0)
-    } else {
-        (position >> bits).min(position.splat(size as i32 - 2))
-    };
-    (cell, ((cell << bits) - position) << (precision.fraction_bits() - bits))
 }
