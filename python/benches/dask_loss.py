@@ -1,5 +1,6 @@
-"""Compares test loss on Dask with that on one machine: `dask_loss.py TASK_FOLDER...`."""
+"""Compares test log-loss or RMSE on Dask with that on one machine: `dask_loss.py TASK_FOLDER...`."""
 
+import logging
 import sys
 from pathlib import Path
 
@@ -13,11 +14,13 @@ from monolattice.dask import fit
 
 def loss(model: Model, task: Task) -> float:
     figures = model.evaluate(task.test)
-    return float(figures.get("log_loss") or figures["rmse"] ** 2)
+    return float(figures.get("log_loss") or figures["rmse"])
 
 
 def main() -> None:
-    with Client(n_workers=2, threads_per_worker=1, dashboard_address=None):
+    with Client(
+        n_workers=2, threads_per_worker=1, dashboard_address=None, silence_logs=logging.ERROR
+    ):
         for folder in map(Path, sys.argv[1:]):
             task = Task.read(folder)
             task.fit()

@@ -43,9 +43,9 @@ def fit(
         estimator: Its parameters are the options. Row weights are the column named by `weight`.
         frame: The rows, in any order and partitioning.
         target: The column to predict.
-        rounds: How often the partitions' fits are averaged.
-        sample_rows: About how many rows one worker plans from. By default, half of them, up to
-            65,536.
+        rounds: The passes over the rows, after each of which the fits are averaged.
+        sample_rows: About how many rows one worker plans from. By default 65,536, or three
+            quarters of a smaller table.
     """
     if rounds < 1 or (sample_rows is not None and sample_rows < 1):
         raise ValueError("`rounds` and `sample_rows` must be at least 1")
@@ -61,7 +61,7 @@ def fit(
     if total == 0:
         raise ValueError("the frame has no rows")
 
-    share = (sample_rows or min(SAMPLE_ROWS, total // 2)) / total
+    share = (sample_rows or min(SAMPLE_ROWS, 3 * total // 4)) / total
     samples = [dask.delayed(_sample)(partition, share) for partition in partitions]
     fitted: Estimator
     fitted, notes = dask.delayed(_plan)(clone(estimator), samples, target).compute()
@@ -133,4 +133,6 @@ def _continue(partition: pd.DataFrame, shared: tuple[Estimator, str, str, str]) 
     estimator, model, target, this_round = shared
     frame = Frame.of(partition.drop(columns=[target, KEY]))
     estimator._add_outcomes(frame, partition[target], None)
-    return _native.fit_partition(model, frame, json.dumps(estimator._options), this_round)
+    # One pass a round: with more, each fit drifts towards its own partition's noise.
+    options = json.dumps(estimator._options | {"epochs": 1})
+    return _native.fit_partition(model, frame, options, this_round)

@@ -34,7 +34,7 @@ def test_partitions_sorted_by_the_target_train_as_one_machine_does(client, rows,
     test = simulate(20_000, 2)
     assert spread.model_.evaluate(test)["rmse"] < 1.01 * alone.model_.evaluate(test)["rmse"]
     assert spread.model_.verify()
-    assert spread.summary_["sample"]["rows"] < 0.6 * len(rows)
+    assert spread.summary_["sample"]["rows"] < 0.8 * len(rows)
     scores = score(spread, dd.from_pandas(test, npartitions=3)).compute()
     assert np.array_equal(scores, spread.model_.score(test))
 

@@ -6,18 +6,17 @@
 /// How many bytes are loaded at a cell: a sign, and the longest short decimal.
 pub(super) const WINDOW: usize = 1 + WIDTH;
 
-const WIDTH: usize = 16;
+const WIDTH: usize = 8;
 
-const POWERS_OF_TEN: [f64; WIDTH] =
-    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+const POWERS_OF_TEN: [f64; WIDTH] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7];
 
-const fn each(byte: u8) -> u128 {
-    u128::from_le_bytes([byte; WIDTH])
+const fn each(byte: u8) -> u64 {
+    u64::from_le_bytes([byte; WIDTH])
 }
 
 /// The number in the first `length` bytes, if they are digits with at most one `mark` among them.
 ///
-/// It is correctly rounded: with a mark, both the digits and the power of ten are exact in `f64`.
+/// It is correctly rounded: both the digits and the power of ten are exact in `f64`.
 #[inline(always)]
 pub(super) fn short_decimal(text: &[u8], length: usize, mark: u8) -> Option<f64> {
     let window = text.first_chunk::<WINDOW>()?;
@@ -27,7 +26,7 @@ pub(super) fn short_decimal(text: &[u8], length: usize, mark: u8) -> Option<f64>
         return None;
     }
     // Digits become their values. The last is the top byte, and leading zeros fill the rest.
-    let bytes = u128::from_le_bytes(*window[sign..].first_chunk()?);
+    let bytes = u64::from_le_bytes(*window[sign..].first_chunk()?);
     let values = (bytes ^ each(b'0')) << (8 * (WIDTH - length));
     // The low bit of each byte that is above 9.
     let others = ((values.wrapping_add(each(0x76)) | values) & each(0x80)) >> 7;
@@ -40,20 +39,19 @@ pub(super) fn short_decimal(text: &[u8], length: usize, mark: u8) -> Option<f64>
         return None;
     }
     // What stands before the mark moves up into its place.
-    let moved = digits & before & u128::from(has_mark).wrapping_neg();
+    let moved = digits & before & u64::from(has_mark).wrapping_neg();
     let digits = (digits ^ moved) | moved << 8;
-    let whole = eight_digits(digits as u64) * 100_000_000 + eight_digits((digits >> 64) as u64);
     let places = others.leading_zeros() as usize / 8 % WIDTH;
-    let size = whole as i64 as f64 / POWERS_OF_TEN[places];
+    let size = f64::from(eight_digits(digits)) / POWERS_OF_TEN[places];
     Some(f64::from_bits(size.to_bits() | (sign as u64) << 63))
 }
 
 /// The value of eight digits, the first in the lowest byte: pairs, then fours, then all.
 #[inline(always)]
-fn eight_digits(digits: u64) -> u64 {
+fn eight_digits(digits: u64) -> u32 {
     let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
     let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-    fours.wrapping_mul(10_000 << 32 | 1) >> 32
+    (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32
 }
 
 #[cfg(test)]
