@@ -8,7 +8,7 @@ use crate::error::{ensure, invalid};
 use crate::export::shortest;
 use crate::file::ModelFile;
 use crate::output::csv_text;
-use crate::spec::{Input, Interpolation, Link, Shape, Spec};
+use crate::spec::{Feature, Input, Interpolation, Lattice, Link, Shape, Spec};
 use crate::{Result, score};
 
 /// The rows that a spreadsheet holds under a header.
@@ -18,7 +18,7 @@ const AT_KNOT: f64 = 1e-9;
 
 /// Whether multilinear interpolation of the model's [table](GridTable::sample) is the model itself.
 pub fn is_multilinear(spec: &Spec) -> bool {
-    let is_plain = |lattice: &crate::spec::Lattice| {
+    let is_plain = |lattice: &Lattice| {
         (spec.interpolation == Interpolation::Multilinear || lattice.sizes.len() == 1)
             && lattice.calibrators.iter().map(|&at| spec.calibrators[at].feature).all_unique()
     };
@@ -127,7 +127,7 @@ fn bends(spec: &Spec) -> Vec<Vec<f64>> {
             bends[calibrator.feature].extend(inputs);
         }
     }
-    let tidy = |(feature, inputs): (&crate::spec::Feature, Vec<f64>)| {
+    let tidy = |(feature, inputs): (&Feature, Vec<f64>)| {
         let scale = feature.scale.unwrap_or(1.0);
         // A special value has a score of its own, so the input just above it stands in.
         let is_special = |input| feature.special.contains(&input);

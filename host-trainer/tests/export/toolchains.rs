@@ -21,7 +21,8 @@ const DEVIATIONS: [&str; 8] = ["10.8", "18.4", "19.2", "2.3", "2.4", "2.5", "8.7
 #[ignore = "needs gcc for i686, and qemu-user"]
 fn bits_hold_at_every_level_with_fma_and_with_x87() {
     let folder = tempfile::tempdir().unwrap();
-    let files = (100..132).map(random_file).chain(small_tables()).collect_vec();
+    let crowded = with_everything().into_iter().step_by(9);
+    let files = (100..128).map(random_file).chain(small_tables()).chain(crowded).collect_vec();
     write_self_tests(folder.path(), &files, 300);
     let builds = [
         (format!("gcc {STRICT} -O0 -fsanitize=undefined,address -fno-sanitize-recover"), "./main"),

@@ -89,7 +89,7 @@ static const {{ table.type }} prefix_{{ table.name }}[{{ table.length }}] PREFIX
 {{ table.entries }}
 };
 {% endfor %}
-{% if grids or curve or (has_link and bits > 15) %}
+{% if (grids and not (ladders and is_simplex)) or curve or (has_link and bits > 15) %}
 
 /* The point `fraction` / 2^{{ bits }} of the way from `low` to `high`, correctly rounded. */
 static PREFIX_{{ "SHARED" if shares_blend else "INLINE" }} prefix_u32 prefix_blend(prefix_u32 low, prefix_u32 high, prefix_u32 fraction)
@@ -226,6 +226,9 @@ static prefix_index prefix_category({{ value }} value, prefix_index count)
 {% endif %}
 {% if lattices %}
 {% set has_strides = is_simplex or not are_cubes %}
+{# Square faces are faster, but edges keep a model that needs everything within 1 KiB of code. #}
+{% set face_axes = 1 if curve and most_axes > 1 and not are_cubes else 2 %}
+{% set has_walk = most_axes > face_axes %}
 
 /* Where a row lies along one axis of its cell. */
 typedef struct {
@@ -233,7 +236,7 @@ typedef struct {
 {% if has_strides %}
     prefix_index stride;
 {% endif %}
-{% if most_axes > 2 and not is_simplex %}
+{% if has_walk and not is_simplex %}
     prefix_u32 waiting;
 {% endif %}
 } prefix_axis;
@@ -274,30 +277,32 @@ static PREFIX_INLINE prefix_u32 prefix_interpolate(const prefix_word *first, pre
     return (prefix_u32)((exact + ((prefix_wide)PREFIX_READ(*corner) * weight)) >> {{ bits }}u);
 }
 {% else %}
-/* Blends a cell's corners along each axis in turn{{ ", one square face at a time" if most_axes > 2 }}. */
-static PREFIX_INLINE prefix_u32 prefix_interpolate(const prefix_word *first, {{ "const " if most_axes < 3 }}prefix_axis *axes, prefix_index rank)
+/* Blends a cell's corners along each axis in turn{{ ", one face at a time" if has_walk }}. */
+static PREFIX_INLINE prefix_u32 prefix_interpolate(const prefix_word *first, {{ "const " if not has_walk }}prefix_axis *axes, prefix_index rank)
 {
     const prefix_u32 along = axes[0].fraction;
     const prefix_word *face = first;
     prefix_u32 value;
-{% if most_axes > 2 %}
+{% if has_walk %}
     prefix_u32 faces = 0u;
     prefix_index axis;
     do {
         prefix_u32 finished = faces;
 {% endif %}
-{% filter indent(4 if most_axes > 2 else 0, true) %}
+{% filter indent(4 if has_walk else 0, true) %}
     value = prefix_blend(PREFIX_READ(face[0]), PREFIX_READ(face[1]), along);
+{% if face_axes == 2 %}
     if (rank > 1u) {
         const prefix_word *const other = &face[{{ "2" if are_cubes else "axes[1].stride" }}];
         value = prefix_blend(value, prefix_blend(PREFIX_READ(other[0]), PREFIX_READ(other[1]), along),
             axes[1].fraction);
     }
+{% endif %}
 {% endfilter %}
 
-{% if most_axes > 2 %}
+{% if has_walk %}
         /* A face waits on each further axis until its opposite is done. */
-        axis = 2u;
+        axis = {{ face_axes }}u;
         while ((finished & 1u) != 0u) {
             value = prefix_blend(axes[axis].waiting, value, axes[axis].fraction);
 {% if not are_cubes %}
