@@ -26,9 +26,9 @@
 #include <stdint.h>
 
 #if defined(__x86_64__) || defined(_M_X64) || defined(__aarch64__) || defined(_M_ARM64) || defined(__wasm32__)
-#define MLAT_PRIVATE_WORDS (1536 / sizeof(size_t) - 1)
+#define MLAT_PRIVATE_WORDS 191
 #else
-#define MLAT_PRIVATE_WORDS 47
+#define MLAT_PRIVATE_WORDS (6 * sizeof(size_t) - 1)
 #endif
 
 // The missing value of an integer row, as NaN is of a float row.
@@ -42,8 +42,8 @@
 // The caller owns it, may copy it with `=`, and has nothing to free. One that is all zeros is
 // not loaded. It has this size in every build of the library. Its members are private.
 typedef struct mlat_model {
-  size_t private_mark;
-  size_t private_view[MLAT_PRIVATE_WORDS];
+  uint32_t private_mark;
+  uint64_t private_view[MLAT_PRIVATE_WORDS];
 } mlat_model;
 
 // `MLAT_OK`, or one of the `MLAT_ERR_` codes. The numbers never change.

@@ -12,8 +12,8 @@ use crate::status::{MLAT_ERR_NOT_LOADED, MLAT_ERR_NULL, Outcome};
 /// not loaded. It has this size in every build of the library. Its members are private.
 #[repr(C)]
 pub struct mlat_model {
-    private_mark: usize,
-    private_view: [MaybeUninit<usize>; MLAT_PRIVATE_WORDS],
+    private_mark: u32,
+    private_view: [MaybeUninit<u64>; MLAT_PRIVATE_WORDS],
 }
 
 /// Where there are vector lanes, a model also keeps its plan for them. `cbindgen.toml` says the same.
@@ -21,18 +21,18 @@ pub struct mlat_model {
 const MLAT_PRIVATE_WORDS: usize = {
     let has_lanes =
         cfg!(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "wasm32"));
-    if has_lanes { 1536 / size_of::<usize>() - 1 } else { 47 }
+    if has_lanes { 191 } else { 6 * size_of::<usize>() - 1 }
 };
 
 /// What a `mlat_model` holds once it is loaded.
 #[repr(C)]
 struct Loaded {
-    mark: usize,
+    mark: u32,
     model: Model<'static>,
 }
 
 /// Not merely nonzero, so that most storage that was never initialised is refused too.
-const MARK: usize = 0x4D4C_4154;
+const MARK: u32 = 0x4D4C_4154;
 
 const _: () = assert!(size_of::<Loaded>() <= size_of::<mlat_model>());
 const _: () = assert!(align_of::<Loaded>() <= align_of::<mlat_model>());

@@ -1,6 +1,6 @@
 """Writes pumps.csv: made-up inspections of pumps, and whether each failed in the month after.
 
-    python3 examples/pumps/simulate.py > examples/pumps/pumps.csv
+python3 examples/pumps/simulate.py > examples/pumps/pumps.csv
 """
 
 import math

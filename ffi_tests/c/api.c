@@ -11,8 +11,9 @@
 
 static_assert(sizeof(mlat_status) == 4 && sizeof(mlat_rank) == 4, "codes have a fixed width");
 static_assert(sizeof(mlat_input_status) == 1, "an input's status is a byte");
-static_assert(sizeof(mlat_model) == (MLAT_PRIVATE_WORDS == 47 ? 48 * sizeof(void *) : 1536), "the model's size is frozen");
-static_assert(alignof(mlat_model) == alignof(void *), "and so is its alignment");
+static_assert(sizeof(mlat_model) == (MLAT_PRIVATE_WORDS == 191 ? 1536 : 48 * sizeof(void *)),
+              "the model's size is frozen");
+static_assert(alignof(mlat_model) >= alignof(void *), "it holds pointers");
 static_assert(sizeof(mlat_reason) == 8 && offsetof(mlat_reason, effect) == 4, "a reason");
 static_assert(sizeof(mlat_identity) == 16 && offsetof(mlat_identity, schema) == 8, "an identity");
 static_assert(offsetof(mlat_mismatch, expected) == sizeof(size_t), "a mismatch");

@@ -47,7 +47,9 @@ class Cost:
 def run(*command: object) -> str:
     """All that a command prints. It stops the program, showing that, if the command fails."""
     words = [str(word) for word in command]
-    done = subprocess.run(words, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, check=False)
+    done = subprocess.run(
+        words, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, check=False
+    )
     if done.returncode:
         raise subprocess.SubprocessError(f"{' '.join(words)}\n{done.stdout}{done.stderr}")
     return done.stdout
@@ -63,15 +65,28 @@ def library(board: Board, features: str = "full", profile: str = "firmware") -> 
     build = f"cargo build -p monolattice-capi --profile {profile} --target {board.target} --no-default-features"
     run(*build.split(), "--features", features)
     OUTPUT.mkdir(exist_ok=True)
-    built = ROOT / "target" / board.target / {"dev": "debug"}.get(profile, profile) / "libmonolattice.a"
-    return Path(shutil.copy(built, OUTPUT / f"{board.name}-{profile}-{features.replace(',', '+')}.a"))
+    built = (
+        ROOT / "target" / board.target / {"dev": "debug"}.get(profile, profile) / "libmonolattice.a"
+    )
+    return Path(
+        shutil.copy(built, OUTPUT / f"{board.name}-{profile}-{features.replace(',', '+')}.a")
+    )
 
 
 def link_alone(board: Board, archive: Path, functions: Sequence[str]) -> Path:
     """An image of these functions and all that they reach, compiler routines included."""
     image = archive.with_suffix(".elf")
     roots = [f"-Wl,-u,{function}" for function in functions]
-    on(board, "cc", "-nostdlib", f"-Wl,--gc-sections,-z,noexecstack,-e,{functions[0]}", *roots, archive, "-o", image)
+    on(
+        board,
+        "cc",
+        "-nostdlib",
+        f"-Wl,--gc-sections,-z,noexecstack,-e,{functions[0]}",
+        *roots,
+        archive,
+        "-o",
+        image,
+    )
     return image
 
 
@@ -81,16 +96,22 @@ def flash_and_ram(board: Board, image: Path) -> tuple[int, int]:
 
 
 def symbols(board: Board, image: Path) -> list[str]:
-    return run(f"{board.tools}nm", "--demangle", "--defined-only", "--format=just-symbols", image).splitlines()
+    return run(
+        f"{board.tools}nm", "--demangle", "--defined-only", "--format=just-symbols", image
+    ).splitlines()
 
 
-def measure_library(board: Board, archive: Path, model: Path, rows: Sequence[Row], offset: int = 1) -> Cost:
+def measure_library(
+    board: Board, archive: Path, model: Path, rows: Sequence[Row], offset: int = 1
+) -> Cost:
     """Scores a model that lies in flash, `offset` bytes past an aligned address."""
     flash = ",".join(map(str, bytes(offset) + model.read_bytes()))
     return _measure(board, rows, {"MODEL_BYTES": flash, "MODEL_OFFSET": offset}, archive)
 
 
-def measure_source(board: Board, source: Path, function: str, rows: Sequence[Row], *flags: str) -> Cost:
+def measure_source(
+    board: Board, source: Path, function: str, rows: Sequence[Row], *flags: str
+) -> Cost:
     """Scores with a C function that takes a row and returns its score."""
     compiled = source.with_suffix(".o")
     on(board, "cc", "--specs=picolibc.specs", *flags, "-c", source, "-o", compiled)
@@ -109,7 +130,9 @@ def _measure(board: Board, rows: Sequence[Row], case: dict[str, object], scorer:
         "ROW_BITS": ",".join("{" + ",".join(map(hex, row)) + "}" for row in words),
     }
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "case.h").write_text("".join(f"#define {name} {value}\n" for name, value in case.items()))
+        Path(folder, "case.h").write_text(
+            "".join(f"#define {name} {value}\n" for name, value in case.items())
+        )
         image = Path(folder, "measure.elf")
         on(board, "link", "-I", folder, Path(__file__).with_name("measure.c"), scorer, "-o", image)
         lines = [line.split() for line in on(board, "run", image).splitlines()]
@@ -120,4 +143,6 @@ def _measure(board: Board, rows: Sequence[Row], case: dict[str, object], scorer:
     scores = [struct.unpack(layout, struct.pack("<i", bits))[0] for bits in column("score", 1)]
     if is_integer:
         scores = [math.ldexp(score, sum(column("exponent", 1))) for score in scores]
-    return Cost(round(fmean(column("row", 1))), max(column("row", 2)), sum(column("load", 2)), scores)
+    return Cost(
+        round(fmean(column("row", 1))), max(column("row", 2)), sum(column("load", 2)), scores
+    )

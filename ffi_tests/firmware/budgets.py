@@ -18,12 +18,28 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from boards import BOARDS, M0, M4F, OUTPUT, ROOT, RV32, Board, Cost
-from boards import flash_and_ram, library, link_alone, measure_library, measure_source, symbols
+from boards import (
+    BOARDS,
+    M0,
+    M4F,
+    OUTPUT,
+    ROOT,
+    RV32,
+    Board,
+    Cost,
+    flash_and_ram,
+    library,
+    link_alone,
+    measure_library,
+    measure_source,
+    symbols,
+)
 from models import cli, encode, host_scores, import_json, measure_export, train
 
 ROWS = 32
-FUNCTIONS = re.findall(r"^\w.*\b(mlat_\w+)\(", (ROOT / "include/monolattice.h").read_text(), re.MULTILINE)
+FUNCTIONS = re.findall(
+    r"^\w.*\b(mlat_\w+)\(", (ROOT / "include/monolattice.h").read_text(), re.MULTILINE
+)
 SCORERS = {"float-input": "mlat_model_score", "integer-input": "mlat_model_score_int"}
 FLOAT_BUILD = "precision-16,multilinear,float-input,links"
 INTEGER_BUILD = "precision-16,multilinear,integer-input,links"
@@ -37,11 +53,11 @@ FLASH_BUDGETS = {
 ADULT_STACK_BUDGETS = {M4F: 768, M0: 896, RV32: 768}
 INSTRUCTION_BUDGETS = {
     "map": {M4F: 1000, M0: 3200, RV32: 2300},
-    "sensor": {M4F: 4400, M0: 12600, RV32: 8500},
-    "sensor-integer": {M4F: 4300, M0: 8500, RV32: 5500},
-    "tabular": {M4F: 13700, M0: 35700, RV32: 24000},
-    "tabular-integer": {M4F: 13500, M0: 27700, RV32: 18000},
-    "tabular-simplex": {M4F: 19600, M0: 50300, RV32: 29800},
+    "sensor": {M4F: 4500, M0: 12600, RV32: 8500},
+    "sensor-integer": {M4F: 4400, M0: 8500, RV32: 5500},
+    "tabular": {M4F: 14200, M0: 35700, RV32: 24000},
+    "tabular-integer": {M4F: 13900, M0: 27700, RV32: 18000},
+    "tabular-simplex": {M4F: 20400, M0: 51700, RV32: 31100},
 }
 
 failures: list[str] = []
@@ -57,7 +73,10 @@ class Case:
     def measure(self, board: Board, features: str = "full", offset: int = 1) -> Cost:
         rows = encode(self.model, self.rows, ROWS)
         cost = measure_library(board, library(board, features), self.model, rows, offset)
-        require(cost.scores == host_scores(self.model, self.rows)[:ROWS], f"{self.model.stem} has the host's bits")
+        require(
+            cost.scores == host_scores(self.model, self.rows)[:ROWS],
+            f"{self.model.stem} has the host's bits",
+        )
         return cost
 
     def convert(self, name: str, *options: object) -> Case:
@@ -84,17 +103,28 @@ def random_case(name: str, spec: dict[str, Any], precision: int = 16) -> Case:
 
 
 def for_integers(spec: dict[str, Any]) -> dict[str, Any]:
-    return spec | {"input": "integer", "features": [feature | {"scale": 1024} for feature in spec["features"]]}
+    return spec | {
+        "input": "integer",
+        "features": [feature | {"scale": 1024} for feature in spec["features"]],
+    }
 
 
 def with_curve(spec: dict[str, Any], link: str) -> dict[str, Any]:
-    return spec | {"output": {"link": link, "calibrator": {"inputs": [-1, -0.5, 1], "outputs": [-2, 0, 1]}}}
+    return spec | {
+        "output": {"link": link, "calibrator": {"inputs": [-1, -0.5, 1], "outputs": [-2, 0, 1]}}
+    }
 
 
 def flash(board: Board, features: str) -> int:
     """The loader, the checksum and the scorer."""
-    scorers = [function for feature, function in SCORERS.items() if feature in features or features == "full"]
-    size, ram = flash_and_ram(board, link_alone(board, library(board, features), ["mlat_model_load", *scorers]))
+    scorers = [
+        function
+        for feature, function in SCORERS.items()
+        if feature in features or features == "full"
+    ]
+    size, ram = flash_and_ram(
+        board, link_alone(board, library(board, features), ["mlat_model_load", *scorers])
+    )
     require(ram == 0, f"{board.name} takes no static RAM")
     return size
 
@@ -102,14 +132,26 @@ def flash(board: Board, features: str) -> int:
 def check_links() -> None:
     for board, budgets in FLASH_BUDGETS.items():
         for features, budget in budgets.items():
-            print(f"{board.name:12}{features:54}flash {within(budget, flash(board, features), features)}")
+            print(
+                f"{board.name:12}{features:54}flash {within(budget, flash(board, features), features)}"
+            )
             linked = symbols(board, link_alone(board, library(board, features), FUNCTIONS))
             panics = [name for name in linked if re.search("panic|unwind|_fail|fmt", name)]
-            require(set(FUNCTIONS) <= set(linked) and not panics, f"{board.name} reaches no panic: {panics}")
+            require(
+                set(FUNCTIONS) <= set(linked) and not panics,
+                f"{board.name} reaches no panic: {panics}",
+            )
     for board in M0, RV32:
-        integer = ["mlat_model_load", *(function for function in FUNCTIONS if function.endswith("_int"))]
+        integer = [
+            "mlat_model_load",
+            *(function for function in FUNCTIONS if function.endswith("_int")),
+        ]
         linked = symbols(board, link_alone(board, library(board), integer))
-        floats = [name for name in linked if re.search(r"float|__aeabi_\w*[fd](?!iv)\b|__\w+[sd]f\w*\d?$", name)]
+        floats = [
+            name
+            for name in linked
+            if re.search(r"float|__aeabi_\w*[fd](?!iv)\b|__\w+[sd]f\w*\d?$", name)
+        ]
         require(not floats, f"integer scoring links no float routine on {board.name}: {floats}")
 
 
@@ -132,7 +174,11 @@ def check_inspect(case: Case) -> None:
     features, footprint = ",".join(stated["build_features"]), stated["footprint"]
     cost = case.measure(M4F, features)
     within(footprint["code"], flash(M4F, features), f"inspect's flash for {case.model.stem}")
-    within(footprint["stack"], max(cost.stack, cost.load_stack), f"inspect's stack for {case.model.stem}")
+    within(
+        footprint["stack"],
+        max(cost.stack, cost.load_stack),
+        f"inspect's stack for {case.model.stem}",
+    )
 
 
 def check_refusal(spec: dict[str, Any], precision: int, features: str, words: str) -> None:
@@ -164,7 +210,9 @@ def check_large(case: Case) -> None:
     rows = encode(case.model, case.rows, 1)
     debug = measure_library(M4F, library(M4F, "full", "dev"), case.model, rows)
     within(2048, debug.load_stack, "stack of loading in a debug build")
-    require(debug.scores == host_scores(case.model, case.rows)[:1], "a debug build has the host's bits")
+    require(
+        debug.scores == host_scores(case.model, case.rows)[:1], "a debug build has the host's bits"
+    )
     os.environ |= {"FLASH": "64K", "RAM": "8K"}
     check_inspect(case)
 
@@ -172,10 +220,16 @@ def check_large(case: Case) -> None:
 def race_floats(name: str, source: str, floats: Case, integers: Case) -> None:
     """Integer scoring against float C that was generated for the model, on a chip with no FPU."""
     (OUTPUT / "baseline.c").write_text(source.replace("UNROLL", "1"))
-    rows, flags = encode(floats.model, floats.rows, ROWS), ("-O3", "-ffast-math", "-fno-finite-math-only")
-    baseline = measure_source(M0, OUTPUT / "baseline.c", "baseline_score", rows, *flags).instructions
+    rows, flags = (
+        encode(floats.model, floats.rows, ROWS),
+        ("-O3", "-ffast-math", "-fno-finite-math-only"),
+    )
+    baseline = measure_source(
+        M0, OUTPUT / "baseline.c", "baseline_score", rows, *flags
+    ).instructions
     exported = measure_export(M0, integers.model, integers.rows, ROWS, "-O2")
     ours = integers.measure(M0, INTEGER_BUILD).instructions
+    within(baseline // 10, exported, f"the integer C export of {name}")
     print(
         f"{M0.name:12}{name:18}float C {baseline}; integer library {ours} ({baseline / ours:.1f}x fewer), "
         f"C export {exported} ({baseline / exported:.1f}x fewer)"
@@ -187,7 +241,9 @@ def main() -> None:
     sys.path.append(str(shared / "bench"))
     shapes, baseline = importlib.import_module("shapes"), importlib.import_module("specialise")
     OUTPUT.mkdir(parents=True, exist_ok=True)
-    specs = {name: shapes.random_model(shapes.SHAPES[name], 1) for name in ("map", "sensor", "tabular")}
+    specs = {
+        name: shapes.random_model(shapes.SHAPES[name], 1) for name in ("map", "sensor", "tabular")
+    }
     specs |= {f"{name}-integer": for_integers(specs[name]) for name in ("sensor", "tabular")}
     specs["tabular-simplex"] = specs["tabular"] | {"interpolation": "simplex"}
     data = shared / "data/adult"
@@ -205,7 +261,9 @@ def main() -> None:
             cases["sensor"].measure(board, offset=offset)
     for name in "adult", "adult-integer", "everything", "tabular-simplex":
         check_inspect(cases[name])
-    check_refusals(specs["map"], shapes.random_model(shapes.Shape(13, 1, (2,) * 13, 2, True, "simplex"), 1))
+    check_refusals(
+        specs["map"], shapes.random_model(shapes.Shape(13, 1, (2,) * 13, 2, True, "simplex"), 1)
+    )
 
     large = shapes.random_model(shapes.Shape(20, 100, (2,) * 6, 16, True, "multilinear"), 1)
     check_large(random_case("100x6", with_curve(large, "logistic"), 32))

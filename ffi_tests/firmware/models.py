@@ -23,7 +23,11 @@ def cli(*arguments: object) -> str:
 def train(data_set: Path, rows: Path, model: Path, *options: object) -> Path:
     """Trains with the target and constraints in a data set's task.json."""
     task = json.loads((data_set / "task.json").read_text())
-    flags = [f"--{key}={','.join(task[key])}" for key in ("increasing", "decreasing", "categorical") if task[key]]
+    flags = [
+        f"--{key}={','.join(task[key])}"
+        for key in ("increasing", "decreasing", "categorical")
+        if task[key]
+    ]
     flags += [f"--{key}={task[key]}" for key in ("target", "positive") if task[key] is not None]
     cli("train", rows, *flags, *options, "-o", model)
     return model
@@ -53,15 +57,25 @@ def encode(model: Path, rows: Path, count: int) -> list[Row]:
 
     def real(feature: dict[str, Any], cell: str) -> float:
         if "categories" in feature:
-            return float(feature["categories"].index(cell)) if cell in feature["categories"] else math.nan
+            return (
+                float(feature["categories"].index(cell))
+                if cell in feature["categories"]
+                else math.nan
+            )
         return float(cell or "nan") * float(feature.get("scale", 1))
 
     def whole(value: float) -> int:
-        return MISSING_INT if math.isnan(value) else int(math.copysign(math.floor(abs(value) + 0.5), value))
+        return (
+            MISSING_INT
+            if math.isnan(value)
+            else int(math.copysign(math.floor(abs(value) + 0.5), value))
+        )
 
     with rows.open(newline="") as file:
         lines = islice(csv.DictReader(file), count)
-        reals = [[real(feature, line[feature["name"]]) for feature in spec["features"]] for line in lines]
+        reals = [
+            [real(feature, line[feature["name"]]) for feature in spec["features"]] for line in lines
+        ]
     if spec.get("input") == "integer":
         return [[whole(value) for value in row] for row in reals]
     return list(reals)
@@ -71,5 +85,9 @@ def measure_export(board: Board, model: Path, rows: Path, count: int, optimisati
     """The instructions per row of the model's C export."""
     source = model.with_name("exported.c")
     cli("export", model, "--to", "c", "-o", source)
-    function = "exported_score_int" if describe(model).get("input") == "integer" else "exported_score"
-    return measure_source(board, source, function, encode(model, rows, count), optimisation).instructions
+    function = (
+        "exported_score_int" if describe(model).get("input") == "integer" else "exported_score"
+    )
+    return measure_source(
+        board, source, function, encode(model, rows, count), optimisation
+    ).instructions

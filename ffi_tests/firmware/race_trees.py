@@ -19,7 +19,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-
 from boards import M4F, library, measure_library, measure_source
 from models import cli, encode, host_scores, measure_export, train
 
@@ -32,13 +31,18 @@ def packed_trees(shared: Path, name: str, folder: Path) -> tuple[float, int]:
     peers = importlib.import_module("small_trees")
     records = map(json.loads, (shared / "peers/small_trees.jsonl").read_text().splitlines())
     wanted = (name, "lightgbm_packed", 8)
-    best = next(each["settings"] for each in records if (each["set"], each["peer"], each["budget_kib"]) == wanted)
+    best = next(
+        each["settings"]
+        for each in records
+        if (each["set"], each["peer"], each["budget_kib"]) == wanted
+    )
     task = peers.order_categories(peers.load(shared / "data", name))
     features = peers.Int16Features(task.fit.x)
     scaled = task.with_numeric_features(features(task.train.x), features(task.test.x))
     settings = {key: best[key] for key in ("num_leaves", "learning_rate", "lambda_l2")}
     booster = peers.train_lightgbm(
-        scaled, settings | {"num_iterations": best["trees"], "monotone_constraints_method": "intermediate"}
+        scaled,
+        settings | {"num_iterations": best["trees"], "monotone_constraints_method": "intermediate"},
     )
     roots = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
     source = folder / "trees.c"
@@ -56,7 +60,9 @@ def our_models(data: Path, folder: Path, options: list[str]) -> Iterator[tuple[f
     rows[: task.cut].to_csv(folder / "fit.csv", index=False)
     rows[task.cut :].to_csv(folder / "valid.csv", index=False)
     for budget in BYTE_BUDGETS:
-        model = train(data, folder / "fit.csv", folder / f"{budget}.mlat", "--max-bytes", budget, *options)
+        model = train(
+            data, folder / "fit.csv", folder / f"{budget}.mlat", "--max-bytes", budget, *options
+        )
         yield task.loss(task.valid, np.array(host_scores(model, folder / "valid.csv"))), model
 
 
@@ -72,16 +78,24 @@ def race(shared: Path, name: str, folder: Path, options: list[str]) -> tuple[flo
     rows = folder / "valid.csv"
     ours = measure_library(M4F, library(M4F), model, encode(model, rows, ROWS)).instructions
     exported = measure_export(M4F, model, rows, ROWS, "-Os")
-    print(f"{name:12}{their_loss:11.5g}{loss:11.5g}{size:8}{theirs:10}{ours:10}{exported:10}", flush=True)
+    print(
+        f"{name:12}{their_loss:11.5g}{loss:11.5g}{size:8}{theirs:10}{ours:10}{exported:10}",
+        flush=True,
+    )
     return ours / theirs, exported / theirs
 
 
 def main() -> None:
     shared = Path(sys.argv[1]).resolve()
     sys.path.append(str(shared / "peers"))
-    print(f"{'':12}{'tree loss':>11}{'our loss':>11}{'bytes':>8}{'trees':>10}{'library':>10}{'C export':>10}")
+    print(
+        f"{'':12}{'tree loss':>11}{'our loss':>11}{'bytes':>8}{'trees':>10}{'library':>10}{'C export':>10}"
+    )
     with tempfile.TemporaryDirectory() as folder:
-        ratios = [race(shared, name, Path(folder), sys.argv[2:]) for name in ("adult", "california", "ai4i")]
+        ratios = [
+            race(shared, name, Path(folder), sys.argv[2:])
+            for name in ("adult", "california", "ai4i")
+        ]
     ours, exported = map(geometric_mean, zip(*ratios, strict=True))
     print(f"instructions, as a multiple of the trees': library {ours:.2f}, C export {exported:.2f}")
 
