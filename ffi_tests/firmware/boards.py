@@ -48,7 +48,7 @@ def run(*command: object) -> str:
     """All that a command prints. It stops the program, showing that, if the command fails."""
     words = [str(word) for word in command]
     done = subprocess.run(
-        words, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, check=False
+        words, cwd=ROOT, capture_output=True, text=True, check=False
     )
     if done.returncode:
         raise subprocess.SubprocessError(f"{' '.join(words)}\n{done.stdout}{done.stderr}")
@@ -62,8 +62,8 @@ def on(board: Board, action: str, *arguments: object) -> str:
 @cache
 def library(board: Board, features: str = "full", profile: str = "firmware") -> Path:
     """The archive as Cargo builds it, with these features."""
-    build = f"cargo build -p monolattice-capi --profile {profile} --target {board.target} --no-default-features"
-    run(*build.split(), "--features", features)
+    options = "--profile", profile, "--target", board.target, "--features", features
+    run("cargo", "build", "-p", "monolattice-capi", "--no-default-features", *options)
     OUTPUT.mkdir(exist_ok=True)
     built = (
         ROOT / "target" / board.target / {"dev": "debug"}.get(profile, profile) / "libmonolattice.a"

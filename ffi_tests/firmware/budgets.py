@@ -141,18 +141,20 @@ def check_links() -> None:
                 set(FUNCTIONS) <= set(linked) and not panics,
                 f"{board.name} reaches no panic: {panics}",
             )
+    integer = [function for function in FUNCTIONS if function.endswith("_int")]
     for board in M0, RV32:
-        integer = [
-            "mlat_model_load",
-            *(function for function in FUNCTIONS if function.endswith("_int")),
-        ]
-        linked = symbols(board, link_alone(board, library(board), integer))
-        floats = [
-            name
-            for name in linked
-            if re.search(r"float|__aeabi_\w*[fd](?!iv)\b|__\w+[sd]f\w*\d?$", name)
-        ]
-        require(not floats, f"integer scoring links no float routine on {board.name}: {floats}")
+        require(links_floats(board, ["mlat_model_score"]), "float routines can be recognised")
+        require(
+            not links_floats(board, ["mlat_model_load", *integer]),
+            f"integer scoring links no float routine on {board.name}",
+        )
+
+
+def links_floats(board: Board, functions: list[str]) -> bool:
+    linked = symbols(board, link_alone(board, library(board), functions))
+    return any(
+        re.search(r"::float::|^__aeabi_([fd]|\w+2[fd])|^__\w+[sd]f", name) for name in linked
+    )
 
 
 def check_costs(cases: dict[str, Case]) -> None:
@@ -169,7 +171,7 @@ def check_costs(cases: dict[str, Case]) -> None:
 
 
 def check_inspect(case: Case) -> None:
-    """A build with just the features that `inspect` lists scores the model within what it states."""
+    """With just the features that `inspect` lists, the model scores within what it states."""
     stated = json.loads(cli("inspect", case.model, "--json"))
     features, footprint = ",".join(stated["build_features"]), stated["footprint"]
     cost = case.measure(M4F, features)
@@ -231,7 +233,8 @@ def race_floats(name: str, source: str, floats: Case, integers: Case) -> None:
     ours = integers.measure(M0, INTEGER_BUILD).instructions
     within(baseline // 10, exported, f"the integer C export of {name}")
     print(
-        f"{M0.name:12}{name:18}float C {baseline}; integer library {ours} ({baseline / ours:.1f}x fewer), "
+        f"{M0.name:12}{name:18}float C {baseline}; "
+        f"integer library {ours} ({baseline / ours:.1f}x fewer), "
         f"C export {exported} ({baseline / exported:.1f}x fewer)"
     )
 

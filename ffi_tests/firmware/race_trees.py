@@ -27,7 +27,7 @@ ROWS = 200
 
 
 def packed_trees(shared: Path, name: str, folder: Path) -> tuple[float, int]:
-    """The validation loss and instructions of the peer's best 8 KiB model, grown again from its record."""
+    """The validation loss and instructions of the best 8 KiB trees, grown again from a record."""
     peers = importlib.import_module("small_trees")
     records = map(json.loads, (shared / "peers/small_trees.jsonl").read_text().splitlines())
     wanted = (name, "lightgbm_packed", 8)
@@ -52,7 +52,7 @@ def packed_trees(shared: Path, name: str, folder: Path) -> tuple[float, int]:
 
 
 def our_models(data: Path, folder: Path, options: list[str]) -> Iterator[tuple[float, Path]]:
-    """Each budget's validation loss and model, the smallest first, on the peers' split of the rows."""
+    """Each budget's validation loss and model, the smallest first, on the peers' split."""
     common = importlib.import_module("common")
     task = common.load(data.parent, data.name)
     rows: Any = pd.read_csv(data / "train.csv", dtype=str, keep_default_na=False)
@@ -88,9 +88,7 @@ def race(shared: Path, name: str, folder: Path, options: list[str]) -> tuple[flo
 def main() -> None:
     shared = Path(sys.argv[1]).resolve()
     sys.path.append(str(shared / "peers"))
-    print(
-        f"{'':12}{'tree loss':>11}{'our loss':>11}{'bytes':>8}{'trees':>10}{'library':>10}{'C export':>10}"
-    )
+    print("              tree loss   our loss   bytes     trees   library  C export")
     with tempfile.TemporaryDirectory() as folder:
         ratios = [
             race(shared, name, Path(folder), sys.argv[2:])
