@@ -1,4 +1,4 @@
-"""Imports each reference case at both precisions, and compares its scores with TensorFlow Lattice's.
+"""Imports each reference case at both precisions, and compares it with TensorFlow Lattice.
 
 Usage: golden.py MONOLATTICE CASES
 
@@ -32,13 +32,22 @@ def follow(curve: Json, value: float) -> float:
 
 def calibrate(calibrator: Json, feature: Json, cell: str) -> float:
     if "categories" in feature:
-        return float(dict(zip(feature["categories"], calibrator["outputs"])).get(cell, calibrator["missing"]))
-    return follow(calibrator, float(cell)) if cell and not math.isnan(float(cell)) else calibrator["missing"]
+        outputs: dict[str, float] = dict(
+            zip(feature["categories"], calibrator["outputs"], strict=True)
+        )
+        return outputs.get(cell, float(calibrator["missing"]))
+    return (
+        follow(calibrator, float(cell))
+        if cell and not math.isnan(float(cell))
+        else calibrator["missing"]
+    )
 
 
 def interpolate(lattice: Json, calibrated: list[float], rule: str) -> float:
     origin, stride, axes = 0, 1, []
-    for calibrator, size in reversed(list(zip(lattice["calibrators"], lattice["sizes"]))):
+    for calibrator, size in reversed(
+        list(zip(lattice["calibrators"], lattice["sizes"], strict=True))
+    ):
         position = min(max(calibrated[calibrator], 0), 1) * (size - 1)
         cell = min(int(position), size - 2)
         origin += cell * stride
@@ -51,20 +60,36 @@ def interpolate(lattice: Json, calibrated: list[float], rule: str) -> float:
             weights += [(vertex, weight - share), (vertex + step, share)]
     else:
         for share, step in axes:
-            weights = [pair for at, weight in weights for pair in [(at, weight * (1 - share)), (at + step, weight * share)]]
+            weights = [
+                pair
+                for at, weight in weights
+                for pair in [(at, weight * (1 - share)), (at + step, weight * share)]
+            ]
     return float(sum(lattice["values"][vertex] * weight for vertex, weight in weights))
 
 
 def score(model: Json, row: dict[str, str]) -> float:
     features = [model["features"][each["feature"]] for each in model["calibrators"]]
-    calibrated = [calibrate(each, feature, row[feature["name"]]) for each, feature in zip(model["calibrators"], features)]
+    calibrated = [
+        calibrate(each, feature, row[feature["name"]])
+        for each, feature in zip(model["calibrators"], features, strict=True)
+    ]
     raw: float = model.get("bias", 0)
-    raw += sum(each.get("weight", 1) * interpolate(each, calibrated, model["interpolation"]) for each in model["lattices"])
+    raw += sum(
+        each.get("weight", 1) * interpolate(each, calibrated, model["interpolation"])
+        for each in model["lattices"]
+    )
     raw += sum(term["weight"] * calibrated[term["calibrator"]] for term in model.get("linear", []))
     if curve := model["output"].get("calibrator"):
         raw = follow(curve, raw)
     link = model["output"]["link"]
-    return raw if link == "identity" else math.exp(raw) if link == "exponential" else 1 / (1 + math.exp(-raw))
+    return (
+        raw
+        if link == "identity"
+        else math.exp(raw)
+        if link == "exponential"
+        else 1 / (1 + math.exp(-raw))
+    )
 
 
 def column(text: str) -> list[float]:
@@ -80,7 +105,9 @@ def check(command: str, source: Path, file: Path) -> dict[int, float]:
     """The largest error at each precision, relative to the case's largest score."""
 
     def run(*arguments: object) -> str:
-        return subprocess.run([command, *map(str, arguments)], check=True, capture_output=True, text=True).stdout
+        return subprocess.run(
+            [command, *map(str, arguments)], check=True, capture_output=True, text=True
+        ).stdout
 
     model = json.loads(source.read_text())
     rows = source.with_name("rows.csv")
@@ -103,10 +130,13 @@ def check(command: str, source: Path, file: Path) -> dict[int, float]:
 
 def main(command: str, cases: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        errors = [check(command, source, Path(folder, "m.mlat")) for source in sorted(Path(cases).glob("*/model*.json"))]
+        errors = [
+            check(command, source, Path(folder, "m.mlat"))
+            for source in sorted(Path(cases).glob("*/model*.json"))
+        ]
     for precision in TOLERANCES:
         largest = max(each[precision] for each in errors)
-        print(f"precision {precision}: {len(errors)} models, largest relative error {largest:.1e}, every bound holds")
+        print(f"precision {precision}: {len(errors)} bounds hold; relative error {largest:.1e}")
 
 
 if __name__ == "__main__":
