@@ -121,7 +121,8 @@ class _LatticeEstimator(BaseEstimator):
 
     def _frame(self, X: Any, reset: bool) -> Frame:
         if isinstance(X, Mapping) or not is_frame(X):
-            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+            least = 2 if reset else 1
+            X = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=least)
         validate_data(self, X, reset=reset, skip_check_array=True)
         return Frame.of(X, None if reset else self._column_names)
 

@@ -6,14 +6,14 @@ use monolattice_trainer::data::{Encoder, ReadOptions};
 use monolattice_trainer::explain::{self, Background, Explainer};
 use monolattice_trainer::export::{ImportOptions, Imported};
 use monolattice_trainer::spec::{Input, Precision, Spec};
-use monolattice_trainer::{evaluate, export, file, report, score, verify};
+use monolattice_trainer::{evaluate, export, file, report, score, train, verify};
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use crate::convert::{Result, from_json, invalid, to_json, warn};
 use crate::frame::Frame;
 use crate::rows::{self, Encoded};
-use crate::train::{columns_of, in_threads};
+use crate::train::in_threads;
 
 /// Fewer rows than this are scored sooner than another thread could take the GIL.
 const DETACHED_ROWS: usize = 256;
@@ -193,7 +193,7 @@ impl ModelFile {
         let group = options.group.as_deref().or(group).map(String::from);
         let mut read = ReadOptions { categorical: Vec::from_iter(group), ..ReadOptions::default() };
         read.required.extend(target.into_iter().chain(options.weight.clone()));
-        read.expect(columns_of(self.file.spec()));
+        read.expect(train::columns(self.file.spec()));
         let table = frame.named_columns(read)?;
         let evaluation = in_threads(py, |_| evaluate::evaluate(&self.file, &table, options))?;
         warn(py, &evaluation.warnings)?;

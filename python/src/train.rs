@@ -6,9 +6,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use monolattice_trainer::file;
-use monolattice_trainer::spec::{Feature, Spec};
-use monolattice_trainer::train::{self, LEVEL_FEATURE, Options, Progress};
+use monolattice_trainer::spec::Spec;
+use monolattice_trainer::train::{self, Options, Progress};
 use pyo3::prelude::*;
 
 use crate::convert::{Result, from_json, invalid, to_json, warn};
@@ -54,12 +53,6 @@ pub fn in_threads<T: Send>(
     })
 }
 
-/// The features that a model reads from the data.
-pub fn columns_of(spec: &Spec) -> impl Iterator<Item = &Feature> {
-    let has_levels = spec.training.as_ref().is_some_and(|training| training.loss == "quantile");
-    spec.features.iter().filter(move |feature| !(has_levels && feature.name == LEVEL_FEATURE))
-}
-
 /// Every option, with those that are not given taken from the config file.
 #[pyfunction]
 pub fn options(given: &str, config: Option<PathBuf>) -> Result<String> {
@@ -76,9 +69,9 @@ pub fn fit(
 ) -> Result<(ModelFile, String)> {
     let options: Options = from_json(options)?;
     options.check()?;
-    let start = options.start.as_ref().map(file::ModelFile::read).transpose()?;
+    let start = options.read_start()?;
     let mut read = options.read_options();
-    read.expect(start.iter().flat_map(|start| columns_of(start.spec())));
+    read.expect(start.iter().flat_map(|start| train::columns(start.spec())));
     let table = frame.table(&read)?;
     let alike = |frame: Frame<'_>| frame.named_columns(options.validation_read_options(&table));
     let validation = validation.map(alike).transpose()?;
@@ -100,7 +93,7 @@ pub fn fit_partition(
     let (model, round) = (Spec::from_json(model)?, from_json(round)?);
     let options: Options = from_json(options)?;
     let mut read = options.read_options();
-    read.expect(columns_of(&model));
+    read.expect(train::columns(&model));
     let table = frame.named_columns(read)?;
     let work =
         |progress: &Cancellation| train::fit_partition(&model, &table, &options, round, progress);

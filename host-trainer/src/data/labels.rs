@@ -55,8 +55,12 @@ pub(super) fn tidy(
     let compose = |text: &String| without_zero_fraction(trim(text)).nfc().collect();
     let composed: Vec<String> = texts.iter().map(compose).collect();
     let spellings = composed.iter().map(String::as_str).enumerate();
+    // Among codes such as `DE` and `FR`, `NA` is one more.
+    let is_code = |text: &str| text.len() == 2 && text.bytes().all(|b| b.is_ascii_uppercase());
+    let are_codes = composed.iter().all(|text| is_code(text) || is_missing(text.as_bytes()));
+    let is_label = |text: &str| !is_missing(text.as_bytes()) || (are_codes && is_code(text));
     let groups = spellings
-        .filter(|&(index, text)| counts[index] > 0 && !is_missing(text.as_bytes()))
+        .filter(|&(index, text)| counts[index] > 0 && is_label(text))
         .into_group_map_by(|(_, text)| fold(text));
 
     let mut chosen = vec![None; texts.len()];

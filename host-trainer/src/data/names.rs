@@ -25,7 +25,10 @@ pub(super) fn without_zero_fraction(label: &str) -> &str {
     let parts = label.split_once('.').filter(|(whole, zeros)| {
         whole.parse::<i64>().is_ok() && zeros.bytes().all(|digit| digit == b'0')
     });
-    parts.map_or(label, |(whole, _)| whole)
+    match parts.map_or(label, |(whole, _)| whole) {
+        "-0" => "0",
+        whole => whole,
+    }
 }
 
 /// The index of `wanted` among `names`: spelled exactly, or else in another letter case.

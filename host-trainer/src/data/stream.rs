@@ -8,8 +8,9 @@ use super::names::{counted, find_name};
 use super::text::{Block, EmptyRows, Reader, name_of};
 use super::{Encoder, Rows, Table, Tally};
 use crate::Result;
-use crate::error::ensure;
+use crate::error::{ensure, invalid};
 use crate::spec::Spec;
+use crate::train::LEVEL_FEATURE;
 
 /// A file whose header holds every feature of a model.
 pub struct RowStream<'a> {
@@ -47,7 +48,14 @@ impl<'a> RowStream<'a> {
             let features = spec.features.iter().map(|feature| feature.name.as_str());
             let wanted: Vec<&str> = features.chain(keep.iter().copied()).collect();
             let reader = Reader::open(path, &wanted, empty)?;
-            let find = |name: &&str| find_name(&reader.layout.names, name, "column");
+            let find = |name: &&str| {
+                find_name(&reader.layout.names, name, "column").map_err(|error| match *name {
+                    LEVEL_FEATURE => {
+                        invalid!("{error}. Add it, with each row's level, such as 0.9")
+                    }
+                    _ => error,
+                })
+            };
             Ok((wanted.iter().map(find).collect::<Result<Vec<_>>>()?, reader))
         };
         let (mut feature_columns, reader) = open().map_err(|e: crate::Error| e.within(&name))?;

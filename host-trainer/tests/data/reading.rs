@@ -75,7 +75,8 @@ fn ordinary_variations_give_the_same_table() {
 
 #[test]
 fn what_is_ambiguous_is_refused_with_its_place() {
-    let cases: [(&[u8], &[&str]); 14] = [
+    let cases: [(&[u8], &[&str]); 15] = [
+        (b"x;y\n800;0\n2.500;1\n", &["line 3, column 1", "thousands separator"]),
         (b"x,y\n-,-\n1,0\n2,1\n", &["line 2, column 1", "`-` is not a number"]),
         (b"x,y\n1,0\n2,1\nabout 3,0\n", &["line 4, column 1 (`x`)", "`about 3` is not a number"]),
         (b"x,y\n1,0\n08:15:00,1\n3,0\n", &["line 3, column 1", "08:15:00"]),
@@ -163,6 +164,12 @@ fn spellings_of_a_label_merge_unless_the_column_is_named() {
 fn numbers_as_labels_keep_leading_zeros_and_lose_a_zero_fraction() {
     let (table, _) = read_with("x,y\n007,0\n7,1\n7.0,1\n", &categorical("x")).unwrap();
     assert_eq!(shown(&table)[0], "x: <007> <7> <7>");
+}
+
+#[test]
+fn both_zeros_are_one_label_and_na_among_codes_is_a_label() {
+    let (table, _) = read_with("x,y\n-0.0,NA\n0.0,DE\n0,\n", &categorical("x")).unwrap();
+    assert_eq!(shown(&table), ["x: <0> <0> <0>", "y: <NA> <DE> <>"]);
 }
 
 #[test]

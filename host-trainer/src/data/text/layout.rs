@@ -57,8 +57,7 @@ pub(super) fn dialect(head: &[u8]) -> (u8, Decimal) {
 }
 
 fn decimal_mark(text: &[u8], delimiter: u8) -> Decimal {
-    let could_hold_commas = if delimiter == b',' { b'"' } else { b',' };
-    if !text.contains(&could_hold_commas) {
+    if delimiter == b',' && !text.contains(&b'"') {
         return Decimal::Point;
     }
     let mut splitter = Splitter::new(text, delimiter);
@@ -66,7 +65,9 @@ fn decimal_mark(text: &[u8], delimiter: u8) -> Decimal {
     while let Some(record) = splitter.next() {
         lead += record.cells().map(Decimal::comma_vote).sum::<isize>();
     }
-    if lead > 0 { Decimal::Comma } else { Decimal::Point }
+    // Semicolons come from places that write a decimal comma, and a thousand as `1.000`.
+    let is_open = lead == 0 && memchr::memchr2(b'.', b',', text).is_some();
+    if lead > 0 || (is_open && delimiter == b';') { Decimal::Comma } else { Decimal::Point }
 }
 
 /// The first records, as one delimiter splits them.
