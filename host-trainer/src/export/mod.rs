@@ -208,7 +208,13 @@ fn largest_difference(
     let spec = first.spec();
     let probes = probe_rows(spec, (PROBE_VALUES / spec.features.len()).min(10_000));
     let rows = (0..probes.len()).map(|row| probes.real_row(row, spec));
-    let reals = rows.filter(|row| counts(row)).concat();
+    let mut reals = rows.filter(|row| counts(row)).concat();
+    for (value, feature) in reals.iter_mut().zip(spec.features.iter().cycle()) {
+        // A code such as 1.5 means missing, and must not be rounded to a category.
+        if feature.categories.is_some() && value.fract() != 0.0 {
+            *value = f64::NAN;
+        }
+    }
     let scores = |file: &ModelFile| score::scores(file, &Rows::from_real(file.spec(), &reals));
     let pairs = scores(first)?.into_iter().zip(scores(second)?);
     Ok(pairs.map(|(first, second)| (first - second).abs()).fold(0.0, f64::max))

@@ -4,7 +4,7 @@ use monolattice_trainer::Result;
 use monolattice_trainer::export::{Conversion, Converted};
 use monolattice_trainer::file::ModelFile;
 
-use crate::{import_table, probes, random_file, scores};
+use crate::{import_table, import_text, probes, random_file, scores};
 
 fn convert(file: &ModelFile, scales: &[&str]) -> Result<(ModelFile, Converted)> {
     let scale = scales.iter().map(|&each| each.into()).collect();
@@ -34,6 +34,16 @@ fn a_coarse_scale_reports_what_it_costs() {
     let (_, report) = convert(&table, &["x=10"]).unwrap();
     assert!((4.9..=5.0001).contains(&report.largest_error), "{report:?}");
     assert!(report.bound < 1e-3);
+}
+
+#[test]
+fn categories_lose_nothing() {
+    let json = r#"{"format": "monolattice-model", "version": 1,
+        "features": [{"name": "tree", "categories": ["ash", "elm", "oak"]}],
+        "calibrators": [{"feature": 0, "outputs": [1, 5, 7], "missing": 9}],
+        "linear": [{"calibrator": 0, "weight": 1}]}"#;
+    let file = import_text("m.json", json, &Default::default()).unwrap();
+    assert_eq!(convert(&file, &[]).unwrap().1.largest_error, 0.0);
 }
 
 #[test]
