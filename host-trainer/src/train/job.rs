@@ -24,7 +24,7 @@ const SAMPLE_EXAMPLES: usize = 1 << 16;
 const SAMPLE_CELLS: usize = 1 << 23;
 /// Of a table larger than the sample, one row in so many is kept for validation, up to a limit.
 const VALIDATION_STRIDE: usize = 25;
-const VALIDATION_ROWS: usize = 1 << 15;
+const VALIDATION_ROWS: usize = 1 << 14;
 /// The rise in the loss past which rounding to 16 bits is said to cost accuracy.
 const ROUNDING_TOLERANCE: f64 = 0.01;
 

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::engine::{self, Settings};
 use super::problem::Problem;
 use super::random::Random;
-use super::{Fitted, Options, SmoothingLevel, prune, schema};
+use super::{Fitted, Options, SmoothingLevel, prune, schema, stream};
 use crate::error::ensure;
 use crate::file::ModelFile;
 use crate::spec::{Input, Spec};
@@ -122,6 +122,7 @@ pub fn train(problem: &mut Problem, start: &Spec, random: &mut Random) -> Result
     };
     let (best, held_out) = problem.choose("cross-validation", &pulls, folds, fit)?;
     let mut spec = fit(&pulls[best], &problem.rows)?;
+    restore_untouched(&mut spec, start.clone())?;
     // Pruning renumbers the calibrators, and no longer leaves the start's structure anyway.
     let excess =
         prune::to_budget(&mut spec, problem, &Settings { held: &[], ..settings(pulls[best]) })?;
@@ -132,6 +133,17 @@ pub fn train(problem: &mut Problem, start: &Spec, random: &mut Random) -> Result
         held_out,
         excess,
     })
+}
+
+/// Undoes the engine's rounding to 32 bits in the entries that the fit did not move.
+fn restore_untouched(spec: &mut Spec, mut start: Spec) -> Result<()> {
+    (spec.bias, spec.output) = (start.bias, start.output.clone());
+    for (value, first) in stream::parameters(spec).zip(stream::parameters(&mut start)) {
+        if (*value - *first).abs() <= f64::from(f32::EPSILON) * first.abs() + 1e-12 {
+            *value = *first;
+        }
+    }
+    spec.repair().map(drop)
 }
 
 /// The largest change of any table entry, on the scale of the raw score.

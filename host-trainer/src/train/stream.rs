@@ -12,7 +12,7 @@ use crate::spec::Spec;
 use crate::{Result, constraint};
 
 /// The cells of the table that are copied at a time.
-const CELLS_PER_PART: usize = 1 << 21;
+const CELLS_PER_PART: usize = 1 << 20;
 /// A large table is passed over so often, or more if that makes too few steps.
 const EPOCHS: usize = 3;
 const LEAST_STEPS: usize = 6000;
@@ -131,7 +131,7 @@ pub fn average(fits: &[(Spec, f64)]) -> Result<Spec> {
     Ok(mean)
 }
 
-fn parameters(spec: &mut Spec) -> impl Iterator<Item = &mut f64> {
+pub fn parameters(spec: &mut Spec) -> impl Iterator<Item = &mut f64> {
     let vertices = spec.lattices.iter_mut().flat_map(|lattice| &mut lattice.values);
     let curve = spec.output.calibrator.iter_mut().flat_map(|curve| &mut curve.outputs);
     spec.calibrators

@@ -35,7 +35,7 @@ fn a_table_is_refined_where_there_is_data_and_kept_elsewhere() {
     let trained =
         train_from(Some(&start), &log, None, &options("decreasing = ['load']"), &()).unwrap();
     assert_near(score(&trained.file, &[1.0, 1.0]), 112.0, 0.1);
-    assert_near(score(&trained.file, &[3.0, 2.0]), 128.0, 1e-4);
+    assert_eq!(trained.spec.lattices[0].values[9..], start.spec().lattices[0].values[9..]);
     assert_eq!(trained.file.spec().calibrators, start.spec().calibrators);
     assert_eq!(trained.file.precision(), Precision::Bits32);
     let refinement = trained.summary.refinement.unwrap();

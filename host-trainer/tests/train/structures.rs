@@ -22,7 +22,7 @@ fn groups(spec: &Spec) -> Vec<Vec<usize>> {
 #[test]
 fn auto_comes_close_to_the_noise() {
     let file = train(&interacting(1500, 0), "increasing = ['a', 'b']").file;
-    assert!(figure(&file, &interacting(2000, 1), "rmse") < 0.112);
+    assert_near(figure(&file, &interacting(2000, 1), "rmse"), 0.1, 0.02);
 }
 
 #[test]

@@ -21,13 +21,17 @@ const CHECK_ROWS: usize = 8192;
 
 const FIRST_LATTICES: usize = 32;
 const MOST_LATTICES: usize = 128;
+/// A student that trails its teacher mostly lacks interactions of many features.
+const EXTRA_AXES: usize = 2;
 /// Under this budget, more lattices of fewer axes do better.
 const TIGHT_BUDGET: usize = 4096;
 const TIGHT_AXES: usize = 4;
 /// The share of the excess loss that is typically left after doubling the lattices.
-const LEFT_AFTER_DOUBLING: f64 = 0.83;
+const LEFT_AFTER_DOUBLING: f64 = 0.86;
 /// The share of the bytes that a round of pruning keeps.
 const KEPT_PER_ROUND: f64 = 0.7;
+/// A round can fail by chance, so pruning ends only after so many in a row.
+const MOST_SETBACKS: usize = 2;
 
 /// The share of the loss that a doubling of the size, and each KiB, must save to be worth it.
 const PRICE_PER_DOUBLING: f64 = 0.002;
@@ -35,13 +39,14 @@ const PRICE_PER_KIB: f64 = 0.0002;
 
 /// The steps of each stage, relative to those of a teacher's member.
 const FIRST_FIT: f64 = 0.4;
-const AFTER_GROWING: f64 = 0.4;
+
 const AFTER_PRUNING: f64 = 0.13;
 const LAST_FIT: f64 = 0.7;
 /// A model under this size has more to relearn and takes less time, so it gets more steps.
 const SMALL_BYTES: f64 = 12_000.0;
 
 /// A student, and how it compares with its teacher.
+#[derive(Clone)]
 pub struct Student {
     pub spec: Spec,
     /// The share by which its loss exceeds the teacher's.
@@ -70,10 +75,9 @@ pub fn train(planner: &Planner, teacher: Teacher, random: &mut Random) -> Result
     let budget = options.max_bytes.unwrap_or(usize::MAX);
     let axes = options.axes.unwrap_or(if budget < TIGHT_BUDGET { TIGHT_AXES } else { AXES });
     let lattices = options.lattices.unwrap_or(FIRST_LATTICES);
-    let spec = planner.grow(planner.blueprint.additive(), lattices, axes, random)?;
-    let mut student = lessons.teach(spec, FIRST_FIT)?;
+    let mut student = lessons.enrol(lattices, axes)?;
     if options.lattices.is_none() {
-        student = lessons.grow(student, axes, budget)?;
+        student = lessons.grow(student, options.axes.unwrap_or(axes + EXTRA_AXES), budget)?;
     }
     student = lessons.prune(student, budget)?;
     progress.update("polishing", 0.0);
@@ -106,7 +110,13 @@ impl<'a> Lessons<'a> {
         }
     }
 
-    /// Doubles the lattices while that pays.
+    fn enrol(&mut self, lattices: usize, axes: usize) -> Result<Student> {
+        let blank = self.planner.blueprint.additive();
+        let spec = self.planner.grow(blank, lattices, axes, &mut self.random)?;
+        self.teach(spec, FIRST_FIT)
+    }
+
+    /// Starts again with twice the lattices while that pays.
     fn grow(&mut self, mut student: Student, axes: usize, budget: usize) -> Result<Student> {
         while student.bytes < budget && (1..MOST_LATTICES).contains(&student.spec.lattices.len()) {
             let hoped = self.cost(student.excess * LEFT_AFTER_DOUBLING, 2 * student.bytes);
@@ -115,9 +125,9 @@ impl<'a> Lessons<'a> {
             }
             let count = student.spec.lattices.len();
             self.planner.problem.progress.update("growing", count as f64 / MOST_LATTICES as f64);
-            let spec = self.planner.grow(student.spec.clone(), count, axes, &mut self.random)?;
-            let larger = self.teach(spec, AFTER_GROWING)?;
-            if !self.is_better(&larger, &student) {
+            let larger = self.enrol(2 * count, axes)?;
+            // Pruning will take back the bytes that are not worth their price.
+            if larger.excess > student.excess * LEFT_AFTER_DOUBLING.sqrt() {
                 break;
             }
             student = larger;
@@ -126,26 +136,29 @@ impl<'a> Lessons<'a> {
     }
 
     /// Prunes in rounds down to the budget, and on while that pays.
-    fn prune(&mut self, mut student: Student, budget: usize) -> Result<Student> {
+    fn prune(&mut self, mut best: Student, budget: usize) -> Result<Student> {
         let problem = self.planner.problem;
         let yardstick =
-            Yardstick::new(&student.spec, self.sample.examples(), &self.rows, &mut self.random);
-        let first_bytes = student.bytes as f64;
-        while problem.options.lattices.is_none() || student.bytes > budget {
+            Yardstick::new(&best.spec, self.sample.examples(), &self.rows, &mut self.random);
+        let first_bytes = best.bytes as f64;
+        let mut student = best.clone();
+        let mut setbacks = 0;
+        while (problem.options.lattices.is_none() && setbacks < MOST_SETBACKS)
+            || student.bytes > budget
+        {
             problem.progress.update("pruning", 1.0 - student.bytes as f64 / first_bytes);
             let goal = (student.bytes as f64 * KEPT_PER_ROUND) as usize;
             let goal = if student.bytes > budget { goal.max(budget) } else { goal };
-            let mut spec = student.spec.clone();
-            if !prune::shrink(&mut spec, &yardstick, goal, problem.options)? {
+            if !prune::shrink(&mut student.spec, &yardstick, goal, problem.options)? {
                 break;
             }
-            let smaller = self.teach(spec, AFTER_PRUNING)?;
-            if student.bytes <= budget && !self.is_better(&smaller, &student) {
-                break;
+            student = self.teach(student.spec, AFTER_PRUNING)?;
+            setbacks += 1;
+            if best.bytes > budget || self.is_better(&student, &best) {
+                (best, setbacks) = (student.clone(), 0);
             }
-            student = smaller;
         }
-        Ok(student)
+        Ok(best)
     }
 
     fn teach(&mut self, mut spec: Spec, length: f64) -> Result<Student> {

@@ -336,15 +336,15 @@ impl Kernel for Grow<'_> {
     fn run<C: Cpu>(mut self, cpu: C) -> Vec<Node> {
         /// Keeps a leaf of little curvature from overshooting.
         const LARGEST_STEP: f32 = 8.0;
-        /// A node is not split below this fraction of the rows, which bounds a tree's size.
-        const FINEST_PARTS: usize = 2048;
+        /// Past so many rows, ever larger nodes are left whole, which bounds a tree's memory.
+        const FULLY_SPLIT_ROWS: usize = 6000;
         let Grower { growth, matrix, .. } = self.grower;
 
         let sums = self
             .items
             .iter()
             .fold([0.0; 2], |[g, h], item| [g + item.gradient, h + item.curvature]);
-        let least_rows = (self.items.len() / FINEST_PARTS).max(1);
+        let least_rows = (self.items.len() / FULLY_SPLIT_ROWS).pow(2).max(1);
         let mut tree = vec![Node::Leaf(0.0)];
         let mut open = vec![(0, self.items, sums, 0)];
         while let Some((index, items, sums, depth)) = open.pop() {

@@ -23,7 +23,7 @@ pub struct Layout {
     pub curve: Vec<f32>,
     /// `-1` if the output calibrator falls.
     pub curve_sign: f32,
-    pub interpolation: Interpolation,
+
     pub raw_units: Units,
     output_units: Units,
 }
@@ -49,8 +49,19 @@ pub struct Table {
     pub sizes: Vec<usize>,
     /// The pairs of vertices whose first must not exceed its second, axis by axis.
     pub ordered: Vec<[u32; 2]>,
-    /// Whether this is a multilinear lattice of one cell, which has a faster kernel.
-    pub is_cube: bool,
+    pub form: Form,
+    /// For a mesh, how far each corner of a cell lies from the first.
+    pub corners: Vec<usize>,
+}
+
+/// Which kernel a lattice takes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// Multilinear, of one cell.
+    Cube,
+    /// Multilinear, of several cells.
+    Mesh,
+    Simplex,
 }
 
 impl Layout {
@@ -100,13 +111,20 @@ impl Layout {
         }
         let tables = spec.lattices.iter().map(|lattice| {
             let signs = lattice.calibrators.iter().map(|&c| wanted(c) * sign(c));
+            let form = match spec.interpolation {
+                Interpolation::Simplex => Form::Simplex,
+                Interpolation::Multilinear if lattice.sizes.iter().all(|&size| size == 2) => {
+                    Form::Cube
+                }
+                Interpolation::Multilinear => Form::Mesh,
+            };
             Table {
                 blocks: claim(lattice.values.len().div_ceil(LANES), 0),
                 calibrators: lattice.calibrators.clone(),
                 sizes: lattice.sizes.clone(),
                 ordered: ordered_pairs(lattice.shape(), signs),
-                is_cube: spec.interpolation == Interpolation::Multilinear
-                    && lattice.sizes.iter().all(|&size| size == 2),
+                form,
+                corners: if form == Form::Mesh { corners(lattice.shape()) } else { Vec::new() },
             }
         });
         let tables = tables.collect();
@@ -123,7 +141,7 @@ impl Layout {
             head: claim((1 + curve.len()).div_ceil(LANES), 0),
             curve,
             curve_sign: curve_sign as f32,
-            interpolation: spec.interpolation,
+
             raw_units,
             output_units: units,
         }
@@ -202,6 +220,13 @@ pub fn slots_mut(calibrator: &mut Calibrator) -> impl Iterator<Item = &mut f64> 
 fn trend(values: &[f64]) -> Option<f64> {
     let rise = values.last()? - values.first()?;
     (rise != 0.0).then(|| rise.signum())
+}
+
+fn corners(shape: Shape) -> Vec<usize> {
+    let strides = (0..shape.0.len()).map(|axis| shape.stride(axis));
+    strides.fold(vec![0], |corners, stride| {
+        corners.iter().flat_map(|&low| [low, low + stride]).collect()
+    })
 }
 
 fn ordered_pairs(shape: Shape, signs: impl Iterator<Item = f64>) -> Vec<[u32; 2]> {

@@ -4,14 +4,16 @@
 //! of threads.
 
 mod adam;
-mod cell;
+
 mod cube;
 mod fit;
 pub mod lanes;
 mod layout;
+mod mesh;
 mod pass;
 mod positions;
 mod regularisers;
+mod simplex;
 #[cfg(test)]
 mod tests;
 

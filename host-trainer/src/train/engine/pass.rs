@@ -1,10 +1,11 @@
 //! The scores of a chunk of rows, and the gradient of their loss.
 
-use super::cell::{Cell, Mesh};
 use super::cube::{self, Cube};
 use super::lanes::{Block, Buffer, Cpu, Kernel, LANES, Lanes, transpose};
-use super::layout::Layout;
+use super::layout::{Form, Layout};
+use super::mesh::{self, Mesh};
 use super::positions::Positions;
+use super::simplex::{Simplex, Step};
 use crate::train::random::Random;
 
 pub const BLOCKS: usize = 8;
@@ -72,7 +73,7 @@ pub struct Pass<'a> {
     keep_starts: Vec<usize>,
     raw: Strip,
     scratch: Buffer,
-    cell: Cell,
+    walk: Vec<Step>,
 }
 
 impl<'a> Pass<'a> {
@@ -82,8 +83,11 @@ impl<'a> Pass<'a> {
         noise: &'a Noise,
         random: Random,
     ) -> Self {
-        let cubes = layout.tables.iter().filter(|table| table.is_cube);
-        let scratch = cubes.map(|table| cube::scratch_blocks(table.sizes.len())).max();
+        let scratch = layout.tables.iter().map(|table| match table.form {
+            Form::Cube => cube::scratch_blocks(table.sizes.len()),
+            Form::Mesh => mesh::scratch_blocks(table.sizes.len()),
+            Form::Simplex => 0,
+        });
         Self {
             layout,
             positions,
@@ -96,8 +100,8 @@ impl<'a> Pass<'a> {
             terms: Buffer::zeros(BLOCKS * layout.tables.len()),
             keep_starts: vec![0; layout.tables.len()],
             raw: [[0.0; LANES]; BLOCKS],
-            scratch: Buffer::zeros(scratch.unwrap_or(0).max(LANES * layout.banks.len())),
-            cell: Cell::default(),
+            scratch: Buffer::zeros(scratch.fold(LANES * layout.banks.len(), usize::max)),
+            walk: Vec::new(),
         }
     }
 
@@ -227,12 +231,16 @@ impl<'a> Pass<'a> {
             *keep_start = self.random.below(self.noise.keep.len() - CHUNK + 1);
             let keep = strip_at(&self.noise.keep, *keep_start);
             let vertices = &parameters[table.blocks.clone()];
-            if table.is_cube {
-                let cube = Cube { axes: &table.calibrators, inputs };
-                cube.forward(cpu, vertices, keep, term, slopes, &mut self.scratch);
-            } else {
-                let mesh = Mesh { table, interpolation: self.layout.interpolation, inputs };
-                mesh.forward(vertices.as_flattened(), keep, term, slopes, &mut self.cell);
+            let (floats, scratch) = (vertices.as_flattened(), &mut *self.scratch);
+            match table.form {
+                Form::Cube => Cube { axes: &table.calibrators, inputs }
+                    .forward(cpu, vertices, keep, term, slopes, scratch),
+                Form::Mesh => {
+                    Mesh { table, inputs }.forward(cpu, floats, keep, term, slopes, scratch)
+                }
+                Form::Simplex => {
+                    Simplex { table, inputs }.forward(floats, keep, term, slopes, &mut self.walk)
+                }
             }
             for (raw, term) in self.raw.iter_mut().zip(term) {
                 *raw = (cpu.load(*raw) + cpu.load(*term)).block();
@@ -249,12 +257,21 @@ impl<'a> Pass<'a> {
                 *kept = (cpu.load(*kept) * cpu.load(*pull)).block();
             }
             let gradient = &mut gradient[table.blocks.clone()];
-            if table.is_cube {
-                let cube = Cube { axes: &table.calibrators, inputs };
-                cube.backward(cpu, &kept, gradient, &mut self.scratch);
-            } else {
-                let mesh = Mesh { table, interpolation: self.layout.interpolation, inputs };
-                mesh.backward(&kept, gradient.as_flattened_mut(), &mut self.cell);
+            let scratch = &mut *self.scratch;
+            match table.form {
+                Form::Cube => Cube { axes: &table.calibrators, inputs }
+                    .backward(cpu, &kept, gradient, scratch),
+                Form::Mesh => Mesh { table, inputs }.backward(
+                    cpu,
+                    &kept,
+                    gradient.as_flattened_mut(),
+                    scratch,
+                ),
+                Form::Simplex => Simplex { table, inputs }.backward(
+                    &kept,
+                    gradient.as_flattened_mut(),
+                    &mut self.walk,
+                ),
             }
         }
     }
@@ -301,7 +318,7 @@ fn locate(knots: &[f32], value: f32) -> (usize, f32) {
     (knot, ((value - knots[knot]) / (knots[knot + 1] - knots[knot])).clamp(0.0, 1.0))
 }
 
-pub(super) struct Forward<'a, 'b> {
+struct Forward<'a, 'b> {
     pub pass: &'a mut Pass<'b>,
     pub parameters: &'a [Block],
     pub rows: &'a [u32],
@@ -320,7 +337,7 @@ impl Kernel for Forward<'_, '_> {
     }
 }
 
-pub(super) struct Backward<'a, 'b> {
+struct Backward<'a, 'b> {
     pub pass: &'a mut Pass<'b>,
     pub pull: &'a Strip,
     pub gradient: &'a mut [Block],

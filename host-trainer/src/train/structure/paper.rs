@@ -17,7 +17,7 @@ use crate::train::{Fitted, prune};
 const LATTICES: usize = 16;
 const AXES: usize = 5;
 /// About so many held-out rows choose the smoothing.
-const JUDGING_ROWS: usize = 600;
+const JUDGING_ROWS: usize = 300;
 
 pub fn train(problem: &Problem, blueprint: &Blueprint, random: &mut Random) -> Result<Fitted> {
     let seed = random.seed();
