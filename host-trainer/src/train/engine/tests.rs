@@ -73,13 +73,10 @@ fn check_scores_and_gradient(spec: &Spec, random: &mut Random) {
             let total = rows.iter().zip(pull).map(|(row, pull)| spec.score(row) * f64::from(pull));
             (f64::from(moved.as_flattened()[index]), total.sum::<f64>() / UNITS.scale)
         };
-        let (low, high) = (moved_by(-1e-6), moved_by(1e-6));
-        let (expected, found) =
-            ((high.1 - low.1) / (high.0 - low.0), gradient.as_flattened()[index]);
-        assert!(
-            (expected - f64::from(found)).abs() < 2e-3,
-            "parameter {index}: {expected} {found}"
-        );
+        // A step may cross a cell border or a simplex tie, but not in both directions.
+        let (start, found) = (moved_by(0.0), f64::from(gradient.as_flattened()[index]));
+        let slopes = [-1e-6, 1e-6].map(moved_by).map(|end| (end.1 - start.1) / (end.0 - start.0));
+        assert!(slopes.iter().any(|slope| (slope - found).abs() < 2e-3), "{slopes:?} {found}");
     }
 }
 
