@@ -112,11 +112,11 @@ unsafe fn with_row<T, R>(
 /// # Safety
 /// As for [`array`].
 #[inline(always)]
-pub(crate) unsafe fn admit<'a, T>(
-    model: Option<&'a mlat_model>,
+pub(crate) unsafe fn admit<T>(
+    model: Option<&mlat_model>,
     row: *const T,
     row_len: usize,
-) -> Outcome<(&'a Model<'static>, &'a [T])> {
+) -> Outcome<(&Model<'static>, &[T])> {
     let model = loaded(model)?;
     if row.is_null() {
         return Err(MLAT_ERR_NULL);

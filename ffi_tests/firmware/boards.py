@@ -47,9 +47,7 @@ class Cost:
 def run(*command: object) -> str:
     """All that a command prints. It stops the program, showing that, if the command fails."""
     words = [str(word) for word in command]
-    done = subprocess.run(
-        words, cwd=ROOT, capture_output=True, text=True, check=False
-    )
+    done = subprocess.run(words, cwd=ROOT, capture_output=True, text=True, check=False)
     if done.returncode:
         raise subprocess.SubprocessError(f"{' '.join(words)}\n{done.stdout}{done.stderr}")
     return done.stdout

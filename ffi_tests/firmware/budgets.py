@@ -132,9 +132,8 @@ def flash(board: Board, features: str) -> int:
 def check_links() -> None:
     for board, budgets in FLASH_BUDGETS.items():
         for features, budget in budgets.items():
-            print(
-                f"{board.name:12}{features:54}flash {within(budget, flash(board, features), features)}"
-            )
+            size = within(budget, flash(board, features), f"flash of {features} on {board.name}")
+            print(f"{board.name:12}{features:54}flash {size}")
             linked = symbols(board, link_alone(board, library(board, features), FUNCTIONS))
             panics = [name for name in linked if re.search("panic|unwind|_fail|fmt", name)]
             require(
