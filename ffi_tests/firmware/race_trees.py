@@ -26,8 +26,8 @@ BYTE_BUDGETS = (768, 1024, 1536, 2048, 3072, 4096, 6144, 8192)
 ROWS = 200
 
 
-def packed_trees(shared: Path, name: str, folder: Path) -> tuple[float, int]:
-    """The validation loss and instructions of the best 8 KiB trees, grown again from a record."""
+def grow_packed_trees(shared: Path, name: str, folder: Path) -> tuple[Any, float, Path]:
+    """The peers' task, and the validation loss and C source of their best 8 KiB trees for it."""
     peers = importlib.import_module("small_trees")
     records = map(json.loads, (shared / "peers/small_trees.jsonl").read_text().splitlines())
     wanted = (name, "lightgbm_packed", 8)
@@ -47,8 +47,7 @@ def packed_trees(shared: Path, name: str, folder: Path) -> tuple[float, int]:
     roots = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
     source = folder / "trees.c"
     source.write_text(peers.packed_source(roots, features))
-    cost = measure_source(M4F, source, "score", task.valid.x[:ROWS].tolist(), "-Os")
-    return task.loss(task.valid, booster.predict(scaled.valid.x)), cost.instructions
+    return task, task.loss(task.valid, booster.predict(scaled.valid.x)), source
 
 
 def our_models(data: Path, folder: Path, options: list[str]) -> Iterator[tuple[float, Path]]:
@@ -67,7 +66,8 @@ def our_models(data: Path, folder: Path, options: list[str]) -> Iterator[tuple[f
 
 
 def race(shared: Path, name: str, folder: Path, options: list[str]) -> tuple[float, float]:
-    their_loss, theirs = packed_trees(shared, name, folder)
+    task, their_loss, source = grow_packed_trees(shared, name, folder)
+    theirs = measure_source(M4F, source, "score", task.valid.x[:ROWS].tolist(), "-Os").instructions
     tried = []
     for loss, model in our_models(shared / "data" / name, folder, options):
         tried.append((loss, model))
