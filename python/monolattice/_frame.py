@@ -56,12 +56,17 @@ class Frame:
     sources: list[Any] = field(default_factory=list)
     numeric: set[str] = field(default_factory=set)
     """Columns in which `True` and `False` are numbers, not labels, in lower case."""
+    boolean: set[str] = field(default_factory=set)
+    """Columns in which 1 and 0 are the labels `True` and `False`, in lower case."""
 
     @classmethod
     def of(cls, data: Any, names: Sequence[str] | None = None) -> "Frame":
         """The columns of `data`, under `names`, or else its own, or else `x0`, `x1`..."""
         if isinstance(data, Mapping):
-            own, sources = list(data), list(data.values())
+            own, sources = (
+                list(data),
+                [[v] if v is None or np.isscalar(v) else v for v in data.values()],
+            )
         elif not is_frame(data):
             rows = as_rows(data)
             if rows.ndim != 2:
@@ -108,9 +113,14 @@ class Frame:
     def column(self, index: int) -> Column:
         name = self.names[index]
         try:
-            return _read(self.sources[index], name.lower() in self.numeric)
+            column = _read(self.sources[index], name.lower() in self.numeric)
         except TypeError as cause:
             raise TypeError(f"column `{name}`: {cause}") from None
+        if name.lower() in self.boolean and isinstance(column, np.ndarray):
+            numbers, codes = np.unique(column, return_inverse=True)
+            labels = [label(bool(each) if each in (0, 1) else each) for each in numbers]
+            return labels, codes.astype(np.uint32)
+        return column
 
 
 def _is_number(text: Any) -> bool:

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native
 from ._frame import Frame, is_frame, label
-from .model import Model, Path
+from .model import Model, Path, load
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -63,7 +63,7 @@ class _LatticeEstimator(BaseEstimator):
     wrinkle: Strength = None
     lattice_laplacian: Strength = None
     torsion: Strength = None
-    start: Path | None = None
+    start: Model | Path | None = None
     keep_calibrators: bool = False
     pull: float | None = None
     config: Path | None = None
@@ -101,7 +101,8 @@ class _LatticeEstimator(BaseEstimator):
             validation = self._frame(X_val, reset=False)
             self._add_outcomes(validation, self._target(y_val), sample_weight_val)
         self._add_outcomes(frame, y, sample_weight)
-        file, summary = _native.fit(frame, validation, json.dumps(options))
+        start = self.start._file if isinstance(self.start, Model) else None
+        file, summary = _native.fit(frame, validation, start, json.dumps(options))
         self.model_ = Model(file)
         self.summary_ = json.loads(summary)
         return self
@@ -171,6 +172,8 @@ class _LatticeEstimator(BaseEstimator):
         options["threads"] = max(1, (os.cpu_count() or 1) + 1 + jobs) if is_relative else jobs
         if options.get("positive") is not None:
             options["positive"] = label(options["positive"])
+        if isinstance(self.start, Model):
+            del options["start"]
         config = options.pop("config")
         given = {key: value for key, value in options.items() if value is not None}
         merged: Options = json.loads(_native.options(json.dumps(given, default=_plain), config))
@@ -220,7 +223,13 @@ class LatticeClassifier(ClassifierMixin, _LatticeEstimator):
             )
         if len(labels) < 2:
             raise ValueError("y has only one class, so there is nothing to learn")
-        positive = labels[1] if options["positive"] is None else options["positive"]
+        start = (
+            self.start
+            if isinstance(self.start, Model)
+            else options["start"] and load(options["start"])
+        )
+        known = start.to_dict().get("training", {}).get("labels", labels) if start else labels
+        positive = known[1] if options["positive"] is None else options["positive"]
         self._positive_index = _native.find_name(labels, positive, "class")
         options["positive"] = positive
         options["categorical"].append(options["target"])
@@ -256,7 +265,8 @@ class LatticeRegressor(RegressorMixin, _LatticeEstimator):
 
     def _learn_target(self, y: NDArray[Any], options: Options) -> None:
         # Left to itself, the trainer would take a target of two values for a classification.
-        if not any(options[key] for key in ("loss", "quantiles", "huber_delta", "start")):
+        implied = (options[key] for key in ("loss", "quantiles", "huber_delta", "start"))
+        if self.start is None and not any(implied):
             options["loss"] = "squared"
 
 

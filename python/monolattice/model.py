@@ -241,6 +241,8 @@ class Model:
             X if isinstance(X, Frame) else Frame.of(X, None if has_names(X) else self.feature_names)
         )
         frame.numeric.update(f["name"].lower() for f in self._features if "categories" not in f)
+        truths = (f for f in self._features if f.get("categories") == ["False", "True"])
+        frame.boolean.update(feature["name"].lower() for feature in truths)
         return frame
 
     def _labelled(self, X: Any, y: Any, options: dict[str, Any]) -> tuple[Frame, str]:

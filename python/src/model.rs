@@ -22,7 +22,7 @@ type Floats<'py> = Bound<'py, PyArray1<f64>>;
 
 #[pyclass(frozen, module = "monolattice._native")]
 pub struct ModelFile {
-    file: file::ModelFile,
+    pub file: file::ModelFile,
     encoder: Encoder,
     /// Whether an array of `float32` needs no encoding.
     #[pyo3(get)]

@@ -65,11 +65,12 @@ pub fn fit(
     py: Python<'_>,
     frame: Frame<'_>,
     validation: Option<Frame<'_>>,
+    start: Option<PyRef<'_, ModelFile>>,
     options: &str,
 ) -> Result<(ModelFile, String)> {
     let options: Options = from_json(options)?;
     options.check()?;
-    let start = options.read_start()?;
+    let start = start.map(|start| start.file.clone()).or(options.read_start()?);
     let mut read = options.read_options();
     read.expect(start.iter().flat_map(|start| train::columns(start.spec())));
     let table = frame.table(&read)?;

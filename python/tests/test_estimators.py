@@ -90,6 +90,17 @@ def test_probabilities_follow_classes_whichever_is_positive(classifier, X, loans
     assert classifier.score(X, loans.outcome) > 0.7
 
 
+def test_a_refit_keeps_the_positive_class_of_its_start(X, loans):
+    first = LatticeClassifier(positive="fine", **QUICK).fit(X, loans.outcome)
+    refit = LatticeClassifier(start=first.model_, pull=1, smoothing="light").fit(X, loans.outcome)
+    assert np.abs(refit.predict_proba(X) - first.predict_proba(X)).mean() < 0.05
+
+
+def test_booleans_may_come_back_as_numbers(classifier, X):
+    as_numbers = X.astype({"owner": float})
+    assert np.array_equal(classifier.predict_proba(as_numbers), classifier.predict_proba(X))
+
+
 def test_a_regressor_of_two_values_predicts_them():
     x = np.repeat([[0.0], [1.0]], 50, axis=0)
     scores = LatticeRegressor().fit(x, 10 + 10 * x[:, 0]).predict([[0], [1]])

@@ -58,6 +58,7 @@ def test_every_form_of_rows_scores_alike(trees, rows):
 
 
 def test_one_row_and_none(trees):
+    assert trees.score({"size": 2, "tree": "oak"}).tolist() == [34]
     assert trees.score(np.float32([2, 1])).tolist() == trees.score([2, "oak"]).tolist() == [34]
     assert trees.score(np.empty((0, 2), np.float32)).size == 0
     assert trees.score(pd.DataFrame(COLUMNS)[:0]).size == 0

@@ -55,6 +55,10 @@ fn read(path: &Path, options: &ReadOptions) -> Result<(Table, Vec<String>)> {
     for builder in builders {
         builder.finish(&reader.layout, &mut assembly)?;
     }
+    ensure!(
+        !screen::ends_in_totals(&assembly.table),
+        "the last row holds the totals of the columns, not data; remove it"
+    );
     Ok((assembly.table, assembly.warnings))
 }
 

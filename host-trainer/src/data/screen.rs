@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::cell::{Decimal, not_a_number, resembles_number};
-use super::{NO_LABEL, Values};
+use super::{NO_LABEL, Table, Values};
 use crate::Error;
 use crate::error::invalid;
 
@@ -39,6 +39,20 @@ pub(super) fn unfit(name: &str, values: &Values) -> Option<&'static str> {
 
 /// Why a column of IDs or free text is left out.
 pub(super) const RARELY_REPEATS: &str = "its values rarely repeat, like an ID's";
+
+/// Whether each number in the last row is the sum of its column.
+pub(super) fn ends_in_totals(table: &Table) -> bool {
+    let mut is_largest = false;
+    let all_sums = table.columns.iter().all(|column| {
+        let Values::Numbers(numbers) = &column.values else { return true };
+        let Some((&last, above)) = numbers.split_last() else { return true };
+        let above = above.iter().filter(|number| !number.is_nan());
+        let sum: f64 = above.clone().map(|&number| f64::from(number)).sum();
+        is_largest |= last.abs() > 2.0 * above.fold(0.0, |most, number| number.abs().max(most));
+        last.is_nan() || (f64::from(last) - sum).abs() <= 1e-4 * sum.abs()
+    });
+    all_sums && is_largest
+}
 
 /// Whether this is what a spreadsheet or a data frame calls its row numbers.
 pub(super) fn is_unnamed(name: &str) -> bool {

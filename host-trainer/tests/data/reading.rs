@@ -75,7 +75,8 @@ fn ordinary_variations_give_the_same_table() {
 
 #[test]
 fn what_is_ambiguous_is_refused_with_its_place() {
-    let cases: [(&[u8], &[&str]); 15] = [
+    let cases: [(&[u8], &[&str]); 16] = [
+        (b"x,y\n2,1\n3,0\n2.5,1\n,\n7.5,2\n", &["last row", "totals"]),
         (b"x;y\n800;0\n2.500;1\n", &["line 3, column 1", "thousands separator"]),
         (b"x,y\n-,-\n1,0\n2,1\n", &["line 2, column 1", "`-` is not a number"]),
         (b"x,y\n1,0\n2,1\nabout 3,0\n", &["line 4, column 1 (`x`)", "`about 3` is not a number"]),
