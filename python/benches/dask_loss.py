@@ -1,4 +1,4 @@
-"""Compares test log-loss or RMSE on Dask with that on one machine: `dask_loss.py TASK_FOLDER...`."""
+"""Compares test log-loss or RMSE on Dask and on one machine: `dask_loss.py TASK_FOLDER...`."""
 
 import logging
 import sys

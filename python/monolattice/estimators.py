@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import d2_pinball_score
 from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -97,7 +98,9 @@ class _LatticeEstimator(BaseEstimator):
         self._options = options
 
         validation = None
-        if X_val is not None or y_val is not None:
+        if (X_val is None) != (y_val is None):
+            raise ValueError("give both `X_val` and `y_val`, or neither")
+        if X_val is not None:
             validation = self._frame(X_val, reset=False)
             self._add_outcomes(validation, self._target(y_val), sample_weight_val)
         self._add_outcomes(frame, y, sample_weight)
@@ -262,6 +265,18 @@ class LatticeRegressor(RegressorMixin, _LatticeEstimator):
             frame.add(self.model_.feature_names[-1], np.full(frame.row_count, level))
             columns.append(self.model_.score(frame))
         return np.column_stack(columns).astype(np.float64)
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R², or with several `quantiles` the mean share of pinball loss that is explained."""
+        check_is_fitted(self, "model_")
+        levels = self._options["quantiles"]
+        if len(levels) < 2:
+            return float(super().score(X, y, sample_weight))
+        shares = [
+            d2_pinball_score(y, column, sample_weight=sample_weight, alpha=level)
+            for column, level in zip(self.predict(X).T, levels, strict=True)
+        ]
+        return float(np.mean(shares))
 
     def _learn_target(self, y: NDArray[Any], options: Options) -> None:
         # Left to itself, the trainer would take a target of two values for a classification.

@@ -108,7 +108,9 @@ def test_a_regressor_of_two_values_predicts_them():
 
 
 def test_several_quantiles_give_ordered_columns(X, loans):
-    bounds = LatticeRegressor(quantiles=[0.1, 0.9], **QUICK).fit(X, loans.loss).predict(X)
+    regressor = LatticeRegressor(quantiles=[0.1, 0.9], **QUICK).fit(X, loans.loss)
+    assert regressor.score(X, loans.loss) > 0.3
+    bounds = regressor.predict(X)
     assert (bounds[:, 0] <= bounds[:, 1]).all()
     assert (loans.loss.to_numpy()[:, None] < bounds).mean(0) == pytest.approx([0.1, 0.9], abs=0.04)
 
@@ -133,7 +135,7 @@ def test_parameters_override_a_config_file(X, loans, tmp_path):
 
 def test_pipelines_searches_and_partial_dependence(classifier, X, loans):
     pipeline = make_pipeline(StandardScaler(), LatticeRegressor(monotonic_cst=[0, 1], **QUICK))
-    search = GridSearchCV(pipeline, {"latticeregressor__epochs": [0, 30]}, cv=2, n_jobs=2)
+    search = GridSearchCV(pipeline, {"latticeregressor__epochs": [0, 30]}, cv=2)
     assert search.fit(X[["income", "debt"]], loans.loss).best_params_ == {
         "latticeregressor__epochs": 30
     }
