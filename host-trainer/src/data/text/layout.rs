@@ -117,14 +117,15 @@ impl Sample {
         let is_full = |cells: &[Vec<u8>]| 2 * filled(cells) > width;
         let is_number = |cell: &Vec<u8>| Decimal::Point.number(cell).is_some_and(f64::is_finite);
         let first_full = records.iter().position(|(cells, _)| is_full(cells)).unwrap_or(0);
-        let candidates = records.iter().enumerate().filter_map(|(index, (cells, _))| {
-            // Below the first full record, one with a number in it is data.
-            (index <= first_full || !cells.iter().any(is_number)).then(|| {
-                let names = cells.iter().map(|cell| fold(trim(&String::from_utf8_lossy(cell))));
-                let matches = names.unique().filter(|name| expected.contains(name)).count();
-                let fullness = if matches > 0 { filled(cells) } else { is_full(cells).into() };
-                (matches, fullness, Reverse(index))
-            })
+        // Below the first full record, one with a number in it is data.
+        let rows = records.iter().map(|(cells, _)| cells).enumerate();
+        let rows =
+            rows.filter(|(index, cells)| *index <= first_full || !cells.iter().any(is_number));
+        let candidates = rows.map(|(index, cells)| {
+            let names = cells.iter().map(|cell| fold(trim(&String::from_utf8_lossy(cell))));
+            let matches = names.unique().filter(|name| expected.contains(name)).count();
+            let fullness = if matches > 0 { filled(cells) } else { is_full(cells).into() };
+            (matches, fullness, Reverse(index))
         });
         let (matches, _, Reverse(header)) = candidates.max().unwrap_or_default();
         let agreement = if width > 1 { count } else { 0 };
