@@ -45,7 +45,9 @@ def measure(table: Path, rows: int, threads: int) -> None:
     model = table.with_suffix(".mlat")
     flags = ["--target", "y", "--increasing", "x0,x1,x4", "--threads", str(threads), "--json"]
     start = time.perf_counter()
-    with subprocess.Popen([CLI, "train", table, *flags, "-o", model], stdout=subprocess.PIPE) as child:
+    with subprocess.Popen(
+        [CLI, "train", table, *flags, "-o", model], stdout=subprocess.PIPE
+    ) as child:
         assert child.stdout
         summary = json.load(child.stdout)
         usage = os.wait4(child.pid, 0)[2]

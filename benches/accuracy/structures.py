@@ -14,7 +14,12 @@ from typing import Any
 
 CLI = Path(__file__).resolve().parents[2] / "target/release/monolattice"
 STRUCTURES = {"crystals": "crystals", "rtl_layer": "rtl"}
-SHAPE_FLAGS = {"lattices": "--lattices", "rank": "--axes", "lattice_size": "--axis-size", "knots": "--knots"}
+SHAPE_FLAGS = {
+    "lattices": "--lattices",
+    "rank": "--axes",
+    "lattice_size": "--axis-size",
+    "knots": "--knots",
+}
 
 
 def run(*arguments: object) -> Any:
@@ -50,7 +55,9 @@ def train_and_test(folder: Path, peer: dict[str, Any], model: Path) -> tuple[flo
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder per set, with train.csv, test.csv and task.json")
+    parser.add_argument(
+        "data", type=Path, help="a folder per set, with train.csv, test.csv and task.json"
+    )
     parser.add_argument("results", type=Path, help="TensorFlow Lattice's results, as JSON lines")
     options = parser.parse_args()
     peers = [json.loads(line) for line in options.results.read_text(encoding="utf-8").splitlines()]
@@ -58,11 +65,17 @@ def main() -> None:
         ratios, ours, theirs = [], 0.0, 0.0
         for peer in (peer for peer in peers if peer["method"] == method):
             with tempfile.TemporaryDirectory() as work:
-                found, seconds = train_and_test(options.data / peer["dataset"], peer, Path(work) / "model.mlat")
+                found, seconds = train_and_test(
+                    options.data / peer["dataset"], peer, Path(work) / "model.mlat"
+                )
             ratios.append(found / loss(peer))
             ours, theirs = ours + seconds, theirs + peer["cpu_s"]
-            print(f"{peer['dataset']:12} loss ratio {ratios[-1]:.3f}   CPU s {seconds:5.2f} / {peer['cpu_s']}")
-        print(f"{structure}: loss ratio {geometric_mean(ratios):.3f}, {theirs / ours:.0f} times as fast")
+            print(
+                f"{peer['dataset']:12} loss ratio {ratios[-1]:.3f}   CPU s {seconds:5.2f} / {peer['cpu_s']}"
+            )
+        print(
+            f"{structure}: loss ratio {geometric_mean(ratios):.3f}, {theirs / ours:.0f} times as fast"
+        )
 
 
 if __name__ == "__main__":

@@ -47,6 +47,11 @@ impl<'a> Dataset<'a> {
         Ok(Self { readers: in_table.iter().map(read).try_collect()?, outcomes, levels })
     }
 
+    /// The labels in a categorical feature's column that the feature lacks.
+    pub fn unknown_labels(&self, feature: usize) -> Vec<&str> {
+        self.readers.get(feature).map_or(Vec::new(), Reader::unknown_labels)
+    }
+
     pub fn examples_per_row(&self) -> usize {
         self.levels.len()
     }

@@ -10,14 +10,15 @@ use super::problem::{self, Problem};
 use super::random::Random;
 use super::structure::Blueprint;
 use super::summary::{self, CrossValidation, Refinement, Size, Summary};
-use super::{Fitted, Options, Progress, Trained, plan, refine, schema, stream};
-use crate::Result;
-use crate::data::Table;
-use crate::error::{ensure, invalid};
+use super::{Fitted, Options, Progress, Trained, advice, plan, refine, schema, stream};
+use crate::constraint::Constraint;
+use crate::data::{Rows, Table};
+use crate::error::ensure;
 use crate::evaluate::Metrics;
 use crate::file::ModelFile;
 use crate::grid_table::ARRANGEMENT_NOTE;
 use crate::spec::{Precision, Spec};
+use crate::{Result, score};
 
 /// Every choice is made on a sample of at most so many examples, and so many cells.
 const SAMPLE_EXAMPLES: usize = 1 << 16;
@@ -34,7 +35,7 @@ pub struct Job<'a> {
     task: Task,
     /// The starting model, or a new one's features and constraints.
     model: Spec,
-    is_refit: bool,
+    start: Option<&'a ModelFile>,
     settings: Vec<FeatureOptions>,
     dataset: Dataset<'a>,
     given_validation: Option<Dataset<'a>>,
@@ -51,15 +52,18 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn new(
         (table, validation): (&'a Table, Option<&'a Table>),
-        start: Option<&Spec>,
+        start: Option<&'a ModelFile>,
         options: &'a Options,
         progress: &'a dyn Progress,
         random: &mut Random,
     ) -> Result<Self> {
-        let task = schema::task(table, options, start)?;
+        let task = schema::task(table, options, start.map(ModelFile::spec))?;
         let outcomes = Outcomes::read(table, &task)?;
         let (mut model, settings) = match start {
-            Some(start) => refine::prepare(start, &task, options)?,
+            Some(start) => {
+                let spec = Spec { precision: Some(start.precision()), ..start.spec().clone() };
+                refine::prepare(&spec, &task, options)?
+            }
             None => {
                 let (features, settings) = schema::features(table, &task, &outcomes, options)?;
                 (
@@ -108,13 +112,13 @@ impl<'a> Job<'a> {
             Some(_) if rows.len() > capacity => dataset.favour_rare_class(&rows, capacity),
             _ => (rows[..rows.len().min(capacity)].to_vec(), [1.0; 2]),
         };
-        let is_refit = start.is_some();
+
         Ok(Self {
             options,
             progress,
             task,
             model,
-            is_refit,
+            start,
             settings,
             dataset,
             given_validation,
@@ -158,8 +162,9 @@ impl<'a> Job<'a> {
         let mut labels = dataset.labels(self.sample_rows());
         self.weigh_classes(&mut labels);
         let is_varied = labels.iter().any(|label| label.target != labels[0].target);
-        let has_signal =
-            is_varied || self.is_refit || !matches!(task.loss, Loss::Logistic | Loss::Ranking);
+        let has_signal = is_varied
+            || self.start.is_some()
+            || !matches!(task.loss, Loss::Logistic | Loss::Ranking);
         ensure!(
             has_signal,
             "target `{}` has only one class, so there is nothing to learn",
@@ -169,7 +174,7 @@ impl<'a> Job<'a> {
         if let Some(delta) = options.huber_delta {
             objective.delta = (delta / objective.units.scale) as f32;
         }
-        let grids = match self.is_refit {
+        let grids = match self.start.is_some() {
             true => Grid::all(model),
             false => {
                 plan::grids(dataset, self.sample_rows(), &model.features, &self.settings, options)?
@@ -199,7 +204,7 @@ impl<'a> Job<'a> {
     pub fn run(self, random: &mut Random) -> Result<Trained> {
         let Self { options, dataset, settings, .. } = &self;
         let mut problem = self.problem(random)?;
-        let mut fitted = if self.is_refit {
+        let mut fitted = if self.start.is_some() {
             refine::train(&mut problem, &self.model, random)?
         } else {
             let blueprint = plan::blueprint(self.model.clone(), &problem.sample, settings, options);
@@ -225,13 +230,13 @@ impl<'a> Job<'a> {
         problem: &Problem,
         random: &mut Random,
     ) -> Result<()> {
-        let held = if self.is_refit {
+        let held = if self.start.is_some() {
             refine::held_calibrators(&fitted.spec, self.options)
         } else {
             vec![]
         };
         let base = problem.settings(fitted.level.for_continuing(), random.seed());
-        let base = engine::Settings { held: &held, holds_head: self.is_refit, ..base };
+        let base = engine::Settings { held: &held, holds_head: self.start.is_some(), ..base };
         let settings =
             stream::settings(self.options, base, self.rows.len() * self.dataset.examples_per_row());
         let mut spec = fitted.spec.clone();
@@ -291,25 +296,16 @@ impl<'a> Job<'a> {
             // Ranking lists a row once for each of its pairs.
             scored.sort_by_key(|entry| entry.0);
             scored.dedup_by_key(|entry| entry.0);
-            let scored = scored
-                .into_iter()
-                .map(|(&row, score)| (objective.finish(score), labels[row as usize]));
+            let scored = scored.into_iter().map(|(&row, score)| {
+                (within_bounds(&spec, objective.finish(score)), labels[row as usize])
+            });
             CrossValidation {
                 metrics: Metrics::new(&self.task, scored.collect()),
                 compression_cost: excess,
             }
         });
-        let refinement = self.is_refit.then(|| -> Result<_> {
-            let unclaimed = |feature: &crate::spec::Feature| crate::spec::Feature {
-                monotonic: None,
-                ..feature.clone()
-            };
-            let features = self.model.features.iter().map(unclaimed).collect();
-            let start = ModelFile::build(
-                &Spec { features, constraints: vec![], ..self.model.clone() },
-                Precision::Bits32,
-            )?;
-            let before = self.measure(&start, self.typical_rows())?;
+        let refinement = self.start.map(|start| -> Result<_> {
+            let before = self.measure(start, self.typical_rows())?;
             Ok(Refinement { largest_change: refine::largest_change(&self.model, &spec), before })
         });
         let summary = Summary {
@@ -333,14 +329,14 @@ impl<'a> Job<'a> {
 
     fn warnings(&self, problem: &Problem) -> Vec<String> {
         let mut warnings = self.dataset.outcomes.warnings.clone();
-        for (index, feature) in self.model.features.iter().enumerate() {
-            if !self.is_refit && self.dataset.is_constant(self.sample_rows(), index) {
-                warnings.push(format!(
-                    "column `{}` has no effect: it is constant or empty",
-                    feature.name
-                ));
-            }
+        let features = &self.model.features;
+        if self.start.is_some() {
+            warnings.extend(advice::unknown_categories(&self.dataset, features));
+        } else {
+            warnings.extend(advice::constant_columns(&self.dataset, self.sample_rows(), features));
+            warnings.extend(advice::guessed_label(&self.task, self.options));
         }
+        warnings.extend(advice::contrary_directions(problem, features));
         if problem.folds.is_empty() && self.task.group.is_some() {
             warnings.push("there are too few groups to hold any out".into());
         }
@@ -354,17 +350,20 @@ impl<'a> Job<'a> {
         for rows in rows.chunks(ROWS_AT_A_TIME) {
             let width = file.spec().features.len();
             let cells = 0..rows.len() * dataset.examples_per_row() * width;
-            let values: Vec<f32> =
-                cells.map(|cell| dataset.value(rows, cell / width, cell % width)).collect();
-            let start = scores.len();
-            scores.resize(start + values.len() / width, 0.0);
-            file.model()
-                .score_batch(&values, &mut scores[start..])
-                .map_err(|cause| invalid!("{cause}"))?;
+            let value = |cell| f64::from(dataset.value(rows, cell / width, cell % width));
+            let values: Vec<f64> = cells.map(value).collect();
+            scores.extend(score::scores(file, &Rows::from_real(file.spec(), &values))?);
         }
-        Ok(Metrics::new(
-            &self.task,
-            scores.into_iter().map(f64::from).zip(dataset.labels(rows)).collect(),
-        ))
+        Ok(Metrics::new(&self.task, scores.into_iter().zip(dataset.labels(rows)).collect()))
     }
+}
+
+/// A score as the model's bounds would cut it off.
+fn within_bounds(spec: &Spec, score: f64) -> f64 {
+    spec.constraints.iter().fold(score, |score, claim| match *claim {
+        Constraint::Bounds { min, max } => {
+            score.max(min.unwrap_or(score)).min(max.unwrap_or(f64::INFINITY))
+        }
+        _ => score,
+    })
 }

@@ -3,6 +3,7 @@
 //! A run reads the task and the features, places knots, chooses lattices, and fits them with one
 //! engine. The same table and options give the same file on any CPU and number of threads.
 
+mod advice;
 mod auto;
 mod dataset;
 mod engine;
@@ -95,11 +96,10 @@ pub fn train_from(
 ) -> Result<Trained> {
     options.check()?;
     options.check_start(start.is_some())?;
-    let start = start.map(|file| Spec { precision: Some(file.precision()), ..file.spec().clone() });
+
     options.with_threads(|| {
         let mut random = Random::new(options.seed.unwrap_or(0));
-        Job::new((table, validation), start.as_ref(), options, progress, &mut random)?
-            .run(&mut random)
+        Job::new((table, validation), start, options, progress, &mut random)?.run(&mut random)
     })
 }
 

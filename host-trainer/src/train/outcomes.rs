@@ -36,6 +36,11 @@ impl<'a> Reader<'a> {
         Ok(Self { by_label: number_each(labels_of(&values))?, values })
     }
 
+    pub fn unknown_labels(&self) -> Vec<&str> {
+        let labels = labels_of(&self.values).iter().zip(&self.by_label);
+        labels.filter(|entry| entry.1.is_nan()).map(|entry| entry.0.as_str()).collect()
+    }
+
     /// NaN if the cell is missing.
     #[inline]
     pub fn get(&self, row: usize) -> f32 {
@@ -99,14 +104,29 @@ pub fn classes(column: &Column, positive: Option<&str>) -> Result<Option<[String
          model per label on a column of two values, or number the labels if they have an order",
         labels.iter().take(3).map(|label| format!("`{label}`")).format(", ")
     );
-    if let Some(positive) = positive
-        && class_index(&labels, positive)
-            .map_err(|error| error.within(format_args!("target `{name}`")))?
-            == 0
-    {
-        labels.reverse();
-    }
+    let index = match positive {
+        Some(label) => class_index(&labels, label)
+            .map_err(|error| error.within(format_args!("target `{name}`")))?,
+        None => evident_positive(&labels)
+            .unwrap_or(usize::from(labels[0].to_lowercase() < labels[1].to_lowercase())),
+    };
+    labels.swap(index, 1);
     Ok(labels.try_into().ok())
+}
+
+/// Which of two labels is plainly the positive one: the greater number, or a yes against a no.
+pub fn evident_positive(labels: &[String]) -> Option<usize> {
+    const YES: [&str; 7] = ["yes", "y", "true", "t", "positive", "pos", "on"];
+    const NO: [&str; 7] = ["no", "n", "false", "none", "negative", "neg", "off"];
+    let rank = |label: &String| {
+        let is_among = |words: [&str; 7]| words.iter().any(|word| word.eq_ignore_ascii_case(label));
+        i8::from(is_among(YES)) - i8::from(is_among(NO))
+    };
+    match (labels[0].parse::<f64>(), labels[1].parse::<f64>()) {
+        (Ok(first), Ok(second)) => Some(usize::from(first < second)),
+        _ => (rank(&labels[0]) != rank(&labels[1]))
+            .then(|| usize::from(rank(&labels[0]) < rank(&labels[1]))),
+    }
 }
 
 /// Which class a label names, in any letter case or spelling of a number.

@@ -10,7 +10,7 @@ use super::random::Random;
 use super::{Fitted, Options, SmoothingLevel, prune, schema, stream};
 use crate::error::ensure;
 use crate::file::ModelFile;
-use crate::spec::{Input, Spec};
+use crate::spec::Spec;
 use crate::train::options::FeatureOptions;
 use crate::train::outcomes::Task;
 use crate::{Result, constraint, export};
@@ -38,7 +38,7 @@ pub fn prepare(
     task: &Task,
     options: &Options,
 ) -> Result<(Spec, Vec<FeatureOptions>)> {
-    let mut spec = Spec { input: Input::Float, scales: None, ..start.clone() };
+    let mut spec = Spec { scales: None, ..start.clone() };
     ensure!(
         spec.output.link == task.loss.link(),
         "the {} loss does not suit the starting model's link",
@@ -68,7 +68,7 @@ pub fn prepare(
             settings.special.iter().all(is_known),
             "the starting model lacks that special value of `{name}`"
         );
-        (feature.monotonic, feature.scale) = (wanted, None);
+        feature.monotonic = wanted;
     }
     let added = options.constraints.iter().filter(|claim| !start.constraints.contains(claim));
     spec.constraints.extend(added.cloned());

@@ -16,7 +16,7 @@ const CELLS_PER_PART: usize = 1 << 20;
 /// A large table is passed over so often, or more if that makes too few steps.
 const EPOCHS: usize = 3;
 const LEAST_STEPS: usize = 6000;
-const LEAST_STEPS_PER_ROUND: usize = 300;
+
 const BATCH: usize = 8 * CHUNK;
 
 /// Fits a model to rows of a table that are in random order, a part at a time.
@@ -97,9 +97,7 @@ pub fn fit_partition(
         |index: usize| base.rates[0] * 0.5 * (1.0 - 0.95 * index as f32 / round.count as f32);
     let regularisers: Vec<_> = features.iter().map(|each| each.regularisers(options)).collect();
     let settings = Settings {
-        steps: options
-            .epochs
-            .map_or((examples / base.batch).max(LEAST_STEPS_PER_ROUND), |_| base.steps),
+        steps: (options.epochs.unwrap_or(1) * examples).div_ceil(base.batch),
         rates: [rate(round.index), rate(round.index + 1)],
         smoothing: level.for_continuing(),
         regularisers: &regularisers,

@@ -193,3 +193,33 @@ fn two_rows_are_enough() {
     let file = train(&simulate(["x", "y"], 2, 0, |row, _| [row as f32; 2]), "epochs = 5000").file;
     assert!(score(&file, &[1.0]) >= score(&file, &[0.0]));
 }
+
+#[test]
+fn the_positive_label_is_the_evident_one_or_a_warning_names_the_guess() {
+    for (labels, positive, is_guess) in [
+        (["Yes", "no"], "Yes", false),
+        (["Fault", "None"], "Fault", false),
+        (["bad", "Good"], "Good", true),
+    ] {
+        let mut table = simulate(["x"], 40, 0, |row, _| [row as f32]);
+        table.columns.push(text_column("y", labels.into_iter().cycle().take(40)));
+        let summary = train(&table, &format!("{QUICK}epochs = 1")).summary;
+        assert_eq!(summary.positive.as_deref(), Some(positive));
+        assert_eq!(summary.warnings.len(), usize::from(is_guess));
+    }
+}
+
+#[test]
+fn a_direction_that_fights_the_data_gets_a_warning() {
+    let warnings =
+        |toml| train(&interacting(300, 0), &format!("{QUICK}epochs = 1\n{toml}")).summary.warnings;
+    assert!(warnings("decreasing = ['a']")[0].contains("`a`"));
+    assert!(warnings("increasing = ['a', 'f']").is_empty());
+}
+
+#[test]
+fn held_out_figures_respect_the_bounds() {
+    let toml = "structure = 'additive'\nepochs = 50\n[[constraints]]\nkind = 'bounds'\nmax = 50";
+    let summary = train(&simulate(["x", "y"], 200, 0, |row, _| [row as f32; 2]), toml).summary;
+    assert_near(summary.cross_validation.unwrap().metrics.loss(), summary.training.loss(), 2.0);
+}

@@ -1,6 +1,6 @@
 //! Training that starts from a model: tables, shards and partitions.
 
-use monolattice_trainer::spec::{Calibrator, Feature, Lattice, Precision, Spec};
+use monolattice_trainer::spec::{Calibrator, Feature, Input, Lattice, Precision, Spec};
 use monolattice_trainer::train::{Round, average, finish, fit_partition, train_from};
 
 use super::*;
@@ -63,7 +63,7 @@ fn kept_calibrators_do_not_move() {
 
 #[test]
 fn rounds_over_partitions_improve_on_the_sample() {
-    let options = options(&format!("{QUICK}increasing = ['a']"));
+    let options = options(&format!("{QUICK}increasing = ['a']\nepochs = 40"));
     let sampled =
         monolattice_trainer::train::train(&interacting(150, 0), None, &options, &()).unwrap();
     let partitions = [1, 2, 3].map(|seed| interacting(1000, seed));
@@ -80,4 +80,31 @@ fn rounds_over_partitions_improve_on_the_sample() {
         figure(&finish(model, &options).unwrap(), &test, "rmse")
             < 0.9 * figure(&sampled.file, &test, "rmse")
     );
+}
+
+#[test]
+fn an_integer_model_stays_one() {
+    let mut spec = Spec { input: Input::Integer, scales: None, ..look_up_table().spec().clone() };
+    spec.features.iter_mut().for_each(|feature| feature.scale = Some(100.0));
+    let start = ModelFile::build(&spec, Precision::Bits16).unwrap();
+    let log =
+        simulate(["speed", "load", "y"], 200, 0, |_, random| [random.f32(), random.f32(), 105.0]);
+    let trained = train_from(Some(&start), &log, None, &options("pull = 0"), &()).unwrap();
+    assert_eq!(
+        (trained.file.spec().input, &trained.file.spec().features),
+        (Input::Integer, &spec.features)
+    );
+    assert!(trained.summary.training.loss() < 0.2);
+}
+
+#[test]
+fn categories_that_the_start_lacks_get_a_warning() {
+    let table = |labels: [&str; 2]| {
+        let mut table = simulate(["y"], 40, 0, |row, _| [row as f32]);
+        table.columns.push(text_column("wood", labels.into_iter().cycle().take(40)));
+        table
+    };
+    let start = train(&table(["ash", "elm"]), QUICK).file;
+    let trained = train_from(Some(&start), &table(["ash", "yew"]), None, &options("pull = 1"), &());
+    assert!(trained.unwrap().summary.warnings[0].contains("`yew`"));
 }

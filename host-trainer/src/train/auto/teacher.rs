@@ -30,7 +30,7 @@ enum Recipe {
 }
 
 enum Member {
-    Lattices(Spec),
+    Lattices(Box<Spec>),
     Trees(Forest),
 }
 
@@ -58,7 +58,7 @@ impl Recipe {
                     rows[0],
                     &problem.settings(level.smoothing(), seed),
                 )?;
-                Ok(Member::Lattices(spec))
+                Ok(Member::Lattices(Box::new(spec)))
             }
             Self::Trees(growth) => {
                 let features = &blueprint.blank.features;

@@ -180,6 +180,7 @@ impl<'a> Pass<'a> {
         let inputs = strips(&mut self.inputs);
         for bank in &self.layout.banks {
             let table = &parameters[bank.blocks.start..=bank.blocks.end];
+            #[expect(clippy::needless_range_loop, reason = "it indexes the inner arrays")]
             for block in 0..BLOCKS {
                 let mut outputs = [cpu.splat(0.0); LANES];
                 let mut cell = block * LANES * width + bank.column;

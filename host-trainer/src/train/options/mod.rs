@@ -30,7 +30,7 @@ pub struct Options {
     /// The column to predict
     #[arg(long, value_name = "COLUMN")]
     pub target: Option<String>,
-    /// The label whose probability is the score [default: the later of the two]
+    /// The label whose probability is the score [default: yes, true or the greater number]
     #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
     pub positive: Option<String>,
     /// Columns in which the score never falls

@@ -1,0 +1,73 @@
+//! Warnings about what a run had to assume, or could not use.
+
+use super::dataset::Dataset;
+use super::outcomes::{Task, evident_positive};
+use super::problem::Problem;
+use super::{Loss, Options};
+use crate::spec::Feature;
+
+/// A correlation against a declared direction is reported once it is both so strong, and so many
+/// standard errors from zero.
+const CONTRARY_CORRELATION: f64 = 0.2;
+const CONTRARY_ERRORS: f64 = 4.0;
+
+pub fn constant_columns(dataset: &Dataset, rows: &[u32], features: &[Feature]) -> Vec<String> {
+    let constant = features.iter().enumerate().filter(|entry| dataset.is_constant(rows, entry.0));
+    constant
+        .map(|(_, Feature { name, .. })| {
+            format!("column `{name}` has no effect: it is constant or empty")
+        })
+        .collect()
+}
+
+pub fn unknown_categories(dataset: &Dataset, features: &[Feature]) -> Vec<String> {
+    let warning = |(index, Feature { name, .. }): (usize, &Feature)| {
+        let example = *dataset.unknown_labels(index).first()?;
+        Some(format!(
+            "column `{name}`: categories that the starting model lacks, such as `{example}`, count as missing"
+        ))
+    };
+    features.iter().enumerate().filter_map(warning).collect()
+}
+
+pub fn guessed_label(task: &Task, options: &Options) -> Option<String> {
+    let classes @ [negative, positive] = task.classes.as_ref()?;
+    (options.positive.is_none() && evident_positive(classes).is_none()).then(|| {
+        format!("the score is the probability of `{positive}`; for `{negative}`, name that as `positive`")
+    })
+}
+
+/// A direction that is the wrong way round gives a flat model, which is rarely what was meant.
+pub fn contrary_directions(problem: &Problem, features: &[Feature]) -> Vec<String> {
+    let Problem { sample, rows, .. } = problem;
+    let mut warnings = Vec::new();
+    for (column, grid) in sample.positions.grids.iter().enumerate() {
+        let Feature { name, monotonic, .. } = &features[grid.feature];
+        // Ranking compares rows only within groups, and so may well go against the overall trend.
+        let Some(direction) = monotonic.filter(|_| sample.objective.loss != Loss::Ranking) else {
+            continue;
+        };
+        let points = sample.positions.column(column).zip(&sample.labels[..rows.len()]);
+        let points = points.filter(|point| grid.is_ordered(point.0));
+        let points: Vec<[f64; 2]> =
+            points.map(|(x, label)| [x.into(), label.target.into()]).collect();
+        let bar = CONTRARY_CORRELATION.max(CONTRARY_ERRORS / (points.len() as f64).sqrt());
+        if direction.sign() * correlation(&points) < -bar {
+            let trend = if direction.sign() > 0.0 { "falls" } else { "rises" };
+            warnings.push(format!(
+                "the target mostly {trend} as `{name}` rises, against its declared direction"
+            ));
+        }
+    }
+    warnings.dedup();
+    warnings
+}
+
+fn correlation(points: &[[f64; 2]]) -> f64 {
+    let means = [0, 1]
+        .map(|axis| points.iter().map(|point| point[axis]).sum::<f64>() / points.len() as f64);
+    let product = |a: usize, b: usize| {
+        points.iter().map(|p| (p[a] - means[a]) * (p[b] - means[b])).sum::<f64>()
+    };
+    product(0, 1) / (product(0, 0) * product(1, 1)).sqrt()
+}
