@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times default training on simulated tables of 20 columns, and measures its peak memory (Linux)."""
+"""Measures the time and peak memory of training on simulated tables of 20 columns (Linux)."""
 
 from __future__ import annotations
 
@@ -51,12 +51,13 @@ def measure(table: Path, rows: int, threads: int) -> None:
         assert child.stdout
         summary = json.load(child.stdout)
         usage = os.wait4(child.pid, 0)[2]
+    digest = hashlib.sha256(model.read_bytes()).hexdigest()[:8]
     memory = usage.ru_maxrss * 1024 / (rows * (FEATURES + 1) * 4)
     print(
         f"{rows:>10,} rows, {threads} threads: {time.perf_counter() - start:5.1f} s, "
         f"{usage.ru_utime + usage.ru_stime:5.1f} CPU s, peak memory {memory:.2f} x the table, "
-        f"rmse {summary['validation']['rmse']:.4f} (noise {NOISE}), {summary['stripped_bytes']} bytes, "
-        f"file {hashlib.sha256(model.read_bytes()).hexdigest()[:8]}"
+        f"rmse {summary['validation']['rmse']:.4f} (noise {NOISE}), "
+        f"{summary['stripped_bytes']} bytes, file {digest}"
     )
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Trains `crystals` and `rtl` at TensorFlow Lattice's shapes, and compares test loss and CPU time."""
+"""Trains `crystals` and `rtl` at TensorFlow Lattice's shapes, and compares loss and CPU time."""
 
 from __future__ import annotations
 
@@ -70,12 +70,10 @@ def main() -> None:
                 )
             ratios.append(found / loss(peer))
             ours, theirs = ours + seconds, theirs + peer["cpu_s"]
-            print(
-                f"{peer['dataset']:12} loss ratio {ratios[-1]:.3f}   CPU s {seconds:5.2f} / {peer['cpu_s']}"
-            )
-        print(
-            f"{structure}: loss ratio {geometric_mean(ratios):.3f}, {theirs / ours:.0f} times as fast"
-        )
+            times = f"CPU s {seconds:5.2f} / {peer['cpu_s']}"
+            print(f"{peer['dataset']:12} loss ratio {ratios[-1]:.3f}   {times}")
+        ratio, speed = geometric_mean(ratios), theirs / ours
+        print(f"{structure}: loss ratio {ratio:.3f}, {speed:.0f} times as fast")
 
 
 if __name__ == "__main__":
