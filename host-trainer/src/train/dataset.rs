@@ -5,7 +5,7 @@
 use itertools::Itertools;
 
 use super::engine::{Examples, Grid, Positions};
-use super::loss::{Label, Objective};
+use super::loss::{Label, Loss, Objective};
 use super::outcomes::{Outcomes, Reader, Task};
 use super::random::Random;
 use crate::Result;
@@ -154,10 +154,26 @@ impl Sample {
     /// Puts the Huber loss's turning point where it is 95% efficient under normal noise, given
     /// scores of the first examples.
     pub fn tune_delta(&mut self, scores: &[f32]) {
+        self.objective.delta = (2.0 * self.median_error(scores)).max(1e-3);
+    }
+
+    fn median_error(&self, scores: &[f32]) -> f32 {
         let errors =
             scores.iter().zip(&self.labels).map(|(score, label)| (score - label.target).abs());
-        let median = errors.sorted_by(f32::total_cmp).as_slice()[scores.len() / 2];
-        self.objective.delta = (2.0 * median).max(1e-3);
+        errors.sorted_by(f32::total_cmp).as_slice()[scores.len() / 2]
+    }
+
+    /// Widens the standard units to the typical error of these scores of the first examples, so that
+    /// a model that starts far from its targets can reach them.
+    pub fn widen_units(&mut self, scores: &[f32]) {
+        let factor = self.median_error(scores);
+        if factor > 1.0
+            && matches!(self.objective.loss, Loss::Squared | Loss::Huber | Loss::Quantile)
+        {
+            self.labels.iter_mut().for_each(|label| label.target /= factor);
+            self.objective.units.scale *= f64::from(factor);
+            self.objective.delta /= factor;
+        }
     }
 
     pub fn labels_of(&self, rows: &[u32]) -> Vec<Label> {

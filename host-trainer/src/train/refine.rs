@@ -96,10 +96,11 @@ pub fn held_calibrators(spec: &Spec, options: &Options) -> Vec<usize> {
 
 pub fn train(problem: &mut Problem, start: &Spec, random: &mut Random) -> Result<Fitted> {
     let options = problem.options;
+    let scores = engine::predict(start, problem.sample.examples(), &problem.rows);
     if options.huber_delta.is_none() {
-        let scores = engine::predict(start, problem.sample.examples(), &problem.rows);
         problem.sample.tune_delta(&scores);
     }
+    problem.sample.widen_units(&scores);
     let held = held_calibrators(start, options);
     // Smoothing would also move the values that no row bears on.
     let level = options.smoothing.unwrap_or(SmoothingLevel::None);

@@ -28,10 +28,9 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     fn grow(&self, spec: Spec, lattices: usize, axes: usize, random: &mut Random) -> Result<Spec> {
-        // With one feature, the additive curve can do all that a lattice could.
-        let is_needless =
-            self.blueprint.grids.len() == 1 && self.problem.options.lattices.is_none();
-        let lattices = if is_needless { 0 } else { lattices };
+        // With one feature, lattices add no shape, but a few help a fit to reach a steep curve.
+        let is_single = self.blueprint.grids.len() == 1 && self.problem.options.lattices.is_none();
+        let lattices = if is_single { lattices.min(8) } else { lattices };
         let mut groups = self.interactions.draw(lattices, axes, random);
         if self.problem.options.axes.is_none() {
             // Longer axes take the place of the last ones.

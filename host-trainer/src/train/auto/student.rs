@@ -118,7 +118,9 @@ impl<'a> Lessons<'a> {
 
     /// Starts again with twice the lattices while that pays.
     fn grow(&mut self, mut student: Student, axes: usize, budget: usize) -> Result<Student> {
-        while student.bytes < budget && (1..MOST_LATTICES).contains(&student.spec.lattices.len()) {
+        while student.bytes < budget
+            && (FIRST_LATTICES..MOST_LATTICES).contains(&student.spec.lattices.len())
+        {
             let hoped = self.cost(student.excess * LEFT_AFTER_DOUBLING, 2 * student.bytes);
             if hoped >= self.cost(student.excess, student.bytes) {
                 break;

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use super::Cut;
 use crate::constraint::Constraint;
 use crate::spec::Spec;
+use crate::train::Options;
 use crate::train::engine::Positions;
 
 const KNOT_BYTES: usize = 4;
@@ -37,12 +38,14 @@ impl<'a> KnotCuts<'a> {
         positions: &Positions,
         leverage: Vec<f64>,
         value_bytes: usize,
+        options: &Options,
     ) -> Self {
         let mut homes = vec![0; spec.calibrators.len()];
         let grids = positions.grids.iter().enumerate().map(|(column, grid)| {
             let calibrators: Vec<usize> = spec.calibrators.iter().positions(|each| grid.serves(each)).collect();
             calibrators.iter().for_each(|&c| homes[c] = column);
-            let is_turning_point = |knot: f32| {
+            let is_chosen = are_chosen(options, &spec.features[grid.feature].name);
+let is_turning_point = |knot: f32| {
                 spec.constraints.iter().any(|claim| {
                     matches!(claim, Constraint::Peak { feature, at } | Constraint::Valley { feature, at }
                         if *feature == spec.features[grid.feature].name && at.is_some_and(|at| at as f32 == knot))
@@ -52,7 +55,7 @@ impl<'a> KnotCuts<'a> {
                 calibrators,
                 mass: positions.mass(column, std::iter::repeat(1.0)),
                 kept: (0..grid.knots.len()).collect(),
-                pinned: grid.knots.iter().copied().map(is_turning_point).collect(),
+                pinned: grid.knots.iter().map(|&knot| is_chosen || is_turning_point(knot)).collect(),
                 best: None,
             }
         });
@@ -128,6 +131,13 @@ impl<'a> KnotCuts<'a> {
         }
         total
     }
+}
+
+/// Whether the user has set a feature's knots. Only a byte budget overrules that.
+fn are_chosen(options: &Options, feature: &str) -> bool {
+    let mut own = options.features.iter().filter(|entry| entry.0.eq_ignore_ascii_case(feature));
+    options.max_bytes.is_none()
+        && (options.knots.is_some() || own.any(|entry| entry.1.knots.is_some()))
 }
 
 pub fn apply(spec: &mut Spec, kept: &[Vec<usize>]) {

@@ -67,12 +67,11 @@ pub fn shrink(
     goal: usize,
     options: &Options,
 ) -> Result<bool> {
-    let value_bytes = usize::from(u8::from(options.precision.unwrap_or(Precision::Bits16)) / 8);
     let first = stripped_bytes(spec, options)?;
     let mut bytes = first;
     let mut patience = 8;
     while bytes > goal && patience > 0 {
-        cut(spec, yardstick, bytes - goal, value_bytes);
+        cut(spec, yardstick, bytes - goal, options);
         constraint::restrict(spec)?;
         let smaller = stripped_bytes(spec, options)?;
         // Padding can swallow a saving, and a constraint can put back what was cut.
@@ -82,14 +81,15 @@ pub fn shrink(
     Ok(bytes < first)
 }
 
-fn cut(spec: &mut Spec, yardstick: &Yardstick, bytes: usize, value_bytes: usize) {
+fn cut(spec: &mut Spec, yardstick: &Yardstick, bytes: usize, options: &Options) {
+    let value_bytes = usize::from(u8::from(options.precision.unwrap_or(Precision::Bits16)) / 8);
     let positions = &*yardstick.positions.for_model(spec);
     let examples =
         Examples { positions, labels: &yardstick.labels, objective: yardstick.objective };
     let rows: Vec<u32> = (0..yardstick.labels.len() as u32).collect();
     let anatomy = engine::dissect(spec, examples, &rows);
     let mut terms = TermCuts::new(spec, &anatomy.terms, value_bytes);
-    let mut knots = KnotCuts::new(spec, positions, anatomy.leverage, value_bytes);
+    let mut knots = KnotCuts::new(spec, positions, anatomy.leverage, value_bytes, options);
     let mut saved = 0;
     while saved < bytes {
         saved += match (terms.cheapest(&knots), knots.cheapest()) {
