@@ -28,18 +28,29 @@ pub(crate) trait Form {
 /// The greatest rank that a [`Form`] may know.
 pub(crate) const KNOWN_RANKS: usize = 8;
 
-/// The inputs and the vertices of the lattice in each lane.
-pub(crate) trait Lattice<V: Lanes> {
+/// The vertices of the lattice in each lane.
+pub(crate) trait Vertices<V: Lanes> {
     type Form: Form;
 
-    /// The output of the calibrator that feeds an axis.
-    fn position(&self, axis: usize) -> V;
-    /// What one vertex counts for in a [`Face`].
-    fn pitch(&self) -> usize;
-    /// The corners of a face that starts `offset` vertices into each lane's cell.
-    fn corners<const N: usize>(&self, cell: V, offset: usize, face: &Face<N>) -> [V; N];
     /// The vertex at each lane's index, which lies `steps` edges from the start of its cell.
     fn vertex(&self, index: V, steps: usize) -> V;
+
+    /// The corners of a face that starts `offset` vertices into each lane's cell.
+    #[inline(always)]
+    fn corners<const N: usize>(&self, cell: V, offset: usize, face: &Face<N>) -> [V; N] {
+        let mut corners = [cell; N];
+        for (number, (corner, further)) in corners.iter_mut().zip(face.offsets()).enumerate() {
+            let index = cell + cell.splat((offset + further) as i32);
+            *corner = self.vertex(index, number.count_ones() as usize);
+        }
+        corners
+    }
+}
+
+/// The lattice in each lane, with its inputs.
+pub(crate) trait Lattice<V: Lanes>: Vertices<V> {
+    /// The output of the calibrator that feeds an axis.
+    fn position(&self, axis: usize) -> V;
 }
 
 /// Where a point lies along one axis of its cell.
@@ -106,7 +117,7 @@ pub(crate) fn interpolate<V: Lanes, L: Lattice<V>>(
 
 /// The value of a lattice, given each lane's cell and its place in that.
 #[inline(always)]
-pub(crate) fn interpolate_cell<V: Lanes, L: Lattice<V>>(
+pub(crate) fn interpolate_cell<V: Lanes, L: Vertices<V>>(
     lattice: &L,
     cell: V,
     axes: &mut [Axis<V>],
@@ -137,7 +148,7 @@ pub(crate) fn split<V: Lanes>(position: V, size: usize) -> (V, V) {
 
 /// Blends the cell's corners along each axis in turn, the last axis first.
 #[inline(always)]
-fn multilinear<V: Lanes, L: Lattice<V>>(lattice: &L, cell: V, axes: &mut [Axis<V>]) -> V {
+fn multilinear<V: Lanes, L: Vertices<V>>(lattice: &L, cell: V, axes: &mut [Axis<V>]) -> V {
     match axes {
         [f, e, d, c, b, a] if const { matches!(L::Form::RANK, Some(6)) } => {
             let low = five_axes(lattice, cell, 0, [*a, *b, *c, *d, *e]);
@@ -157,14 +168,14 @@ fn multilinear<V: Lanes, L: Lattice<V>>(lattice: &L, cell: V, axes: &mut [Axis<V
         }
         [c, b, a] if const { matches!(L::Form::RANK, None | Some(3)) } => {
             let inner = [*a, *b, *c];
-            collapse(lattice.corners(cell, 0, &face::<V, 8>(lattice, &inner)), &inner)
+            collapse(lattice.corners(cell, 0, &face::<V, 8>(&inner)), &inner)
         }
         [b, a] if const { matches!(L::Form::RANK, None | Some(2)) } => {
             let inner = [*a, *b];
-            collapse(lattice.corners(cell, 0, &face::<V, 4>(lattice, &inner)), &inner)
+            collapse(lattice.corners(cell, 0, &face::<V, 4>(&inner)), &inner)
         }
         [a] if const { matches!(L::Form::RANK, None | Some(1)) } => {
-            collapse(lattice.corners(cell, 0, &face::<V, 2>(lattice, &[*a])), &[*a])
+            collapse(lattice.corners(cell, 0, &face::<V, 2>(&[*a])), &[*a])
         }
         _ => cell,
     }
@@ -172,7 +183,7 @@ fn multilinear<V: Lanes, L: Lattice<V>>(lattice: &L, cell: V, axes: &mut [Axis<V
 
 #[inline(always)]
 fn five_axes<V: Lanes>(
-    lattice: &impl Lattice<V>,
+    lattice: &impl Vertices<V>,
     cell: V,
     offset: usize,
     [inner @ .., e]: [Axis<V>; 5],
@@ -183,19 +194,19 @@ fn five_axes<V: Lanes>(
 
 #[inline(always)]
 fn four_axes<V: Lanes>(
-    lattice: &impl Lattice<V>,
+    lattice: &impl Vertices<V>,
     cell: V,
     offset: usize,
     [inner @ .., d]: [Axis<V>; 4],
 ) -> V {
-    let face = face::<V, 8>(lattice, &inner);
+    let face = face::<V, 8>(&inner);
     let low = collapse(lattice.corners(cell, offset, &face), &inner);
     blend(low, collapse(lattice.corners(cell, offset + d.stride, &face), &inner), d.fraction)
 }
 
 #[inline(always)]
-fn face<V: Lanes, const N: usize>(lattice: &impl Lattice<V>, axes: &[Axis<V>]) -> Face<N> {
-    Face::new(|bit| axes.get(bit).map_or(0, |axis| axis.stride * lattice.pitch()))
+fn face<V: Lanes, const N: usize>(axes: &[Axis<V>]) -> Face<N> {
+    Face::new(|bit| axes.get(bit).map_or(0, |axis| axis.stride))
 }
 
 /// Blends the `N = 2^RANK` corners of a face down to one value.
@@ -253,7 +264,7 @@ impl<'a, V: Lanes> Walk<'a, V> {
 /// The sum is exact and is rounded once, so it is as monotone as simplex interpolation itself, and
 /// the order of tied axes does not matter.
 #[inline(always)]
-fn simplex<V: Lanes, L: Lattice<V>>(lattice: &L, cell: V, axes: &mut [Axis<V>]) -> V {
+fn simplex<V: Lanes, L: Vertices<V>>(lattice: &L, cell: V, axes: &mut [Axis<V>]) -> V {
     sort::<V, L::Form>(axes);
     let first = lattice.vertex(cell, 0);
     let (mut index, mut previous) = (cell, first);

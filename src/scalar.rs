@@ -8,8 +8,8 @@ use crate::Feature;
 use crate::calibrate::{Place, locate};
 use crate::format::{Banks, Block, Blocks, Grid, Interpolation, Precision};
 use crate::input::Value;
-use crate::lanes::{Face, Scalar, Word};
-use crate::lattice::{Form, Lattice, interpolate};
+use crate::lanes::{Scalar, Word};
+use crate::lattice::{Form, Lattice, Vertices, interpolate};
 use crate::model::Tables;
 use crate::scratch::with_scratch;
 
@@ -110,33 +110,15 @@ struct Term<'a, W> {
 }
 
 impl<W: Word> Lattice<Scalar<W>> for Term<'_, W> {
-    type Form = AnySimplex;
-
     #[inline(always)]
     fn position(&self, axis: usize) -> Scalar<W> {
         let output = self.calibrated.get(self.block.calibrator(self.term, axis));
         Scalar::new(output.map_or(0, |&word| word.into()))
     }
+}
 
-    #[inline(always)]
-    fn pitch(&self) -> usize {
-        self.block.count * W::BYTES
-    }
-
-    #[inline(always)]
-    fn corners<const N: usize>(
-        &self,
-        cell: Scalar<W>,
-        offset: usize,
-        face: &Face<N>,
-    ) -> [Scalar<W>; N] {
-        let origin = (cell.0 as usize + offset) * self.pitch() + self.term * W::BYTES;
-        let mut corners = [cell; N];
-        for (corner, bytes) in corners.iter_mut().zip(face.read(self.block.values, origin)) {
-            *corner = Scalar::new(W::from_le(bytes));
-        }
-        corners
-    }
+impl<W: Word> Vertices<Scalar<W>> for Term<'_, W> {
+    type Form = AnySimplex;
 
     #[inline(always)]
     fn vertex(&self, index: Scalar<W>, _: usize) -> Scalar<W> {

@@ -76,7 +76,8 @@ pub(crate) trait IntoFloats: Lanes<Word = i32> {
     fn as_floats(self) -> Self::Floats;
 }
 
-/// Marks a path that no loaded model takes, so that checking for it is a branch and not a select.
+/// Marks a path that is seldom taken, so that checking for it is a branch and not a select.
+#[cfg(simd)]
 #[cold]
 #[inline(always)]
 pub(crate) fn rarely<T>(value: T) -> T {

@@ -179,7 +179,7 @@ impl<I: Isa> Floats<I> {
     }
 }
 
-/// One lane of [`Floats::clamp_to_unit`], times `-2^bits`, as an integer.
+/// The negated fraction for `part` of a segment, clamped as by [`Floats::clamp_to_unit`].
 #[inline(always)]
 pub(crate) fn truncate_fraction<W: Word>(part: f32) -> i32 {
     let part = if part > 0.0 { part } else { 0.0 };

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use crate::format::{Block, Blocks};
 use crate::lanes::{Face, Isa, Lanes, Lookup, Matrix, Vector, Word};
-use crate::lattice::{Form, Lattice, interpolate};
+use crate::lattice::{Form, Lattice, Vertices, interpolate};
 use crate::limits::MAX_AXES;
 use crate::model::Tables;
 use crate::simd::form::{WithForm, restate};
@@ -115,18 +115,15 @@ impl<I: Isa, W: Word, F: Form> Rows<'_, I, W, F> {
 }
 
 impl<I: Isa, W: Word, F: Form> Lattice<Vector<I, W>> for Rows<'_, I, W, F> {
-    type Form = F;
-
     #[inline(always)]
     fn position(&self, axis: usize) -> Vector<I, W> {
         let register = self.inputs.get(axis).and_then(|input| input.get(self.vector));
         register.map_or(Vector::filled(self.isa, 0), |&register| Vector::new(self.isa, register))
     }
+}
 
-    #[inline(always)]
-    fn pitch(&self) -> usize {
-        1
-    }
+impl<I: Isa, W: Word, F: Form> Vertices<Vector<I, W>> for Rows<'_, I, W, F> {
+    type Form = F;
 
     #[inline(always)]
     fn corners<const N: usize>(

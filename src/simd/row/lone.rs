@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use super::terms::{BlockStep, OnBlock};
 use crate::format::{Block, Interpolation};
 use crate::lanes::{Face, Isa, Kernel, Lanes, Matrix, Scalar, Vector, Word, blend};
-use crate::lattice::{Lattice, interpolate, split};
+use crate::lattice::{Lattice, Vertices, interpolate, split};
 use crate::simd::form::{ANY_RANK, Known};
 
 pub(super) struct Lone<W>(PhantomData<W>);
@@ -41,7 +41,7 @@ impl<W: Word> Kernel for Lone<W> {
             let high = value.shuffle(Vector::lane_numbers(isa) + value.splat(1 << axis));
             value = blend(value, high, split(cube.input(axis), 2).1);
         }
-        Some(Scalar::<W>::read(bytemuck::bytes_of(&value.register), 0).0)
+        Some(first_lane(value))
     }
 }
 
@@ -67,17 +67,14 @@ impl<I: Isa, W: Word> Cube<'_, I, W> {
 }
 
 impl<I: Isa, W: Word> Lattice<Vector<I, W>> for Cube<'_, I, W> {
-    type Form = Known<false, true, ANY_RANK>;
-
     #[inline(always)]
     fn position(&self, axis: usize) -> Vector<I, W> {
         self.input(Self::FAST_AXES + axis)
     }
+}
 
-    #[inline(always)]
-    fn pitch(&self) -> usize {
-        1
-    }
+impl<I: Isa, W: Word> Vertices<Vector<I, W>> for Cube<'_, I, W> {
+    type Form = Known<false, true, ANY_RANK>;
 
     #[inline(always)]
     fn corners<const N: usize>(
@@ -92,9 +89,14 @@ impl<I: Isa, W: Word> Lattice<Vector<I, W>> for Cube<'_, I, W> {
         }
     }
 
-    /// Only simplex interpolation asks for this.
+    /// Every lane is at the same vertex of the slow axes.
     #[inline(always)]
     fn vertex(&self, index: Vector<I, W>, _: usize) -> Vector<I, W> {
-        index
+        index.with(self.vectors.row(first_lane(index) as usize))
     }
+}
+
+#[inline(always)]
+fn first_lane<I: Isa, W: Word>(vector: Vector<I, W>) -> i32 {
+    Scalar::<W>::read(bytemuck::bytes_of(&vector.register), 0).0
 }

@@ -10,7 +10,7 @@ use crate::format::{Banks, Blocks, Grid, Interpolation};
 use crate::lanes::{
     Compiled, Face, Isa, Kernel, Scalar, Vector, Word, blend, rarely, subject, truncate_fraction,
 };
-use crate::lattice::{Axis, Form, Lattice, interpolate_cell};
+use crate::lattice::{Axis, Form, Vertices, interpolate_cell};
 use crate::model::Tables;
 use crate::simd::form::Known;
 
@@ -21,17 +21,19 @@ const MAX_KNOTS: usize = 33;
 #[derive(Clone, Copy)]
 pub(in crate::simd) struct Table<'a> {
     pub(super) kernel: Compiled<OnTable>,
-    axes: [TableAxis<'a>; MAX_AXES],
+    axes: [TableAxis; MAX_AXES],
     vertices: &'a [u8],
 }
 
 subject!(OnTable = Table, [f32]);
 
 #[derive(Clone, Copy)]
-struct TableAxis<'a> {
+struct TableAxis {
     /// Padded with NaN, which no value reaches.
     knots: [f32; MAX_KNOTS + 1],
-    outputs: &'a [u8],
+    /// The last is repeated.
+    outputs: [i32; MAX_KNOTS + 1],
+    missing: i32,
     feature: u32,
     cell_bits: u32,
     /// What shifts a place in a cell up to a fraction.
@@ -88,11 +90,11 @@ fn calibrator<'a, W: Word>(tables: &Tables<'a>, mut index: usize) -> Option<(Gri
     None
 }
 
-impl<'a> TableAxis<'a> {
+impl TableAxis {
     /// An axis of this size, or with none an additive term, if the kernel can score it.
     fn new<W: Word>(
         grid: &Grid,
-        outputs: &'a [u8],
+        outputs: &[u8],
         size: Option<usize>,
         stride: usize,
     ) -> Option<Self> {
@@ -107,7 +109,10 @@ impl<'a> TableAxis<'a> {
         };
         is_plain.then(|| Self {
             knots: core::array::from_fn(knot),
-            outputs,
+            outputs: core::array::from_fn(|knot| {
+                Scalar::<W>::read(outputs, grid.knots().min(knot + 1)).0
+            }),
+            missing: Scalar::<W>::read(outputs, MISSING_ROW).0,
             feature: grid.feature as u32,
             cell_bits,
             spare_bits: W::FRACTION_BITS - cell_bits,
@@ -124,7 +129,7 @@ impl<'a> TableAxis<'a> {
     ) -> Option<Scalar<W>> {
         let value = *row.get(self.feature as usize)?;
         if value.is_nan() {
-            return rarely(Some(Scalar::read(self.outputs, MISSING_ROW)));
+            return rarely(Some(Scalar::new(self.missing)));
         }
         let values = isa.splat::<i32>(value.to_bits() as i32);
         let mut segment = 0;
@@ -134,8 +139,8 @@ impl<'a> TableAxis<'a> {
         }
         let (&low, &high) = (self.knots.get(segment)?, self.knots.get(segment + 1)?);
         let fraction = Scalar::new(truncate_fraction::<W>((value - low) / (high - low)));
-        let &[low, high] = W::words(self.outputs).get(segment + 1..)?.first_chunk()?;
-        Some(blend(Scalar::new(W::from_le(low)), Scalar::new(W::from_le(high)), fraction))
+        let (&low, &high) = (self.outputs.get(segment)?, self.outputs.get(segment + 1)?);
+        Some(blend(Scalar::new(low), Scalar::new(high), fraction))
     }
 }
 
@@ -160,26 +165,15 @@ impl<W: Word, F: Form, const SEARCHED: usize> Kernel for Score<W, F, SEARCHED> {
             cell += (position >> axis.cell_bits).0.wrapping_mul(stride as i32);
             *axes.get_mut(index)? = Axis::new(Scalar::new(-within), stride as usize);
         }
-        let vertices = Vertices::<F>(table.vertices, PhantomData);
+        let vertices = Words::<F>(table.vertices, PhantomData);
         Some(interpolate_cell(&vertices, Scalar::new(cell), axes.get_mut(..rank)?, F::RULE).0)
     }
 }
 
-struct Vertices<'a, F>(&'a [u8], PhantomData<F>);
+struct Words<'a, F>(&'a [u8], PhantomData<F>);
 
-impl<W: Word, F: Form> Lattice<Scalar<W>> for Vertices<'_, F> {
+impl<W: Word, F: Form> Vertices<Scalar<W>> for Words<'_, F> {
     type Form = F;
-
-    /// The kernel finds the cell itself.
-    #[inline(always)]
-    fn position(&self, _: usize) -> Scalar<W> {
-        Scalar::new(0)
-    }
-
-    #[inline(always)]
-    fn pitch(&self) -> usize {
-        1
-    }
 
     #[inline(always)]
     fn corners<const N: usize>(
@@ -189,9 +183,11 @@ impl<W: Word, F: Form> Lattice<Scalar<W>> for Vertices<'_, F> {
         face: &Face<N>,
     ) -> [Scalar<W>; N] {
         let mut corners = [cell; N];
-        let words = W::words(self.0).get(cell.0 as u32 as usize + offset..).unwrap_or_default();
+        let start = cell.0 as u32 as usize + offset;
         for (corner, &further) in corners.iter_mut().zip(face.offsets()).rev() {
-            let Some(&word) = words.get(further) else { return rarely([cell; N]) };
+            let Some(&word) = W::words(self.0).get(start + further) else {
+                return rarely([cell; N]);
+            };
             *corner = Scalar::new(W::from_le(word));
         }
         corners

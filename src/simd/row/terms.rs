@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use super::lone::Lone;
 use crate::format::{Block, Blocks};
 use crate::lanes::{Compiled, Face, Isa, Kernel, Lanes, Lookup, Matrix, Vector, Word, subject};
-use crate::lattice::{Form, KNOWN_RANKS, Lattice, interpolate};
+use crate::lattice::{Form, KNOWN_RANKS, Lattice, Vertices, interpolate};
 use crate::model::Tables;
 use crate::simd::form::{WithForm, restate};
 
@@ -163,8 +163,6 @@ impl<'a, I: Isa, W: Word, F: Form> Terms<'a, I, W, F> {
 }
 
 impl<I: Isa, W: Word, F: Form> Lattice<Vector<I, W>> for Terms<'_, I, W, F> {
-    type Form = F;
-
     #[inline(always)]
     fn position(&self, axis: usize) -> Vector<I, W> {
         match self.positions.get(axis) {
@@ -172,11 +170,10 @@ impl<I: Isa, W: Word, F: Form> Lattice<Vector<I, W>> for Terms<'_, I, W, F> {
             _ => self.calibrated.get(Vector::from_halves(self.isa, self.calibrators.row(axis))),
         }
     }
+}
 
-    #[inline(always)]
-    fn pitch(&self) -> usize {
-        1
-    }
+impl<I: Isa, W: Word, F: Form> Vertices<Vector<I, W>> for Terms<'_, I, W, F> {
+    type Form = F;
 
     #[inline(always)]
     fn corners<const N: usize>(
