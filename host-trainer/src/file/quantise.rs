@@ -192,6 +192,8 @@ fn largest_axes_first(lattice: &Lattice) -> Lattice {
     }
 }
 
+type Points = Vec<(i32, i32)>;
+
 /// The output calibrator's points, the scale of its result, and that result's error.
 fn quantise_curve(
     curve: &Curve,
@@ -199,7 +201,7 @@ fn quantise_curve(
     raw_error: f64,
     link: format::Link,
     wanted: Option<i8>,
-) -> Result<(Vec<(i32, i32)>, Scale, f64)> {
+) -> Result<(Points, Scale, f64)> {
     let keyed = Domain::Integers(1.0 / raw.unit).place(&curve.inputs, &curve.outputs);
     let scale = Scale::fit(&[span(&keyed.outputs)], 0.0, raw.precision, link, wanted)?;
     let (outputs, rounding) = scale.round(&keyed.outputs);
