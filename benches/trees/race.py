@@ -26,7 +26,9 @@ from race_trees import grow_packed_trees  # noqa: E402
 ROUNDS = 3
 
 
-def time_from_c(shared: Path, folder: Path, rows: ArrayLike, *sources: object) -> tuple[float, float]:
+def time_from_c(
+    shared: Path, folder: Path, rows: ArrayLike, *sources: object
+) -> tuple[float, float]:
     """Nanoseconds per row: with a call for each, and in one batch."""
     table = np.asarray(rows, dtype=np.float32)
     table.tofile(folder / "rows")
@@ -34,7 +36,9 @@ def time_from_c(shared: Path, folder: Path, rows: ArrayLike, *sources: object) -
     adapter = Path(__file__).with_name("library.c")
     flags = ("-O3", "-march=native", "-I", ROOT / "include", *defines)
     run("gcc", *flags, shared / "peers/bench.c", adapter, *sources, "-lm", "-o", folder / "bench")
-    times = [run(folder / "bench", folder / "rows", folder / "scores").split() for _ in range(ROUNDS)]
+    times = [
+        run(folder / "bench", folder / "rows", folder / "scores").split() for _ in range(ROUNDS)
+    ]
     single, batch = np.array(times, dtype=float).min(axis=0)
     return single, batch
 
@@ -48,8 +52,14 @@ def race(shared: Path, name: str, folder: Path) -> list[float]:
     packed = time_from_c(shared, folder, task.test.x, source)
     model = train(data, data / "train.csv", folder / f"{name}.mlat")
     rows = encode(model, data / "test.csv", len(task.test.y))
-    ours = time_from_c(shared, folder, rows, f'-DMODEL="{model}"', ROOT / "target/release/libmonolattice.a")
-    print(f"{name:12}" + "".join(f"{one:10.1f} /{many:7.1f}" for one, many in (ours, fastest, packed)), flush=True)
+    ours = time_from_c(
+        shared, folder, rows, f'-DMODEL="{model}"', ROOT / "target/release/libmonolattice.a"
+    )
+    print(
+        f"{name:12}"
+        + "".join(f"{one:10.1f} /{many:7.1f}" for one, many in (ours, fastest, packed)),
+        flush=True,
+    )
     return [theirs / ours[mode] for peer in (fastest, packed) for mode, theirs in enumerate(peer)]
 
 
@@ -58,8 +68,14 @@ def main() -> None:
     sys.path.append(str(shared / "peers"))
     folder.mkdir(parents=True, exist_ok=True)
     print(f"{'ns per row':12}{'monolattice':>19}{'compiled':>19}{'packed':>19}   (one row / batch)")
-    gains = zip(*(race(shared, name, folder) for name in ("adult", "california", "ai4i")), strict=True)
-    print("against compiled {:.1f}x / {:.1f}x, packed {:.1f}x / {:.1f}x".format(*map(geometric_mean, gains)))
+    gains = zip(
+        *(race(shared, name, folder) for name in ("adult", "california", "ai4i")), strict=True
+    )
+    print(
+        "against compiled {:.1f}x / {:.1f}x, packed {:.1f}x / {:.1f}x".format(
+            *map(geometric_mean, gains)
+        )
+    )
 
 
 if __name__ == "__main__":

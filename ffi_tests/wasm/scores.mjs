@@ -9,7 +9,7 @@ const mlat = instance.exports;
 mlat.memory.grow(256);
 const memory = Buffer.from(mlat.memory.buffer);
 const WORD = 4;
-const MODEL_BYTES = 1536;
+const MODEL_BYTES = 2048;
 
 let free = mlat.__heap_base.value;
 function place(bytes) {
