@@ -26,7 +26,7 @@
 #include <stdint.h>
 
 #if defined(__x86_64__) || defined(_M_X64) || defined(__aarch64__) || defined(_M_ARM64) || defined(__wasm32__)
-#define MLAT_PRIVATE_WORDS 191
+#define MLAT_PRIVATE_WORDS 255
 #else
 #define MLAT_PRIVATE_WORDS (6 * sizeof(size_t) - 1)
 #endif

@@ -21,7 +21,7 @@ pub struct mlat_model {
 const MLAT_PRIVATE_WORDS: usize = {
     let has_lanes =
         cfg!(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "wasm32"));
-    if has_lanes { 191 } else { 6 * size_of::<usize>() - 1 }
+    if has_lanes { 255 } else { 6 * size_of::<usize>() - 1 }
 };
 
 /// What a `mlat_model` holds once it is loaded.

@@ -11,7 +11,7 @@
 
 static_assert(sizeof(mlat_status) == 4 && sizeof(mlat_rank) == 4, "codes have a fixed width");
 static_assert(sizeof(mlat_input_status) == 1, "an input's status is a byte");
-static_assert(sizeof(mlat_model) == (MLAT_PRIVATE_WORDS == 191 ? 2048 : 48 * sizeof(void *)),
+static_assert(sizeof(mlat_model) == (MLAT_PRIVATE_WORDS == 255 ? 2048 : 48 * sizeof(void *)),
               "the model's size is frozen");
 static_assert(alignof(mlat_model) >= alignof(void *), "it holds pointers");
 static_assert(sizeof(mlat_reason) == 8 && offsetof(mlat_reason, effect) == 4, "a reason");
