@@ -74,11 +74,12 @@ def forest(rows: pd.DataFrame, trees: int, bagging: float, features: int) -> Sco
     """The paper's random forest, with one row per leaf and categories as codes."""
     inputs = rows.drop(columns="y")
     labels = {
-        name: column.unique() for name, column in inputs.select_dtypes(exclude="number").items()
+        str(name): column.unique()
+        for name, column in inputs.select_dtypes(exclude="number").items()
     }
 
     def encode(table: pd.DataFrame) -> pd.DataFrame:
-        codes = {name: pd.Index(known).get_indexer(table[name]) for name, known in labels.items()}
+        codes = {key: pd.Index(known).get_indexer(table[key]) for key, known in labels.items()}
         return table[inputs.columns].assign(**codes)
 
     is_binary = rows["y"].nunique() == 2
