@@ -3,13 +3,10 @@
 //! Every step is a monotone function of integers or one correctly rounded float operation, so the
 //! whole is monotone and the same on every CPU.
 
-use crate::format::{Link, Payload, Precision};
+use crate::format::{EXP2_COEFFICIENTS, Link, Payload, Precision};
 use crate::input::ratio;
 use crate::lanes::{IntoFloats, Lanes, Scalar, blend};
 
-/// `2^f - 1 = f * (c[4] + f * (c[3] + ...))` on `[0, 1]` within 1e-7 of `2^f`, in 30-bit fixed point.
-/// No coefficient is negative, which makes it monotone, and their sum is just below 1.
-const EXP2_COEFFICIENTS: [i32; 5] = [2_017_903, 9_654_007, 59_934_847, 257_869_054, 744_266_012];
 const ONE: u32 = 1 << 30;
 const FLOAT_ONE: i32 = 1f32.to_bits() as i32;
 const FLOAT_LN_2: i32 = core::f32::consts::LN_2.to_bits() as i32;

@@ -45,7 +45,8 @@ fn pinned_files_keep_their_scores_at_every_alignment() {
         let words = |line: &str| {
             line.split(' ').map(|word| u32::from_str_radix(word, 16).unwrap()).collect()
         };
-        let lines: Vec<Vec<u32>> = text.lines().map(words).collect();
+        // Three times over, so that there are enough rows for the batch kernels.
+        let lines: Vec<Vec<u32>> = text.repeat(3).lines().map(words).collect();
         for offset in 0..4 {
             let bytes = [vec![0; offset], fs::read(path).unwrap()].concat();
             let model = Model::load(&bytes[offset..]).unwrap();

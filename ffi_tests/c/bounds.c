@@ -8,7 +8,7 @@
 
 #include "check.h"
 
-enum { RANDOM_MODELS = 48, RANDOM_ROWS = 70, THREADS = 8, WORD = 4 };
+enum { RANDOM_MODELS = 48, RANDOM_ROWS = 115, THREADS = 8, WORD = 4 };
 
 /* Memory between two unmapped pages. */
 typedef struct {
@@ -66,7 +66,7 @@ static void *score_rows(void *argument) {
 
 static void score_from_threads(const mlat_model *model, const uint8_t *cases, side against) {
     /* On each side of the widths of the vectors. */
-    const size_t counts[THREADS] = {1, 7, 16, 17, 32, 47, 64, RANDOM_ROWS};
+    const size_t counts[THREADS] = {1, 7, 17, 32, 47, 64, 97, RANDOM_ROWS};
     pthread_t threads[THREADS];
     job jobs[THREADS];
     for (size_t i = 0; i < THREADS; i++) {

@@ -11,7 +11,7 @@ use monolattice_trainer::spec::{Input, Interpolation, Precision, Spec};
 
 /// As `RANDOM_MODELS` and `RANDOM_ROWS` in `c/bounds.c`.
 const RANDOM_MODELS: u64 = 48;
-const RANDOM_ROWS: usize = 70;
+const RANDOM_ROWS: usize = 115;
 
 /// The folder that holds them, written by the first caller.
 pub fn folder() -> &'static Path {

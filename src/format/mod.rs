@@ -32,6 +32,12 @@ pub const LINK_EXPONENTS: core::ops::RangeInclusive<i8> = -30..=-1;
 /// Float knots lie below this in magnitude, so that their differences are finite.
 pub const KNOT_BOUND: f32 = f32::from_bits(0x7E80_0000);
 
+/// The links' power of two:
+/// `2^f - 1 = f * (c[4] + f * (c[3] + ...))` on `[0, 1]` within 1e-7 of `2^f`, in 30-bit fixed point.
+/// No coefficient is negative, which makes it monotone, and their sum is just below 1.
+pub const EXP2_COEFFICIENTS: [i32; 5] =
+    [2_017_903, 9_654_007, 59_934_847, 257_869_054, 744_266_012];
+
 /// The tags of the optional sections. Readers skip those that they do not know.
 pub mod section {
     /// Zeros that make up [`SLACK_BYTES`](super::SLACK_BYTES).

@@ -12,6 +12,7 @@ use crate::format::Precision;
 /// An entry of a table: `i16` or `i32`.
 pub(crate) trait Word: Pod + Into<i32> {
     const PRECISION: Precision;
+    #[cfg(simd)]
     const BYTES: usize = Self::PRECISION.word_bytes();
     const FRACTION_BITS: u32 = Self::PRECISION.fraction_bits();
     /// A word as a file holds it.

@@ -260,6 +260,13 @@ impl Listing {
         for (axis, found) in self.names.iter().enumerate() {
             let fallback = if self.layout == Layout::Map { ["row", "column"][axis] } else { "x" };
             let name = names.get(axis).or(found.as_ref()).map_or(fallback, String::as_str);
+            let is_named = |own: &Option<String>| {
+                own.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(name))
+            };
+            ensure!(
+                is_named(found) || !self.names.iter().any(is_named),
+                "the sheet has {name:?} on another axis; give the names in the sheet's own order"
+            );
             // Adding zero makes one breakpoint of -0 and 0.
             let listed = self.vertices.iter().map(|vertex| vertex.point[axis] + 0.0);
             let mut breakpoints = listed.unique_by(|each| each.to_bits()).collect_vec();

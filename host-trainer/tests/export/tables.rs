@@ -36,6 +36,14 @@ fn every_arrangement_gives_the_same_model() {
 }
 
 #[test]
+fn names_that_would_swap_the_sheets_axes_are_refused() {
+    let options =
+        ImportOptions { features: vec!["load".into(), "rpm".into()], ..Default::default() };
+    let message = import_text("t.csv", MAP, &options).unwrap_err().to_string();
+    assert!(message.contains("\"load\" on another axis"), "{message}");
+}
+
+#[test]
 fn units_and_remarks_are_passed_over() {
     let file = import_table("volts,bar,remark\nV,-,\n0.5,0,checked\n4.5,10,\n");
     assert_eq!(export_text(&file, Format::Table), "volts,bar\n0.5,0\n4.5,10\n");

@@ -80,7 +80,7 @@ fn whatever_loads_after_resealing_scores_alike_on_every_back_end() {
                     .unwrap();
                 continue;
             }
-            let rows: Vec<f32> = (0..20 * width).map(|_| (rng.i8(-20..20) as f32) / 4.0).collect();
+            let rows: Vec<f32> = (0..50 * width).map(|_| (rng.i8(-20..20) as f32) / 4.0).collect();
             let expected = score_all(&model.with_backend(Backend::Scalar).unwrap(), &rows);
             for model in back_ends(model) {
                 assert_eq!(score_all(&model, &rows), expected, "{bytes:?}");

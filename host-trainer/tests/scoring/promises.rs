@@ -29,7 +29,7 @@ fn assert_same_bits(spec: &Spec, row_count: usize, label: &str) {
 #[test]
 fn every_back_end_gives_the_scalar_bits_at_every_batch_length() {
     for seed in 0..260 {
-        assert_same_bits(&simulate::model(seed), seed as usize % 130, &format!("seed {seed}"));
+        assert_same_bits(&simulate::model(seed), seed as usize, &format!("seed {seed}"));
     }
 }
 
@@ -56,7 +56,7 @@ fn large_models_give_the_scalar_bits() {
                 shared_calibrators,
                 interpolation,
             };
-            let rows = if lattices * sizes.iter().product::<usize>() > 10_000 { 37 } else { 600 };
+            let rows = if lattices * sizes.iter().product::<usize>() > 10_000 { 117 } else { 600 };
             assert_same_bits(&shape.model(1), rows, &format!("{shape:?}"));
         }
     }

@@ -10,6 +10,7 @@ use bytemuck::Zeroable;
 use heapless::Vec;
 
 use super::{Line, fits_lanes};
+use crate::format::Blocks;
 use crate::lanes::{Floats, Isa, Vector, Word};
 use crate::model::Tables;
 
@@ -33,16 +34,26 @@ pub(super) fn score<I: Isa, W: Word>(
 ) -> usize {
     let lanes = Vector::<I, W>::LANES;
     let registers = SCRATCH_LINES * size_of::<Line>() / size_of::<I::Register>();
-    // A few rows are quicker one by one than in a vector that is mostly empty.
-    let vectors = (scores.len() + lanes / 2) / lanes;
-    if vectors == 0 || tables.calibrators > registers || !fits_lanes(tables) {
+    if scores.len() < least_rows::<W>(tables, lanes)
+        || 2 * tables.calibrators > registers
+        || !fits_lanes(tables)
+    {
         return 0;
     }
+    // The last few rows are quicker one by one than in a vector that is mostly empty.
+    let vectors = (scores.len() + lanes / 2) / lanes;
     let tiles = vectors.div_ceil(TILE.min(registers / tables.calibrators.max(1)).max(1));
     let done = scores.len().min(vectors * lanes);
     let scores = scores.get_mut(..done).unwrap_or_default();
     score_tiles::<I, W>(isa, tables, rows, scores, vectors.div_ceil(tiles.max(1)))
         .map_or(0, |()| done)
+}
+
+/// How many rows repay fetching every table for a tile. The constants fit counts of instructions.
+fn least_rows<W: Word>(tables: &Tables, lanes: usize) -> usize {
+    let vertices: usize =
+        Blocks(tables.blocks, W::PRECISION).map(|block| block.count * block.vertices).sum();
+    lanes / 2 + (lanes * (tables.calibrators + vertices / 4) / 320).min(5 * lanes / 2)
 }
 
 #[inline(never)]

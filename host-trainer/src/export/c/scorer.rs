@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use monolattice::format::EXP2_COEFFICIENTS;
 use serde::Serialize;
 
 use super::text;
@@ -13,8 +14,6 @@ use crate::file::{Grid, ModelFile, Tables, Term};
 use crate::spec::{Input, Interpolation, Link, Shape};
 use crate::{Result, score};
 
-/// The polynomial of the library's links, in 30-bit fixed point.
-const EXP2_TERMS: [i32; 5] = [2_017_903, 9_654_007, 59_934_847, 257_869_054, 744_266_012];
 /// Up to this many integer knots, stepping through them takes fewer instructions than halving.
 const MOST_SCANNED_KNOTS: usize = 20;
 
@@ -234,7 +233,7 @@ impl Scorer {
         self.add_table("curve_knots", about, (self.own("i32"), 4), vec![knots]);
         self.add_words("curve_outputs", "Its output at each.", vec![outputs]);
         if self.link != Link::Identity {
-            let terms = EXP2_TERMS.iter().map(|term| format!("{term}u")).collect();
+            let terms = EXP2_COEFFICIENTS.iter().map(|term| format!("{term}u")).collect();
             let about = "A polynomial for 2^x - 1 on [0, 1] that never falls, in units of 2^-30.";
             self.add_table("exp2_terms", about, (self.own("u32"), 4), vec![terms]);
         }
