@@ -1,6 +1,8 @@
 import _thread
+import os
 import pickle
 import re
+import signal
 import threading
 
 import matplotlib
@@ -20,6 +22,8 @@ from monolattice import LatticeClassifier, LatticeRegressor, load
 matplotlib.use("agg")
 
 QUICK = {"structure": "additive", "smoothing": "light"}
+# With default options, scikit-learn's hundreds of small fits take minutes.
+CHECKED = {} if os.environ.get("CHECK_DEFAULTS") else QUICK
 
 
 def expected_failures(_):
@@ -30,7 +34,8 @@ def expected_failures(_):
 
 
 @parametrize_with_checks(
-    [LatticeClassifier(), LatticeRegressor()], expected_failed_checks=expected_failures
+    [LatticeClassifier(**CHECKED), LatticeRegressor(**CHECKED)],
+    expected_failed_checks=expected_failures,
 )
 def test_conventions_of_scikit_learn(estimator, check):
     check(estimator)
@@ -180,6 +185,8 @@ def test_a_stray_word_is_an_error_and_ids_and_dates_are_left_out(X, loans):
 
 
 def test_training_lets_other_threads_run_and_stops_at_ctrl_c(classifier, X, loans):
+    # A shell starts background jobs with Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     endless = clone(classifier).set_params(epochs=1_000_000)
     threading.Timer(0.5, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
