@@ -1,5 +1,7 @@
 //! Files as people have them: reading, scoring and writing.
 
+mod damage;
+mod readers;
 mod reading;
 mod scoring;
 mod writing;

@@ -1,0 +1,4 @@
+//! Importing a look-up table.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| drop(monolattice_fuzz::readers::table(input)));
