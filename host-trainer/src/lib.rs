@@ -4,6 +4,7 @@
 //! quantised into a [`file::ModelFile`] that the `monolattice` crate scores.
 
 mod error;
+mod wording;
 
 pub mod cli;
 pub mod constraint;

@@ -12,10 +12,10 @@ use crate::data::{Rows, read_rows};
 use crate::error::invalid;
 use crate::explain::{Background, Explainer, Ranking, Reason, reasons, with_reference};
 use crate::file::ModelFile;
-use crate::output::{csv_text, print, print_json, warn, write_file};
+use crate::output::{csv_text, note, print, print_json, warn, write_file};
 use crate::score::scores;
 use crate::spec::Spec;
-use crate::verify::shortest;
+use crate::wording::shortest;
 
 /// The rows whose results are held in memory at once.
 const CHUNK_ROWS: usize = 8192;
@@ -107,7 +107,7 @@ fn print_contributions(file: &ModelFile, rows: &Rows, args: &Args) -> Result<()>
             "raw_scores": explanation.raw_scores,
         }));
     }
-    eprintln!("background: {}", background.description);
+    note(format_args!("background: {}", background.description));
     let header = format!("{},base,raw_score", names.iter().map(|name| csv_text(name)).join(","));
     print_csv(header, rows, |chunk| {
         let explanation = explainer.explain(chunk)?;
@@ -130,8 +130,7 @@ fn print_reasons(file: &ModelFile, rows: &Rows, count: usize, args: &Args) -> Re
         Ok(scores(file, rows)?.into_iter().map(shortest).zip(found))
     };
     if args.json {
-        let entry =
-            |reason| json!({"feature": name(reason), "effect": shortest(reason.effect.into())});
+        let entry = |reason| json!({"feature": name(reason), "effect": shortest(reason.effect)});
         let all = scored(rows)?.collect_vec();
         let rows = all.iter().map(|(score, found)| {
             json!({"score": score, "reasons": found.iter().map(entry).collect_vec()})

@@ -12,7 +12,6 @@ mod train;
 mod verify;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
 
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
@@ -75,7 +74,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     };
     match run(command) {
         Err(error) if !output::is_closed_pipe(&error) => {
-            let _ = writeln!(io::stderr(), "error: {error}");
+            output::note(format_args!("error: {error}"));
             FAILURE
         }
         _ => 0,

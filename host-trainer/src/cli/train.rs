@@ -7,7 +7,6 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use crate::constraint::ShapeFlags;
 use crate::data::{ReadOptions, Table, read_table};
 use crate::error::ensure;
-
 use crate::train::{Options, Progress, columns, train_from};
 use crate::{Result, output};
 
@@ -102,12 +101,11 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn options(args: &Args) -> Result<Options> {
-    let mut options = args.options.clone();
-    if let Some(path) = &args.config {
-        options = options.with_config(path)?;
-    }
+    let options = match &args.config {
+        Some(path) => args.options.clone().with_config(args.shapes.clone(), path)?,
+        None => args.options.clone().with_shapes(&args.shapes)?,
+    };
     options.check()?;
-    options.constraints.extend(args.shapes.constraints()?);
     Ok(options)
 }
 

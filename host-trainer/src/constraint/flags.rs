@@ -1,12 +1,15 @@
-//! The command-line spelling of constraints, which `train` and `verify` share.
+//! The command-line spelling of constraints, which `train`, its config and `verify` share.
+
+use serde::{Deserialize, Serialize};
 
 use super::Constraint;
 use crate::Result;
-use crate::error::invalid;
+use crate::error::{ensure, invalid};
 use crate::spec::Direction;
 
 /// Flags that each state a [`Constraint`].
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
+#[serde(default)]
 #[command(next_help_heading = "Shapes")]
 pub struct ShapeFlags {
     /// The score is never below this
@@ -47,6 +50,8 @@ pub struct ShapeFlags {
 impl ShapeFlags {
     /// The constraints that the flags state.
     pub fn constraints(&self) -> Result<Vec<Constraint>> {
+        let is_finite = self.min_score.iter().chain(&self.max_score).all(|bound| bound.is_finite());
+        ensure!(is_finite, "`min-score` and `max-score` must be finite");
         let mut all = Vec::new();
         if self.min_score.or(self.max_score).is_some() {
             all.push(Constraint::Bounds { min: self.min_score, max: self.max_score });

@@ -1,6 +1,7 @@
 //! The rules that turn columns into a training table, whether they come from a file or memory.
 
 use itertools::Itertools;
+use monolattice::limits::MAX_FEATURES;
 
 use super::cell::Decimal;
 use super::names::find_name;
@@ -66,6 +67,11 @@ impl ReadOptions {
             ensure!(*role != Role::Required, "column `{name}` is needed, and so cannot be ignored");
             *role = Role::Ignored;
         }
+        let unmentioned = roles.iter().filter(|&&role| role == Role::Free).count();
+        ensure!(
+            unmentioned <= MAX_FEATURES,
+            "{unmentioned} columns would be features, but the limit is {MAX_FEATURES}; ignore some"
+        );
         let read = names.iter().zip(&roles).filter(|(_, role)| **role != Role::Ignored);
         if let Some(name) = read.map(|(name, _)| name).duplicates().next() {
             find_name(names, name, "column")?;

@@ -38,7 +38,12 @@ impl Decimal {
         if is_missing(cell) || cell.eq_ignore_ascii_case(b"none") {
             return Some(f64::NAN);
         }
-        self.parse(trim(str::from_utf8(cell).ok()?).as_bytes())
+        let cell = trim(str::from_utf8(cell).ok()?);
+        // Data sheets and some locales have a minus sign of their own.
+        match cell.strip_prefix('−') {
+            Some(size) => self.parse(format!("-{size}").as_bytes()),
+            None => self.parse(cell.as_bytes()),
+        }
     }
 
     #[inline]
@@ -89,13 +94,17 @@ pub(super) fn resembles_number(cell: &str) -> bool {
 /// Says why a cell is not a number.
 pub(super) fn not_a_number(cell: &[u8]) -> String {
     let cell = cell.trim_ascii();
-    let advice = if str::from_utf8(cell).is_ok_and(resembles_number) {
+    format!("{} is not a number{}", quote(cell), str::from_utf8(cell).map_or("", number_advice))
+}
+
+/// The end of a message about a cell that is not a number, if it resembles one.
+pub(crate) fn number_advice(cell: &str) -> &'static str {
+    if resembles_number(cell) {
         "; write numbers in plain digits, with no thousands separator or unit, and with one \
          decimal mark throughout the file"
     } else {
         ""
-    };
-    format!("{} is not a number{advice}", quote(cell))
+    }
 }
 
 /// Says that a cell is not text.

@@ -3,12 +3,13 @@
 use foldhash::HashMap;
 
 use super::cell::{Decimal, is_missing, not_a_number, not_utf8, trim};
-use super::names::{counted, fold, quote};
+use super::names::{fold, quote};
 use super::text::{Block, Layout};
 use super::{Rows, Table, Values, labels};
 use crate::Result;
 use crate::error::invalid;
 use crate::spec::{Feature, Spec};
+use crate::wording::counted;
 
 /// A table's rows for a model, matched by column name, with warnings about unseen categories.
 pub fn encode_table(table: &Table, spec: &Spec) -> Result<(Rows, Vec<String>)> {

@@ -18,6 +18,7 @@ mod table;
 mod text;
 
 pub use assemble::{RawValues, ReadOptions, assemble_table};
+pub(crate) use cell::number_advice;
 pub use columns::read_table;
 pub use encode::{Encoder, Tally, encode_table};
 pub use names::find_name;

@@ -31,7 +31,8 @@ pub(super) fn without_zero_fraction(label: &str) -> &str {
     }
 }
 
-/// The index of `wanted` among `names`: spelled exactly, or else in another letter case.
+/// The index of `wanted` among `names`: spelled exactly, or else in another letter case, or else
+/// without its commas, which is how a list on the command line can hold it.
 ///
 /// `kind` is what the error calls a name, such as `"column"`.
 pub fn find_name(names: &[impl AsRef<str>], wanted: &str, kind: &str) -> Result<usize> {
@@ -41,12 +42,24 @@ pub fn find_name(names: &[impl AsRef<str>], wanted: &str, kind: &str) -> Result<
     if found.is_empty() {
         found = names().positions(|name| fold(name) == key).collect();
     }
+    if found.is_empty() {
+        let words = |name: &str| fold(&name.replace([',', ' '], ""));
+        found =
+            names().positions(|name| name.contains(',') && words(name) == words(wanted)).collect();
+    }
     match found[..] {
         [index] => Ok(index),
         [first, second, ..] => {
             Err(invalid!("{kind}s {} and {} are both named `{wanted}`", first + 1, second + 1))
         }
         [] => {
+            let has_part = |name: &&str| name.split(',').any(|part| fold(part) == key);
+            if let Some(name) = names().find(has_part) {
+                return Err(invalid!(
+                    "no {kind} is named `{wanted}`; in a list, write `{name}` as `{}`",
+                    name.replace(',', "")
+                ));
+            }
             let distance = |name: &str| strsim::damerau_levenshtein(&fold(name), &key);
             let nearest = names().min_by_key(|name| distance(name));
             Err(match nearest.filter(|name| distance(name) <= key.len() / 3) {
@@ -70,9 +83,4 @@ pub(super) fn quote(text: &[u8]) -> String {
     let mut letters = text.chars().map(|letter| if letter.is_control() { '�' } else { letter });
     let shown: String = letters.by_ref().take(60).collect();
     format!("`{shown}{}`", if letters.next().is_some() { "…" } else { "" })
-}
-
-/// A count with its noun, such as `1 row` or `2 rows`.
-pub(super) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -4,13 +4,14 @@ use std::path::Path;
 
 use super::assemble::{Assembly, Role};
 use super::columns::Builder;
-use super::names::{counted, find_name};
+use super::names::find_name;
 use super::text::{Block, EmptyRows, Reader, name_of};
 use super::{Encoder, Rows, Table, Tally};
 use crate::Result;
 use crate::error::{ensure, invalid};
 use crate::spec::Spec;
 use crate::train::LEVEL_FEATURE;
+use crate::wording::counted;
 
 /// A file whose header holds every feature of a model.
 pub struct RowStream<'a> {

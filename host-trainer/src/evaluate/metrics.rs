@@ -8,6 +8,7 @@ use serde::{Serialize, Serializer};
 use super::ranking;
 use crate::train::outcomes::Task;
 use crate::train::{Label, Loss};
+use crate::wording::brief;
 
 /// The least probability that the log-loss counts, so that one row cannot make it infinite.
 const LEAST_PROBABILITY: f64 = 1e-15;
@@ -85,7 +86,7 @@ impl fmt::Display for Metrics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // A threshold is for copying, and so keeps all its digits.
         let text = |name, value: f64| {
-            if name == "threshold" { (value as f32).to_string() } else { rounded(value) }
+            if name == "threshold" { (value as f32).to_string() } else { brief(value) }
         };
         if f.alternate() {
             writeln!(f, "{:<18}{}", "rows", self.rows)?;
@@ -95,17 +96,6 @@ impl fmt::Display for Metrics {
         }
         let figures = self.iter().map(|(name, value)| format!("{name} {}", text(name, value)));
         write!(f, "{}", figures.format(", "))
-    }
-}
-
-/// A number to at least four significant digits.
-pub fn rounded(value: f64) -> String {
-    match value.abs() {
-        0.0 => "0".to_owned(),
-        size @ 1e-4..1e9 => {
-            format!("{value:.*}", (3.0 - libm::log10(size).floor()).max(0.0) as usize)
-        }
-        _ => format!("{value:.3e}"),
     }
 }
 

@@ -15,7 +15,6 @@ use crate::train::outcomes::{self, Outcomes, Task};
 use crate::train::{Label, Loss};
 use crate::{Result, score};
 pub use metrics::Metrics;
-pub(crate) use metrics::rounded;
 
 /// What to measure against. A trained model already knows its target.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]

@@ -5,11 +5,12 @@ use std::fmt;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{largest_difference, rounded_up, shortest};
+use super::largest_difference;
 use crate::data::find_name;
 use crate::error::{ensure, invalid};
 use crate::file::{ModelFile, rounding_bound};
 use crate::spec::{Input, Precision, Spec};
+use crate::wording::{brief_limit, shortest};
 use crate::{Result, verify};
 
 /// A default scale gives a feature's range this many steps, as a 12-bit converter would.
@@ -138,7 +139,7 @@ fn is_whole(value: f64) -> bool {
 
 impl fmt::Display for Converted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (bound, error) = (rounded_up(self.bound), rounded_up(self.largest_error));
+        let (bound, error) = (brief_limit(self.bound), brief_limit(self.largest_error));
         let Some(exponent) = self.score_exponent else {
             return writeln!(f, "Scores move by at most {bound}, and by {error} on probe rows.");
         };

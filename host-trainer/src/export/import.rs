@@ -6,13 +6,15 @@ use std::path::Path;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::rounded_up;
 use crate::data::find_name;
 use crate::error::ensure;
 use crate::file::{Bound, ModelFile, rounding_bound};
 use crate::grid_table::GridTable;
 use crate::spec::{Direction, Interpolation, Precision, Spec};
+use crate::wording::{brief_limit, counted};
 use crate::{Result, output, verify};
+
+const MAX_JSON_BYTES: usize = 1 << 30;
 
 /// How to read a model.
 #[derive(Clone, Debug, Default, Deserialize, clap::Args)]
@@ -78,7 +80,7 @@ pub fn import(path: &Path, options: &ImportOptions) -> Result<Imported> {
         "{}: save the sheet as CSV, and import that",
         path.display()
     );
-    let spec = Spec::from_json(&output::read_text(path)?).map_err(within)?;
+    let spec = Spec::from_json(&output::read_text(path, MAX_JSON_BYTES)?).map_err(within)?;
     Imported::new(spec, options).map_err(within)
 }
 
@@ -116,10 +118,6 @@ impl Imported {
     }
 }
 
-pub(super) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 impl fmt::Display for Imported {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { found, bytes, .. } = self;
@@ -128,6 +126,6 @@ impl fmt::Display for Imported {
             writeln!(f, "Repaired what float rounding had bent:")?;
             self.repairs.iter().try_for_each(|repair| writeln!(f, "  {repair}"))?;
         }
-        writeln!(f, "Rounding moves a score by at most {}.", rounded_up(self.bound.score))
+        writeln!(f, "Rounding moves a score by at most {}.", brief_limit(self.bound.score))
     }
 }

@@ -5,13 +5,13 @@ use std::fmt;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::import::counted;
-use super::{Footprint, footprint, ranges, shortest};
+use super::{Footprint, footprint, ranges};
 use crate::Result;
 use crate::file::ModelFile;
 use crate::spec::{
     Calibrator, Curve, Direction, Feature, Input, Interpolation, Link, Precision, Spec, Training,
 };
+use crate::wording::{counted, shortest};
 
 /// The labels that the text lists for one feature.
 const LABELS_SHOWN: usize = 6;

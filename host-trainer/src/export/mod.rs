@@ -16,6 +16,7 @@ use crate::data::Rows;
 use crate::error::ensure;
 use crate::file::ModelFile;
 use crate::spec::{Interpolation, Precision, Spec};
+use crate::wording::brief_limit;
 use crate::{Error, Result, grid_table, output, score, simulate};
 pub use convert::{Conversion, Converted};
 pub use footprint::{Footprint, footprint};
@@ -183,7 +184,7 @@ fn table(file: &ModelFile, warnings: &mut Vec<String>) -> Result<String> {
             let mut values = row.iter().zip(&spec.features);
             values.all(|(value, feature)| !value.is_nan() && !feature.special.contains(value))
         };
-        let error = rounded_up(largest_difference(file, &plain, is_ordinary)?);
+        let error = brief_limit(largest_difference(file, &plain, is_ordinary)?);
         warnings.push(format!(
             "the model is not multilinear between its breakpoints; interpolating the table that \
              way differed from it by up to {error} on probe rows"
@@ -230,19 +231,4 @@ fn ranges(spec: &Spec) -> Vec<Option<[f64; 2]>> {
         }
     }
     ranges
-}
-
-/// The shortest decimal that reads back as this float. A whole number stays as it is.
-pub(crate) fn shortest(value: f32) -> f64 {
-    let is_count = value.fract() == 0.0 && value.abs() <= i32::MAX as f32;
-    value.to_string().parse().ok().filter(|_| !is_count).unwrap_or(value.into())
-}
-
-/// A bound in two digits, which is still a bound.
-fn rounded_up(bound: f64) -> String {
-    let nearest = format!("{bound:.1e}");
-    if nearest.parse().is_ok_and(|shown: f64| shown >= bound) {
-        return nearest;
-    }
-    format!("{:.1e}", bound + 0.05 * libm::exp10(libm::log10(bound).floor()))
 }

@@ -9,7 +9,6 @@ mod tables;
 mod unpack;
 
 use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -18,7 +17,7 @@ use monolattice::{LoadError, Model};
 
 use crate::error::invalid;
 use crate::spec::{Input, Precision, Spec};
-use crate::{Error, Result};
+use crate::{Error, Result, output};
 pub use bound::Bound;
 pub use tables::{Grid, Tables, Term};
 
@@ -58,9 +57,8 @@ impl ModelFile {
     /// Reads and checks a file.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let mut bytes = Vec::new();
-        let read = |file: File| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes);
-        File::open(path).and_then(read).map_err(Error::io(path))?;
+        let file = File::open(path).map_err(Error::io(path))?;
+        let bytes = output::read_at_most(file, path, MAX_FILE_BYTES)?;
         Self::from_bytes(bytes).map_err(|error| error.within(path.display()))
     }
 

@@ -6,10 +6,11 @@
 use std::path::Path;
 
 use itertools::Itertools;
+use monolattice::limits::MAX_AXES;
 
 use super::{Arrangement, Axis, DEFAULT_TARGET, GridTable, Layout};
 use crate::Result;
-use crate::data::{CellRow, Cells, find_name, read_cells};
+use crate::data::{CellRow, Cells, find_name, number_advice, read_cells};
 use crate::error::{ensure, invalid};
 use crate::spec::{Shape, check_sizes};
 
@@ -97,7 +98,8 @@ impl<'a> Sheet<'a> {
         let cell = text(row, column);
         self.cells.number(cell).filter(|number| number.is_finite()).ok_or_else(|| {
             let found = if cell.is_empty() { "an empty cell".into() } else { format!("{cell:?}") };
-            invalid!("line {}, column {}: expected a number, found {found}", row.line, column + 1)
+            let (line, column, advice) = (row.line, column + 1, number_advice(cell));
+            invalid!("line {line}, column {column}: expected a number, found {found}{advice}")
         })
     }
 
@@ -122,9 +124,11 @@ impl<'a> Sheet<'a> {
         let lacks_corner = top.cells.len() == last && width > 2 && self.is_number(top, first);
         if lacks_corner {
             self.map(labels, columns, &columns[..width - 1], "")
+        } else if self.body.len() == 2 && !labels.is_empty() {
+            self.two_rows(labels, columns)
         } else if !self.is_number(top, first) {
             self.map(labels, columns, &columns[1..], text(top, first))
-        } else if self.body.len() == 2 && (width > 2 || !labels.is_empty()) {
+        } else if self.body.len() == 2 && width > 2 {
             self.two_rows(labels, columns)
         } else {
             ensure!(
@@ -248,6 +252,7 @@ fn check_order(breakpoints: impl IntoIterator<Item = (usize, f64)>) -> Result<()
 impl Listing {
     fn into_table(self, names: &[String], target: Option<&str>) -> Result<GridTable> {
         let rank = self.names.len();
+        ensure!(rank <= MAX_AXES, "the table has {rank} axes, but the limit is {MAX_AXES}");
         ensure!(
             names.is_empty() || names.len() == rank,
             "the table has {rank} axes, but {} names were given",

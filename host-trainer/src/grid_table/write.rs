@@ -5,10 +5,10 @@ use itertools::Itertools;
 use super::{ARRANGEMENT_NOTE, Arrangement, Axis, DEFAULT_TARGET, GridTable, Layout};
 use crate::data::{RowValues, Rows};
 use crate::error::{ensure, invalid};
-use crate::export::shortest;
 use crate::file::ModelFile;
 use crate::output::csv_text;
 use crate::spec::{Feature, Input, Interpolation, Lattice, Link, Shape, Spec};
+use crate::wording::shortest;
 use crate::{Result, score};
 
 /// The rows that a spreadsheet holds under a header.

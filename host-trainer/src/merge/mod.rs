@@ -16,7 +16,8 @@ use crate::constraint::clip;
 use crate::error::ensure;
 use crate::file::{ModelFile, rounding_bound};
 use crate::spec::{Curve, Precision, Spec, Training};
-use crate::verify::{Interval, Units, brief_limit, raw_range};
+use crate::verify::{Interval, Units, raw_range};
+use crate::wording::brief_limit;
 
 /// How to merge.
 #[derive(Clone, Debug, Default, Deserialize, clap::Args)]

@@ -13,9 +13,6 @@ use signal_hook::flag;
 use crate::error::{ensure, invalid};
 use crate::{Error, Result};
 
-/// The largest file that [`read_text`] takes.
-const MAX_TEXT_BYTES: u64 = 1 << 30;
-
 /// False while a temporary file exists.
 static MAY_EXIT: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| Arc::new(true.into()));
 
@@ -32,13 +29,31 @@ pub(crate) fn open_text(path: &Path) -> Result<impl Read + Send + use<>> {
     Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
 }
 
-/// Reads a text file in UTF-8, or in UTF-16 with a byte-order mark; `-` is standard input.
-pub fn read_text(path: impl AsRef<Path>) -> Result<String> {
-    let path = path.as_ref();
+/// Refuses a file of more than `most` bytes without reading it. A stream has no size, and passes.
+pub(crate) fn check_size(path: &Path, most: usize) -> Result<()> {
+    let size = fs::metadata(path).map_or(0, |metadata| metadata.len());
+    ensure!(
+        size <= most as u64,
+        "{}: {size} bytes are more than the limit of {most}",
+        path.display()
+    );
+    Ok(())
+}
+
+/// Reads all of `source`, which was opened at `path`, unless it has more than `most` bytes.
+pub(crate) fn read_at_most(source: impl Read, path: &Path, most: usize) -> Result<Vec<u8>> {
+    check_size(path, most)?;
     let mut bytes = Vec::new();
-    let read = open_text(path)?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes);
-    let size = read.map_err(Error::io(path))? as u64;
-    ensure!(size <= MAX_TEXT_BYTES, "{}: the file is larger than 1 GiB", path.display());
+    let size = source.take(most as u64 + 1).read_to_end(&mut bytes).map_err(Error::io(path))?;
+    ensure!(size <= most, "{}: there are more bytes than the limit of {most}", path.display());
+    Ok(bytes)
+}
+
+/// Reads a text file of at most `most` bytes in UTF-8, or in UTF-16 with a byte-order mark; `-` is
+/// standard input.
+pub fn read_text(path: impl AsRef<Path>, most: usize) -> Result<String> {
+    let path = path.as_ref();
+    let bytes = read_at_most(open_text(path)?, path, most)?;
     String::from_utf8(bytes).map_err(|cause| {
         let before = &cause.as_bytes()[..cause.utf8_error().valid_up_to()];
         let line = 1 + memchr::memchr_iter(b'\n', before).count();

@@ -1,6 +1,7 @@
 //! Results on standard output, and warnings on standard error.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::io::{self, Write};
 
 use serde::Serialize;
@@ -20,10 +21,14 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
     print(serde_json::to_string_pretty(value).map_err(|cause| invalid!("{cause}"))? + "\n")
 }
 
-/// Writes warnings to standard error, as far as it will take them.
+/// Writes a line to standard error, if it will take it. Unlike `eprintln!`, it does not panic.
+pub fn note(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+/// Writes warnings to standard error.
 pub fn warn(warnings: &[String]) {
-    let mut stderr = io::stderr().lock();
-    let _ = warnings.iter().try_for_each(|warning| writeln!(stderr, "warning: {warning}"));
+    warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
 }
 
 /// Whether the reader of the output left early, as `head` does. That is no failure.

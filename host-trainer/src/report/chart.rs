@@ -3,7 +3,8 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::verify::{Interval, brief};
+use crate::verify::Interval;
+use crate::wording::brief;
 
 /// A picture, in the units of its view box.
 #[derive(Debug, Serialize)]

@@ -6,7 +6,8 @@ use super::chart::{Chart, Scale, shorten, widened};
 use super::dependence::Dependence;
 use super::spread::{Level, Spread};
 use crate::Result;
-use crate::verify::{Interval, brief};
+use crate::verify::Interval;
+use crate::wording::brief;
 
 const WIDTH: f64 = 330.0;
 const HEIGHT: f64 = 210.0;

@@ -16,7 +16,8 @@ use crate::explain::{Background, Explainer, columns, sample};
 use crate::file::ModelFile;
 use crate::score::scores;
 use crate::spec::Link;
-use crate::verify::{Interval, Verification, brief, brief_limit};
+use crate::verify::{Interval, Verification};
+use crate::wording::{brief, brief_limit};
 
 /// Enough for a smooth histogram.
 const DISTRIBUTION_ROWS: usize = 50_000;

@@ -7,7 +7,8 @@ use super::chart::{Chart, Scale, widened};
 use super::spread::quantile;
 use crate::evaluate::Example;
 use crate::spec::Link;
-use crate::verify::{Interval, brief};
+use crate::verify::Interval;
+use crate::wording::brief;
 
 const WIDTH: f64 = 510.0;
 const HEIGHT: f64 = 290.0;
@@ -25,13 +26,12 @@ pub(super) struct Figure {
     chart: Chart,
 }
 
-/// The two plots that suit a model's link. Each row counts once, whatever its weight.
+/// The two plots that suit a model's link.
 pub(super) fn figures(link: Link, examples: &[Example]) -> [Figure; 2] {
-    let pairs = examples.iter().map(|example| (example.score, example.target));
-    let pairs = pairs.sorted_by(|a, b| a.0.total_cmp(&b.0)).collect_vec();
+    let rows = examples.iter().copied().sorted_by(|a, b| a.score.total_cmp(&b.score)).collect_vec();
     match link {
-        Link::Logistic => [calibration(&pairs), separation(&pairs)],
-        Link::Identity | Link::Exponential => [observed(&pairs), residuals(&pairs)],
+        Link::Logistic => [calibration(&rows), separation(&rows)],
+        Link::Identity | Link::Exponential => [observed(&rows), residuals(&rows)],
     }
 }
 
@@ -45,19 +45,30 @@ fn frame(x: Interval, y: Interval, [x_title, y_title]: [&str; 2]) -> (Chart, Sca
     (chart, x, y)
 }
 
-/// Groups of neighbouring scores, of about equal size.
-fn groups(pairs: &[(f64, f64)]) -> impl Iterator<Item = &[(f64, f64)]> + Clone {
-    let count = (pairs.len() / 15).clamp(2, 20);
-    let ends = (0..=count).map(move |index| index * pairs.len() / count);
+/// Groups of neighbouring scores, of about equally many rows.
+fn groups(rows: &[Example]) -> impl Iterator<Item = &[Example]> + Clone {
+    let count = (rows.len() / 15).clamp(2, 20);
+    let ends = (0..=count).map(move |index| index * rows.len() / count);
     // Equal scores stay together, as their order among themselves means nothing.
-    let start_of =
-        |end: usize| pairs.get(end).map_or(end, |at| pairs.partition_point(|p| p.0 < at.0));
-    ends.map(start_of).dedup().tuple_windows().map(|(start, end)| &pairs[start..end])
+    let start_of = |end: usize| {
+        rows.get(end).map_or(end, |at| rows.partition_point(|row| row.score < at.score))
+    };
+    ends.map(start_of).dedup().tuple_windows().map(|(start, end)| &rows[start..end])
 }
 
-fn means(group: &[(f64, f64)]) -> (f64, f64) {
-    let (x, y) = group.iter().fold((0.0, 0.0), |sum, pair| (sum.0 + pair.0, sum.1 + pair.1));
-    (x / group.len() as f64, y / group.len() as f64)
+fn weighted_sum(rows: &[Example], value: impl Fn(&Example) -> f64) -> f64 {
+    rows.iter().map(|row| row.weight * value(row)).sum()
+}
+
+/// The mean score and the mean target.
+fn means(group: &[Example]) -> (f64, f64) {
+    let total = weighted_sum(group, |_| 1.0);
+    (weighted_sum(group, |row| row.score) / total, weighted_sum(group, |row| row.target) / total)
+}
+
+/// The number of equal rows that would give a mean as precise: Kish's effective sample size.
+fn effective_count(group: &[Example]) -> f64 {
+    weighted_sum(group, |_| 1.0).powi(2) / weighted_sum(group, |row| row.weight)
 }
 
 /// Wilson's 95% interval for a share of `count` rows.
@@ -67,14 +78,18 @@ fn confidence(share: f64, count: f64) -> [f64; 2] {
     [-half, half].map(|side| (share + prior / 2.0 + side) / (1.0 + prior))
 }
 
-fn calibration(pairs: &[(f64, f64)]) -> Figure {
-    let points = groups(pairs).map(|group| (means(group), group.len())).collect_vec();
-    let reach = points.iter().flat_map(|&((x, y), rows)| [x, confidence(y, rows as f64)[1]]);
+fn calibration(rows: &[Example]) -> Figure {
+    let point = |group| {
+        let (score, share) = means(group);
+        (score, share, confidence(share, effective_count(group)), group.len())
+    };
+    let points = groups(rows).map(point).collect_vec();
+    let reach = points.iter().flat_map(|&(score, _, [_, high], _)| [score, high]);
     let range = Interval { low: 0.0, high: (1.05 * Interval::around(reach).high).min(1.0) };
     let (mut chart, x, y) = frame(range, range, ["Mean score", "Share of positives"]);
     chart.line("guide", [(LEFT, FLOOR), (RIGHT, TOP)]);
-    for ((score, share), rows) in points {
-        chart.line("stem", confidence(share, rows as f64).map(|end| (x.at(score), y.at(end))));
+    for (score, share, interval, rows) in points {
+        chart.line("stem", interval.map(|end| (x.at(score), y.at(end))));
         chart.dots("dot", [(x.at(score), y.at(share))]);
         let tip = format!("{rows} rows: mean score {}, observed {}", brief(score), brief(share));
         chart.annotate(Some(tip), None);
@@ -84,18 +99,22 @@ fn calibration(pairs: &[(f64, f64)]) -> Figure {
     Figure { title: "Calibration", caption, chart }
 }
 
-fn separation(pairs: &[(f64, f64)]) -> Figure {
-    let positives: f64 = pairs.iter().map(|pair| pair.1).sum();
-    let totals = [pairs.len() as f64 - positives, positives];
+fn separation(rows: &[Example]) -> Figure {
+    const STEPS: u32 = 200;
     let unit = Interval { low: 0.0, high: 1.0 };
     let (mut chart, x, y) = frame(unit, unit, ["Threshold", "Share that scores at least this"]);
-    for (outcome, class) in [(0, "curve apart"), (1, "curve")] {
-        let scores =
-            pairs.iter().filter(|pair| pair.1.round() == f64::from(outcome)).map(|pair| pair.0);
-        let (scores, total) = (scores.collect_vec(), totals[outcome as usize].max(1.0));
-        let above = |limit: f64| (scores.len() - scores.partition_point(|&s| s < limit)) as f64;
-        let thresholds = (0..=200).map(|step| f64::from(step) / 200.0);
-        chart.line(class, thresholds.map(|limit| (x.at(limit), y.at(above(limit) / total))));
+    for (outcome, class) in [(0.0, "curve apart"), (1.0, "curve")] {
+        let mass = |rows| weighted_sum(rows, |row| 1.0 - (row.target - outcome).abs());
+        let total = mass(rows).max(f64::MIN_POSITIVE);
+        let (mut above, mut rest) = (mass(rows), rows);
+        let point = |step| {
+            let limit = f64::from(step) / f64::from(STEPS);
+            let below;
+            (below, rest) = rest.split_at(rest.partition_point(|row| row.score < limit));
+            above -= mass(below);
+            (x.at(limit), y.at(above / total))
+        };
+        chart.line(class, (0..=STEPS).map(point));
     }
     let caption = "For each threshold, the share of positives (blue) and of negatives (orange) that \
                    would pass it.";
@@ -108,30 +127,31 @@ fn bulk(values: impl Iterator<Item = f64>) -> Interval {
     widened(Interval::around([0.001, 0.999].map(|share| quantile(&sorted, share))), 0.0)
 }
 
-fn scatter(chart: &mut Chart, (x, y): (Scale, Scale), pairs: &[(f64, f64)]) {
-    let shown = pairs.iter().step_by(pairs.len().div_ceil(MOST_POINTS));
-    let class = if pairs.len() < 300 { "point few" } else { "point" };
-    chart.dots(class, shown.map(|pair| (x.at(pair.0), y.at(pair.1))));
+fn scatter(chart: &mut Chart, (x, y): (Scale, Scale), rows: &[Example]) {
+    let shown = rows.iter().step_by(rows.len().div_ceil(MOST_POINTS));
+    let class = if rows.len() < 300 { "point few" } else { "point" };
+    chart.dots(class, shown.map(|row| (x.at(row.score), y.at(row.target))));
 }
 
-fn observed(pairs: &[(f64, f64)]) -> Figure {
-    let range = bulk(pairs.iter().flat_map(|pair| [pair.0, pair.1]));
+fn observed(rows: &[Example]) -> Figure {
+    let range = bulk(rows.iter().flat_map(|row| [row.score, row.target]));
     let (mut chart, x, y) = frame(range, range, ["Score", "Observed"]);
-    scatter(&mut chart, (x, y), pairs);
+    scatter(&mut chart, (x, y), rows);
     chart.line("guide", [(LEFT, FLOOR), (RIGHT, TOP)]);
     let caption = "Each dot is a row, of at most 2,000. On the dashed line the score is right.";
     Figure { title: "Observed against score", caption, chart }
 }
 
-fn residuals(pairs: &[(f64, f64)]) -> Figure {
-    let pairs = pairs.iter().map(|&(score, observed)| (score, observed - score)).collect_vec();
-    let reach = bulk(pairs.iter().map(|pair| pair.1)).magnitude();
+fn residuals(rows: &[Example]) -> Figure {
+    let rows =
+        rows.iter().map(|&row| Example { target: row.target - row.score, ..row }).collect_vec();
+    let reach = bulk(rows.iter().map(|row| row.target)).magnitude();
     let (scores, errors) =
-        (bulk(pairs.iter().map(|pair| pair.0)), Interval::around([-reach, reach]));
+        (bulk(rows.iter().map(|row| row.score)), Interval::around([-reach, reach]));
     let (mut chart, x, y) = frame(scores, errors, ["Score", "Observed less score"]);
-    scatter(&mut chart, (x, y), &pairs);
+    scatter(&mut chart, (x, y), &rows);
     chart.line("guide", [(LEFT, y.at(0.0)), (RIGHT, y.at(0.0))]);
-    chart.line("curve apart", groups(&pairs).map(means).map(|mean| (x.at(mean.0), y.at(mean.1))));
+    chart.line("curve apart", groups(&rows).map(means).map(|mean| (x.at(mean.0), y.at(mean.1))));
     let caption = "The orange line is the mean error of rows with similar scores.";
     Figure { title: "Residuals", caption, chart }
 }

@@ -6,7 +6,8 @@ use super::chart::{Chart, Scale, shorten};
 use super::dependence::Dependence;
 use super::spread::{Bin, Spread};
 use crate::Result;
-use crate::verify::{Interval, brief};
+use crate::verify::Interval;
+use crate::wording::brief;
 
 const WIDTH: f64 = 510.0;
 const PLOT_HEIGHT: f64 = 250.0;

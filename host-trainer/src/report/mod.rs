@@ -16,10 +16,11 @@ use serde::Deserialize;
 use crate::Result;
 use crate::data::Rows;
 use crate::error::{ensure, invalid};
-use crate::evaluate::{Evaluation, rounded};
+use crate::evaluate::Evaluation;
 use crate::file::ModelFile;
 use crate::spec::Link;
-use crate::verify::{Claims, Example, Finding, Verdict, shortest, verify};
+use crate::verify::{Claims, Example, Finding, Verdict, verify};
+use crate::wording::{brief, grouped, shortest};
 use features::Study;
 
 /// What to show.
@@ -68,7 +69,7 @@ pub fn report(
             Link::Logistic => " (log-odds)",
             Link::Exponential => " (the logarithm of the rate)",
         },
-        sample_rows => summary::count(study.sample_rows()),
+        sample_rows => grouped(study.sample_rows()),
         pairs => study.pairs(&options.pairs)?,
         features => study.features(&verification)?,
         unused => study.unused(),
@@ -86,7 +87,7 @@ fn metrics(evaluation: &Evaluation) -> Vec<(String, String)> {
         "r2" => "R²".to_owned(),
         _ => name[..1].to_uppercase() + &name[1..].replace('_', " "),
     };
-    evaluation.metrics.iter().map(|(name, value)| (label(name), rounded(value))).collect()
+    evaluation.metrics.iter().map(|(name, value)| (label(name), brief(value))).collect()
 }
 
 fn finding(Finding { claim, verdict, .. }: &Finding) -> minijinja::Value {

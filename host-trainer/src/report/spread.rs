@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use super::chart::Scale;
 use crate::spec::Feature;
-use crate::verify::{Interval, brief};
+use crate::verify::Interval;
+use crate::wording::brief;
 
 /// The values of a feature, as a plot shows them.
 #[derive(Debug)]

@@ -6,18 +6,7 @@ use minijinja::{Value, context};
 use crate::export::{Footprint, footprint};
 use crate::file::ModelFile;
 use crate::spec::{Interpolation, Training};
-
-/// A whole number with its thousands set apart.
-pub(super) fn count(number: usize) -> String {
-    match number {
-        0..1000 => number.to_string(),
-        _ => format!("{},{:03}", count(number / 1000), number % 1000),
-    }
-}
-
-fn counted(number: usize, noun: &str) -> String {
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
-}
+use crate::wording::{counted, grouped};
 
 pub(super) fn id(file: &ModelFile) -> String {
     file.model().identity().map_or("with no ID".to_owned(), |each| format!("{:016x}", each.id))
@@ -56,7 +45,7 @@ pub(super) fn cost(file: &ModelFile) -> Value {
         lattices.into_iter().chain(additive).pad_using(1, |_| "no terms".into()).join(" and ");
     let (features, bits) = (counted(spec.features.len(), "feature"), u8::from(file.precision()));
     let Footprint { model, code, stack } = footprint(file);
-    let bytes = |number| format!("{} B", count(number));
+    let bytes = |number| format!("{} B", grouped(number));
     let corners = spec.lattices.iter().map(|lattice| match spec.interpolation {
         Interpolation::Multilinear => 1 << lattice.sizes.len(),
         Interpolation::Simplex => lattice.sizes.len() + 1,
@@ -66,7 +55,7 @@ pub(super) fn cost(file: &ModelFile) -> Value {
     if let Some(stack) = stack {
         cost.extend([("Flash for the code", bytes(code)), ("Stack", bytes(stack))]);
     }
-    cost.push(("Table reads per row", count(reads)));
+    cost.push(("Table reads per row", grouped(reads)));
     context! {
         structure => format!("The model has {terms}, over {features}, in {bits}-bit tables."),
         cost,

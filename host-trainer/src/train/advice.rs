@@ -3,7 +3,7 @@
 use super::dataset::Dataset;
 use super::outcomes::{Task, evident_positive};
 use super::problem::Problem;
-use super::{Loss, Options};
+use super::{Loss, Options, limits};
 use crate::spec::Feature;
 
 /// A correlation against a declared direction is reported once it is both so strong, and so many
@@ -26,6 +26,20 @@ pub fn unknown_categories(dataset: &Dataset, features: &[Feature]) -> Vec<String
         Some(format!(
             "column `{name}`: categories that the starting model lacks, such as `{example}`, count as missing"
         ))
+    };
+    features.iter().enumerate().filter_map(warning).collect()
+}
+
+pub fn rare_categories(dataset: &Dataset, features: &[Feature]) -> Vec<String> {
+    let most = limits::CATEGORIES;
+    let warning = |(index, Feature { name, categories, .. }): (usize, &Feature)| {
+        categories.as_ref().filter(|labels| labels.len() == most)?;
+        let rest = dataset.unknown_labels(index).len();
+        (rest > 0).then(|| {
+            format!(
+                "column `{name}` has over {most} categories; the rarest {rest} count as missing"
+            )
+        })
     };
     features.iter().enumerate().filter_map(warning).collect()
 }

@@ -334,6 +334,7 @@ impl<'a> Job<'a> {
             warnings.extend(advice::unknown_categories(&self.dataset, features));
         } else {
             warnings.extend(advice::constant_columns(&self.dataset, self.sample_rows(), features));
+            warnings.extend(advice::rare_categories(&self.dataset, features));
             warnings.extend(advice::guessed_label(&self.task, self.options));
         }
         warnings.extend(advice::contrary_directions(problem, features));

@@ -13,6 +13,7 @@ use super::random::Random;
 use super::structure::{self, Blueprint};
 use super::{Fitted, Options, auto};
 use crate::Result;
+use crate::constraint::{Constraint, feature_index};
 use crate::error::ensure;
 use crate::spec::{Curve, Feature, Spec};
 use crate::train::limits;
@@ -140,21 +141,22 @@ pub fn train(
     let options = problem.options;
     problem.progress.update("planning", 0.0);
     let residuals = structure::probe(problem, &blueprint, random)?;
-    let mut fitted = if options.structure.unwrap_or_default() == Structure::Auto
-        && options.lattice.is_empty()
-    {
-        let mut passes = structure::screen(problem, &residuals, random).into_iter();
-        let Blueprint { grids, blank, .. } = &mut blueprint;
-        grids.retain(|grid| {
-            let name = blank.features[grid.feature].name.as_str();
-            let is_named = blank.constraints.iter().any(|claim| claim.features().contains(&name));
-            passes.next() == Some(true) || is_named
-        });
-        add_jumps(&mut blueprint, problem, &residuals);
-        auto::train(problem, &blueprint, &residuals, random)?
-    } else {
-        structure::train_fixed(problem, &blueprint, random)?
-    };
+    let mut fitted =
+        if options.structure.unwrap_or_default() == Structure::Auto && options.lattice.is_empty() {
+            let mut passes = structure::screen(problem, &residuals, random).into_iter();
+            let Blueprint { grids, blank, .. } = &mut blueprint;
+            let named = blank.constraints.iter().flat_map(Constraint::features);
+            let named: Vec<usize> =
+                named.map(|name| feature_index(&blank.features, name)).try_collect()?;
+            grids.retain(|grid| passes.next() == Some(true) || named.contains(&grid.feature));
+            if let Some(axes) = options.axes {
+                blueprint.check_request(options.lattices.unwrap_or(1), axes)?;
+            }
+            add_jumps(&mut blueprint, problem, &residuals);
+            auto::train(problem, &blueprint, &residuals, random)?
+        } else {
+            structure::train_fixed(problem, &blueprint, random)?
+        };
     fill_unseen(&mut fitted.spec, problem);
     Ok(fitted)
 }

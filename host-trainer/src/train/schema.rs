@@ -175,7 +175,9 @@ fn feature(column: &Column, settings: &FeatureOptions, outcomes: &Outcomes) -> R
     let name = column.name.clone();
     if !settings.categorical && matches!(column.values, Values::Numbers(_)) {
         let special = settings.special.iter().map(|&value| value as f32 + 0.0);
-        let special = special.sorted_by(f32::total_cmp).dedup().map(f64::from).collect();
+        let special = special.sorted_by(f32::total_cmp).dedup().map(f64::from).collect_vec();
+        let (count, most) = (special.len(), limits::SPECIALS);
+        ensure!(count <= most, "`{name}` has {count} special values, but the limit is {most}");
         return Ok(Feature {
             name,
             monotonic: settings.direction(),

@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::evaluate::Metrics;
 use crate::file::ModelFile;
 use crate::spec::{Direction, Precision};
+use crate::wording::brief;
 
 /// The choices that training made, and how good the result is.
 #[derive(Clone, Debug, Serialize)]
@@ -138,7 +139,7 @@ impl fmt::Display for Summary {
         line("constraints", format_args!("{constraints}"))?;
         if let Some(Refinement { largest_change, before }) = &self.refinement {
             if let Some(change) = largest_change {
-                line("largest change", format_args!("{}", crate::evaluate::rounded(*change)))?;
+                line("largest change", format_args!("{}", brief(*change)))?;
             }
             line("before refitting", format_args!("{before}"))?;
         }

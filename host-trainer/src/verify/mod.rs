@@ -3,7 +3,6 @@
 //! The scorer rounds each term by itself, and monotonely. So an order that every term keeps holds
 //! for the score to the last bit, and a difference holds within the rounding bound.
 
-mod brief;
 mod outcome;
 mod prover;
 mod range;
@@ -13,8 +12,6 @@ mod terms;
 
 use itertools::Itertools;
 
-pub(crate) use brief::{brief, brief_limit};
-pub(crate) use outcome::shortest;
 pub use outcome::{Example, Finding, Verdict, Verification};
 use prover::Prover;
 pub use range::{Sensitivity, raw_range, score_range};

@@ -7,9 +7,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::search::exact_raw_score;
-use super::{Interval, Sensitivity, brief_limit};
+use super::{Interval, Sensitivity};
 use crate::file::ModelFile;
 use crate::output::csv_text;
+use crate::wording::{brief_limit, shortest};
 
 /// The verdict on each claim, and the limits that hold for every row.
 #[derive(Clone, Debug, Serialize)]
@@ -108,12 +109,6 @@ impl Example {
         let header = names.chain(["raw_score".into(), "score".into()]).join(",");
         [header].into_iter().chain(rows.iter().map(line)).join("\n")
     }
-}
-
-/// The number with the fewest digits that reads back to the same `f32`, if it is one.
-pub(crate) fn shortest(value: f64) -> f64 {
-    let narrow = value as f32;
-    if f64::from(narrow) == value { narrow.to_string().parse().unwrap_or(value) } else { value }
 }
 
 impl Verification {

@@ -6,10 +6,11 @@ use super::range::score_range;
 use super::search::{Failure, Leg, Search, Test, spans, with};
 use super::slack::{self, Slack, Units};
 use super::terms::{Pin, Step, Terms};
-use super::{Example, Verdict, brief, shortest};
+use super::{Example, Verdict};
 use crate::Result;
 use crate::constraint::{Constraint, category_index, feature_index};
 use crate::file::{ModelFile, rounding_bound};
+use crate::wording::{brief, shortest};
 
 use crate::spec::{Direction, Feature};
 

@@ -116,3 +116,15 @@ fn any_model_on_any_rows_gives_a_page_of_finite_numbers() {
         assert!(!page.contains("NaN") && !page.contains("inf"), "seed {seed}");
     }
 }
+
+#[test]
+fn the_reports_calibration_counts_each_row_by_its_weight() {
+    let folder = Folder::new();
+    let model = r#"{"format": "monolattice-model", "version": 1, "features": [{"name": "x"}],
+        "calibrators": [], "output": {"link": "logistic"}}"#;
+    folder.write("half.json", model.as_bytes());
+    folder.write("rows.csv", b"x,w,y\n0,9,1\n0,1,0\n");
+    folder.ok("import half.json -o half.mlat");
+    let page = folder.ok("report half.mlat rows.csv --target y --weight w -o -");
+    assert!(page.contains("2 rows: mean score 0.5, observed 0.9"));
+}

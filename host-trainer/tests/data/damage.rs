@@ -1,10 +1,13 @@
-//! No damage to a text file makes its reader panic. `fuzz/` does the same for longer.
+//! No damage to a file makes its reader panic. `fuzz/` does the same for longer.
 
 use std::fs;
 use std::path::Path;
 
 use fastrand::Rng;
+use monolattice::format::checksum;
 use monolattice_trainer::Result;
+use monolattice_trainer::file::ModelFile;
+use monolattice_trainer::spec::{Precision, Spec};
 
 use crate::readers;
 
@@ -65,4 +68,20 @@ fn data_survives_damage() {
 #[test]
 fn tables_survive_damage() {
     survives_damage("table", 300, readers::table);
+}
+
+#[test]
+fn names_and_notes_survive_damage() {
+    let spec = Spec::from_json(include_str!("samples/json/shapes.json")).unwrap();
+    let file = ModelFile::build(&spec, Precision::Bits16).unwrap();
+    let sections = file.model().payload().unwrap().sections.len();
+    let mut random = Rng::with_seed(1);
+    let accepted = (0..1000).filter(|_| {
+        let mut bytes = file.bytes().to_vec();
+        let (body, sum) = bytes.split_last_chunk_mut().unwrap();
+        body[body.len() - random.usize(1..=sections)] = *random.choice(MARKS).unwrap();
+        *sum = checksum(body).to_le_bytes();
+        readers::model(&bytes).is_ok()
+    });
+    assert!((50..950).contains(&accepted.count()));
 }

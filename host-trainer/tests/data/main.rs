@@ -1,6 +1,9 @@
 //! Files as people have them: reading, scoring and writing.
 
 mod damage;
+mod interruptions;
+#[cfg(target_os = "linux")]
+mod limits;
 mod readers;
 mod reading;
 mod scoring;
@@ -25,6 +28,15 @@ impl Scratch {
     fn file(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
         std::fs::write(self.path(name), content).unwrap();
         self.path(name)
+    }
+
+    /// Runs the command here, under a limit in the terms of the shell's `ulimit`.
+    #[cfg(unix)]
+    fn run_limited(&self, limit: &str, arguments: &str) -> (i32, String, String) {
+        let script = format!(r#"ulimit {limit}; exec "$0" {arguments}"#);
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_monolattice")]);
+        scoring::outcome(shell.current_dir(self.0.path()).output().unwrap())
     }
 
     fn file_count(&self) -> usize {

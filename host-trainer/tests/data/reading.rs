@@ -56,6 +56,7 @@ fn ordinary_variations_give_the_same_table() {
         CLEAN.replace("\n,", "\nNA,").replace(",,", ",?,"),
         CLEAN.replace("\n,", "\n null ,").replace(",,", ",N/A,"),
         CLEAN.replace("4,ash", "4,ash\u{a0}"),
+        CLEAN.replace('-', "−"),
         semicolons.replace('.', ","),
         format!("sep=;\n{semicolons}"),
         format!("\u{feff}\"size\"{}", &CLEAN[4..]),

@@ -1,6 +1,6 @@
 //! The `score` command, run as users run it.
 
-use std::io::{Read, Write};
+use std::io::Write;
 use std::process::{Command, Output, Stdio};
 
 use monolattice_trainer::file::ModelFile;
@@ -9,7 +9,7 @@ use monolattice_trainer::spec::{Precision, Spec};
 use crate::{Scratch, assert_mentions, lines};
 
 /// `size`, clamped to 0..=8, plus 16, 32 or 48 for the tree. Missing values add 64 and 128.
-const MODEL: &str = r#"{"format": "monolattice-model", "version": 1,
+pub const MODEL: &str = r#"{"format": "monolattice-model", "version": 1,
     "features": [{"name": "size"}, {"name": "tree", "categories": ["ash", "7", "oak"]}],
     "calibrators": [{"feature": 0, "inputs": [0, 8], "outputs": [0, 8], "missing": 64},
                     {"feature": 1, "outputs": [16, 32, 48], "missing": 128}],
@@ -19,14 +19,14 @@ fn build(json: &str) -> ModelFile {
     ModelFile::build(&Spec::from_json(json).unwrap(), Precision::Bits32).unwrap()
 }
 
-fn monolattice(scratch: &Scratch, arguments: &str) -> Command {
+pub fn monolattice(scratch: &Scratch, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_monolattice"));
     command.args(arguments.split_whitespace()).current_dir(scratch.path("."));
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }
 
-fn with_files(model: &str, rows: &str) -> Scratch {
+pub fn with_files(model: &str, rows: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.file("model.mlat", build(model).bytes());
     scratch.file("rows.csv", rows);
@@ -34,7 +34,7 @@ fn with_files(model: &str, rows: &str) -> Scratch {
 }
 
 /// The exit code, standard output and standard error.
-fn outcome(output: Output) -> (i32, String, String) {
+pub fn outcome(output: Output) -> (i32, String, String) {
     let [stdout, stderr] = [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
     (output.status.code().unwrap(), stdout, stderr)
 }
@@ -113,27 +113,6 @@ fn a_long_stream_keeps_its_order_and_reads_back_to_the_same_bits() {
     let file = build(MODEL);
     let expected = (0..100_000).map(|row| file.model().score(&[size(row), 2.0]).unwrap());
     assert!(scores.lines().skip(1).map(|line| line.parse::<f32>().unwrap()).eq(expected));
-}
-
-#[test]
-fn a_closed_pipe_ends_quietly() {
-    let scratch = with_files(MODEL, &format!("size,tree\n{}", lines(200_000, |_| "1,ash".into())));
-    let mut child = monolattice(&scratch, "score model.mlat rows.csv").spawn().unwrap();
-    child.stdout.take().unwrap().read_exact(&mut [0; 5]).unwrap();
-    assert_eq!(outcome(child.wait_with_output().unwrap()), (0, String::new(), String::new()));
-}
-
-#[cfg(unix)]
-#[test]
-fn a_write_that_runs_out_of_room_leaves_the_earlier_file() {
-    let scratch = with_files(MODEL, "earlier");
-    let script = r#"ulimit -f 0; exec "$0" export model.mlat --to json -o rows.csv"#;
-    let mut shell = Command::new("sh");
-    shell.args(["-c", script, env!("CARGO_BIN_EXE_monolattice")]).current_dir(scratch.path("."));
-    let (code, _, error) = outcome(shell.output().unwrap());
-    assert_mentions(error, &["rows.csv", "too large"]);
-    assert_eq!((code, scratch.file_count()), (1, 2));
-    assert_eq!(std::fs::read(scratch.path("rows.csv")).unwrap(), b"earlier");
 }
 
 #[test]

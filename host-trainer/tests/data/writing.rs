@@ -41,9 +41,9 @@ fn a_link_and_the_mode_of_its_target_survive() {
 fn text_is_read_through_a_byte_order_mark() {
     let scratch = Scratch::new();
     let utf16: Vec<u8> = "\u{feff}é = 1".encode_utf16().flat_map(u16::to_be_bytes).collect();
-    assert_eq!(read_text(scratch.file("a", utf16)).unwrap(), "é = 1");
-    assert_eq!(read_text(scratch.file("b", "\u{feff}é = 1")).unwrap(), "é = 1");
-    let error = read_text(scratch.file("c", b"a\n\xe9 = 1")).unwrap_err();
+    assert_eq!(read_text(scratch.file("a", utf16), 100).unwrap(), "é = 1");
+    assert_eq!(read_text(scratch.file("b", "\u{feff}é = 1"), 100).unwrap(), "é = 1");
+    let error = read_text(scratch.file("c", b"a\n\xe9 = 1"), 100).unwrap_err();
     assert_mentions(error, &["line 2", "UTF-8"]);
 }
 

@@ -114,6 +114,8 @@ fn a_slip_in_a_table_is_named() {
         ("a,b,y\n0,0,1\n0,1,2\n1,0,3\n0,1,4\n".into(), "lines 3 and 5 both give a = 0, b = 1"),
         ("a,b,y\n0,0,1\n0,1,2\n".into(), "\"a\" has one breakpoint"),
         ("x,y\n20270100,1\n20270101,2\n".into(), "are one 32-bit float"),
+        ("x,n/a,2,3\ny,1,2,3\n".into(), "line 1, column 2"),
+        ("x,y\n1,0\n2,1\n\"3,000\",2\n".into(), "no thousands separator"),
         ("x,y\n".into(), "no table"),
     ];
     for (text, wanted) in cases {

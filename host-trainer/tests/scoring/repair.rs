@@ -72,3 +72,13 @@ fn an_unknown_key_is_named() {
     let message = Spec::from_json(&text).unwrap_err().to_string();
     assert!(message.starts_with("calibrators[0].mising: unknown field"), "{message}");
 }
+
+#[test]
+fn a_repeated_key_is_refused_with_its_line() {
+    for (key, value) in [("version", "1"), ("bias", "9"), ("missing", "0")] {
+        let once = format!("\"{key}\"");
+        let text = rising().to_json().replace(&once, &format!("{once}: {value}, {once}"));
+        let message = Spec::from_json(&text).unwrap_err().to_string();
+        assert!(message.contains(&format!("duplicate field `{key}` at line")), "{message}");
+    }
+}

@@ -71,3 +71,32 @@ fn the_summary_reports_what_evaluate_finds_in_the_saved_file() {
     assert!((loss(&summary["validation"]) - loss(&found)).abs() < 1e-12);
     assert_eq!(summary["bytes"], fs::metadata(folder.path().join("m.mlat")).unwrap().len());
 }
+
+#[test]
+fn a_config_takes_the_shape_flags_and_flags_override_those_too() {
+    let folder = folder_with_data();
+    let path = folder.path();
+    let train = "train data.csv --target split --structure single --epochs 5";
+    let config = "concave = ['size']\norder = ['wood=ash,elm']\nmax-score = 0.5";
+    fs::write(path.join("c.toml"), config).unwrap();
+    run(path, &format!("{train} --config c.toml --max-score 0.9 -o a.mlat")).unwrap();
+    let flags = "--concave size --order wood=ash,elm --max-score 0.9";
+    run(path, &format!("{train} {flags} -o b.mlat")).unwrap();
+    assert_eq!(fs::read(path.join("a.mlat")).unwrap(), fs::read(path.join("b.mlat")).unwrap());
+
+    fs::write(path.join("c.toml"), "max-bytes = 900\nmax_bytes = 9000").unwrap();
+    let error = run(path, &format!("{train} --config c.toml -o a.mlat")).unwrap_err();
+    assert!(error.contains("`max_bytes` is set twice"), "{error}");
+}
+
+#[test]
+fn a_list_names_a_column_without_its_commas() {
+    let folder = folder_with_data();
+    let (path, data) = (folder.path(), folder.path().join("data.csv"));
+    fs::write(&data, fs::read_to_string(&data).unwrap().replace("size", "\"size,cm\"")).unwrap();
+    let train = "train data.csv --target split --structure single --epochs 5 -o a.mlat";
+    let error = run(path, &format!("{train} --increasing size,cm")).unwrap_err();
+    assert!(error.contains("write `size,cm` as `sizecm`"), "{error}");
+    run(path, &format!("{train} --increasing sizecm --concave sizecm")).unwrap();
+    assert!(run(path, "verify a.mlat").unwrap().contains("never falls as size,cm rises"));
+}

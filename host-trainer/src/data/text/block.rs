@@ -6,8 +6,9 @@ use super::{EmptyRows, Layout};
 use crate::Result;
 use crate::data::cell::Decimal;
 use crate::data::digits::{WINDOW, short_decimal};
-use crate::data::names::{counted, quote};
+use crate::data::names::quote;
 use crate::error::{ensure, invalid};
+use crate::wording::counted;
 
 /// How a spreadsheet's last row announces itself.
 const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];

@@ -5,9 +5,12 @@ use std::path::Path;
 use super::layout::dialect;
 use super::record::Splitter;
 use super::source::{Source, count_lines, name_of};
-use crate::Result;
 use crate::data::cell::{Decimal, not_utf8, trim};
 use crate::error::invalid;
+use crate::{Result, output};
+
+/// The largest file, since every cell is held as text.
+const MAX_BYTES: usize = 256 << 20;
 
 /// The rows of a file that hold any text.
 #[derive(Clone, Debug)]
@@ -36,6 +39,7 @@ impl Cells {
 /// Reads every cell of a file.
 pub fn read_cells(path: impl AsRef<Path>) -> Result<Cells> {
     let path = path.as_ref();
+    output::check_size(path, MAX_BYTES)?;
     read(path).map_err(|error| error.within(name_of(path)))
 }
 

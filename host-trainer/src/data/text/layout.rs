@@ -17,6 +17,8 @@ const DELIMITERS: [u8; 4] = *b",|;\t";
 /// How many records are searched for the header.
 const SEARCHED: usize = 40;
 
+const MAX_COLUMNS: usize = 1 << 16;
+
 /// How a file is written.
 #[derive(Clone)]
 pub(in crate::data) struct Layout {
@@ -34,6 +36,10 @@ impl Layout {
         let sample = Sample::best(head, expected);
         let titles = sample.header;
         let (header, body) = sample.records.get(titles).ok_or(invalid!("the file is empty"))?;
+        ensure!(
+            header.len() <= MAX_COLUMNS,
+            "there are more columns than the limit of {MAX_COLUMNS}"
+        );
         let name = |cell: &Vec<u8>| {
             ensure!(!cell.contains(&0), "this is not a text file; save it as CSV in UTF-8");
             let name = str::from_utf8(cell).map_err(|_| invalid!("{}", not_utf8(cell)))?;
@@ -99,12 +105,12 @@ impl Sample {
 
     fn new(head: &[u8], delimiter: u8, expected: &HashSet<String>) -> Self {
         let mut splitter = Splitter::new(head, delimiter);
-        let mut records = Vec::new();
+        let mut records: Vec<(Vec<Vec<u8>>, usize)> = Vec::new();
         while records.len() < SEARCHED
             && let Some(record) = splitter.next()
         {
             if !record.is_empty() {
-                let cells: Vec<Vec<u8>> = record.cells().map(<[u8]>::to_vec).collect();
+                let cells = record.cells().take(MAX_COLUMNS + 1).map(<[u8]>::to_vec).collect_vec();
                 records.push((cells, splitter.position));
             }
         }

@@ -13,9 +13,9 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::names::counted;
 use crate::Result;
 use crate::error::ensure;
+use crate::wording::counted;
 pub(super) use block::Block;
 pub use cells::{CellRow, Cells, read_cells};
 pub(super) use layout::Layout;

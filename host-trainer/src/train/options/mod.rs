@@ -1,21 +1,21 @@
 //! The one set of training options: command-line flags, TOML keys and Python's keywords alike.
 
 mod check;
+mod config;
 mod values;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use itertools::{Either, Itertools};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::Loss;
+use crate::Result;
 use crate::constraint::Constraint;
 use crate::data::{Column, ReadOptions, Table, Values};
 use crate::error::invalid;
 use crate::spec::{Interpolation, Precision};
-use crate::{Result, output};
 pub use values::{Knots, Monotonic, Names, Sharing, SmoothingLevel, Special, Strength, Structure};
 
 const SHAPE: &str = "Structure";
@@ -186,41 +186,6 @@ pub struct FeatureOptions {
 }
 
 impl Options {
-    /// Parses a config file. A key is spelled as its flag, with hyphens or underscores.
-    pub fn from_toml(text: &str) -> Result<Self> {
-        let table: toml::Table = text.parse().map_err(|cause| invalid!("{cause}"))?;
-        let mut table = with_underscores(table);
-        let features = table.get_mut("features").and_then(toml::Value::as_table_mut);
-        for (_, settings) in features.into_iter().flatten() {
-            if let toml::Value::Table(settings) = settings {
-                *settings = with_underscores(std::mem::take(settings));
-            }
-        }
-        serde_path_to_error::deserialize(table)
-            .map_err(|cause| invalid!("`{}`: {}", cause.path(), cause.inner().message()))
-    }
-
-    /// These options, with what they leave unset taken from a config file.
-    pub fn with_config(self, path: &Path) -> Result<Self> {
-        self.check()?;
-        let config = Self::from_toml(&output::read_text(path)?)
-            .and_then(|config| config.check().map(|()| config));
-        Ok(self.or(&config.map_err(|error| error.within(path.display()))?))
-    }
-
-    /// These options, with what they leave unset taken from `defaults`.
-    #[must_use]
-    pub fn or(self, defaults: &Self) -> Self {
-        let [mut merged, own] = [defaults, &self].map(|options| serde_json::json!(options));
-        let unset = serde_json::json!(Self::default());
-        for (key, value) in own.as_object().into_iter().flatten() {
-            if *value != unset[key] {
-                merged[key] = Value::clone(value);
-            }
-        }
-        serde_json::from_value(merged).unwrap_or(self)
-    }
-
     /// Runs some work on the number of threads that these options ask for.
     pub fn with_threads<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).build();
@@ -269,8 +234,4 @@ impl Options {
             required,
         }
     }
-}
-
-fn with_underscores(table: toml::Table) -> toml::Table {
-    table.into_iter().map(|(key, value)| (key.replace('-', "_"), value)).collect()
 }

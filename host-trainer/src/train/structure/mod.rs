@@ -88,6 +88,13 @@ impl Blueprint {
         group.iter().map(|&index| self.axis_sizes[self.grids[index].feature]).collect()
     }
 
+    /// Refuses so many lattices of so many axes if no choice of their features would fit in a file.
+    pub fn check_request(&self, lattices: usize, axes: usize) -> Result<()> {
+        let size = |&index: &usize| self.axis_sizes[self.grids[index].feature];
+        let smallest: Group = (0..self.grids.len()).sorted_by_key(size).take(axes).collect();
+        self.check(&self.additive(), &vec![smallest; lattices])
+    }
+
     /// Refuses lattices that no file could hold, before they are allocated.
     fn check(&self, spec: &Spec, groups: &[Group]) -> Result<()> {
         let counts = groups.iter().map(|group| Shape(&self.sizes(group)).vertex_count());
