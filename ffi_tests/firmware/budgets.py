@@ -15,6 +15,7 @@ import re
 import subprocess
 import sys
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -206,16 +207,35 @@ def check_refusals(small: dict[str, Any], wide: dict[str, Any]) -> None:
     check_refusal(wide, 16, "full", "more axes in one lattice")
 
 
-def check_large(case: Case) -> None:
-    """A large model loads on a small stack, in a debug build too, and runs on a small part."""
-    rows = encode(case.model, case.rows, 1)
-    debug = measure_library(M4F, library(M4F, "full", "dev"), case.model, rows)
-    within(2048, debug.load_stack, "stack of loading in a debug build")
-    require(
-        debug.scores == host_scores(case.model, case.rows)[:1], "a debug build has the host's bits"
-    )
-    os.environ |= {"FLASH": "64K", "RAM": "8K"}
-    check_inspect(case)
+def largest_model() -> dict[str, Any]:
+    """As many features, calibrators and axes as a firmware build takes."""
+    rng, ranks = random.Random(1), [12] + [4] * 509
+    calibrators = [
+        {"feature": index % 512, "inputs": [-2, 2], "outputs": [rng.random(), 1], "missing": 0}
+        for index in range(sum(ranks))
+    ]
+    unused = iter(range(len(calibrators)))
+    lattices = [
+        {
+            "calibrators": list(islice(unused, rank)),
+            "sizes": [2] * rank,
+            "values": [rng.random() for _ in range(2**rank)],
+        }
+        for rank in ranks
+    ]
+    features = [{"name": f"x{index}"} for index in range(512)]
+    heading = {"format": "monolattice-model", "version": 1}
+    return heading | {"features": features, "calibrators": calibrators, "lattices": lattices}
+
+
+def check_largest(case: Case) -> None:
+    """The largest model loads on a 2 KiB stack, in a debug build too."""
+    rows, expected = encode(case.model, case.rows, 2), host_scores(case.model, case.rows)[:2]
+    for profile in "dev", "firmware":
+        cost = measure_library(M4F, library(M4F, "full", profile), case.model, rows)
+        stack = within(2048, cost.load_stack, f"stack of loading in the {profile} profile")
+        require(cost.scores == expected, f"the {profile} profile has the host's bits")
+        print(f"{M4F.name:12}largest, {profile:9}stack of loading {stack}")
 
 
 def race_floats(name: str, source: str, floats: Case, integers: Case) -> None:
@@ -266,9 +286,11 @@ def main() -> None:
     check_refusals(
         specs["map"], shapes.random_model(shapes.Shape(13, 1, (2,) * 13, 2, True, "simplex"), 1)
     )
+    check_largest(random_case("largest", largest_model()))
 
     large = shapes.random_model(shapes.Shape(20, 100, (2,) * 6, 16, True, "multilinear"), 1)
-    check_large(random_case("100x6", with_curve(large, "logistic"), 32))
+    os.environ |= {"FLASH": "64K", "RAM": "8K"}
+    check_inspect(random_case("100x6", with_curve(large, "logistic"), 32))
     if failures:
         sys.exit("\n".join(f"Not true: {claim}" for claim in failures))
 
