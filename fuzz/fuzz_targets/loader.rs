@@ -63,7 +63,9 @@ fn row_bits(model: &Model, count: usize, random: &mut Rng) -> Vec<u32> {
 fn compare_back_ends(model: Model, rows: &[f32], count: usize) {
     let width = model.feature_count();
     let singly = |model: Model| -> Vec<u32> {
-        (0..count).map(|row| model.score(&rows[row * width..][..width]).unwrap().to_bits()).collect()
+        (0..count)
+            .map(|row| model.score(&rows[row * width..][..width]).unwrap().to_bits())
+            .collect()
     };
     let expected = singly(model.with_backend(Backend::Scalar).unwrap());
     assert!(expected.iter().all(|&bits| f32::from_bits(bits).is_finite()));
