@@ -185,6 +185,12 @@ fn features(tables: &Tables, model: &Model, notes: &Notes) -> Result<Vec<Feature
                 feature.categories =
                     Some((0..grids[0].rows() - 1).map(|code| code.to_string()).collect());
             }
+            // Even those that no term reads: once the file is stripped, they alone describe it.
+            let labels = feature.categories.as_ref().map(Vec::len);
+            ensure!(
+                grids.iter().all(|grid| grid.knots.is_empty().then(|| grid.rows() - 1) == labels),
+                "the model is malformed: a feature's categories disagree with its calibrators"
+            );
         }
         Ok(feature)
     };

@@ -85,3 +85,10 @@ fn names_and_notes_survive_damage() {
     });
     assert!((50..950).contains(&accepted.count()));
 }
+
+/// A fuzzer's find: with its names the file passed, and stripping it then panicked.
+#[test]
+fn a_grid_that_no_term_reads_must_still_fit_its_feature() {
+    let error = readers::model(include_bytes!("finds/unread-grid-without-categories.mlat"));
+    crate::assert_mentions(error.unwrap_err(), &["categories disagree with its calibrators"]);
+}
