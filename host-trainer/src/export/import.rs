@@ -65,8 +65,12 @@ pub fn import(path: &Path, options: &ImportOptions) -> Result<Imported> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     let within = |error: crate::Error| error.within(path.display());
     if ["csv", "tsv", "txt"].iter().any(|table| extension == *table) {
-        let (table, warnings) =
+        let (table, mut warnings) =
             GridTable::read(path, &options.features, options.target.as_deref())?;
+        let named = options.target.iter().chain(&options.features);
+        if named.chain(&options.increasing).chain(&options.decreasing).next().is_none() {
+            warnings.extend(table.guessed_target());
+        }
         let spec = table.to_spec(options.interpolation.unwrap_or_default()).map_err(within)?;
         let imported = Imported::new(spec, options).map_err(within)?;
         return Ok(Imported { found: table.to_string(), warnings, ..imported });

@@ -100,6 +100,20 @@ impl GridTable {
         Ok(spec)
     }
 
+    /// A warning, if this is a curve in two columns that would also be one the other way round.
+    pub fn guessed_target(&self) -> Option<String> {
+        let [Axis { name, .. }] = &self.axes[..] else { return None };
+        let is_invertible =
+            self.values.is_sorted_by(|a, b| a < b) || self.values.is_sorted_by(|a, b| a > b);
+        let is_named = self.arrangement.layout == Layout::Vertices && self.target != DEFAULT_TARGET;
+        (is_named && is_invertible).then(|| {
+            format!(
+                "the model gives {:?}, the last column, from {name:?}; for the reverse, name {name:?} as `target`",
+                self.target
+            )
+        })
+    }
+
     fn sizes(&self) -> Vec<usize> {
         self.axes.iter().map(|axis| axis.breakpoints.len()).collect()
     }

@@ -166,3 +166,17 @@ fn a_name_never_becomes_a_formula() {
     let text = export_text(&import_table("=1+1,@y\n0,0\n1,1\n"), Format::Table);
     assert_eq!(text, "'=1+1,'@y\n0,0\n1,1\n");
 }
+
+#[test]
+fn a_curve_that_could_be_read_either_way_says_which_way_it_was() {
+    let warnings = |text: &str, target: Option<&str>| {
+        let file = tempfile::NamedTempFile::with_suffix(".csv").unwrap();
+        std::fs::write(file.path(), text).unwrap();
+        let options = ImportOptions { target: target.map(String::from), ..Default::default() };
+        monolattice_trainer::export::import(file.path(), &options).unwrap().warnings.concat()
+    };
+    let curve = "bar,volts\n0,0.5\n4,2.5\n10,4.5\n";
+    assert!(warnings(curve, None).contains(r#"gives "volts", the last column, from "bar""#));
+    assert_eq!(warnings(curve, Some("bar")), "");
+    assert_eq!(warnings(&curve.replace("4.5", "1"), None), "");
+}
