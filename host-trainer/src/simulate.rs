@@ -141,7 +141,9 @@ pub fn rows(spec: &Spec, count: usize, seed: u64) -> Vec<f64> {
             (2, None) if !feature.special.is_empty() => pick(&mut rng, &feature.special) * scale,
             (3..6, None) => near,
             (6..9, None) if spec.input == Input::Integer => near + pick(&mut rng, &[-1.0, 1.0]),
-            (6..9, None) => pick(&mut rng, &[f32::next_up, f32::next_down])(near as f32).into(),
+            (6..9, None) => {
+                pick(&mut rng, &[(near as f32).next_up(), (near as f32).next_down()]).into()
+            }
             _ => near + (far - near) * (1.2 * rng.f64() - 0.1),
         };
         match spec.input {
