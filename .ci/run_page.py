@@ -19,6 +19,7 @@ ROOT = Path(__file__).resolve().parents[1]
 NOT_RUN = {
     r"sudo apt-get |rustup target add ": ".ci/install does it",
     r"cargo test --workspace|examples/quickstart|cbindgen |\S+ \S+/budgets\.py": "CI runs it anyway",
+    r"cargo build --release$": "the release build is there already",
     r"cargo build .*windows": ".ci/builds does it, unoptimised",
     r"(\S+ )?cargo (bench|fuzz|install cargo-fuzz)|pip install numpy|(\S+ )?\S*(benches/|race_trees)": (
         "it is for a measurement that takes minutes"
