@@ -32,17 +32,15 @@ fn read(path: &Path, options: &ReadOptions) -> Result<(Table, Vec<String>)> {
         .map(|(column, role)| Builder::new(column, role))
         .collect();
     let mut row_count = 0;
-    loop {
-        let blocks = reader.map_batch(Ok)?;
-        if blocks.is_empty() {
-            break;
-        }
+    let (mut blocks, layout) = (reader.map_batch(Ok)?, reader.layout.clone());
+    while !blocks.is_empty() {
         row_count += blocks.iter().map(Block::row_count).sum::<usize>();
-        let fill = |builder: &mut Builder| {
-            blocks.iter().try_for_each(|block| builder.push(block, &reader.layout))
-        };
-        let results: Vec<Result<()>> = builders.par_iter_mut().map(fill).collect();
-        results.into_iter().collect::<Result<()>>()?;
+        let fill =
+            |builder: &mut Builder| blocks.iter().try_for_each(|each| builder.push(each, &layout));
+        let (next, filled): (_, Vec<Result<()>>) =
+            rayon::join(|| reader.map_batch(Ok), || builders.par_iter_mut().map(fill).collect());
+        filled.into_iter().collect::<Result<()>>()?;
+        blocks = next?;
     }
     ensure!(row_count > 0, "there are no rows below the header");
     let mut assembly = Assembly { table: Table::default(), warnings: reader.warnings };

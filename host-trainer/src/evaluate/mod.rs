@@ -161,7 +161,7 @@ fn measure(
     let scores = score::scores(file, &rows)?;
     let levels = if task.levels.is_empty() { &[0.5][..] } else { &task.levels };
     let mut scored = Vec::new();
-    for &row in &outcomes.rows {
+    for row in outcomes.rows() {
         let labels = levels.iter().map(|&level| Label { level, ..outcomes.label(row) });
         scored.extend(scores[row as usize * levels.len()..].iter().copied().zip(labels));
     }

@@ -81,10 +81,10 @@ impl<'a> Dataset<'a> {
     /// weights of the negative and positive class that undo this.
     pub fn favour_rare_class(&self, rows: &[u32], count: usize) -> (Vec<u32>, [f32; 2]) {
         let class = |row: u32| usize::from(self.outcomes.label(row).target > 0.5);
-        let positives: usize = self.outcomes.rows.iter().map(|&row| class(row)).sum();
-        let totals = [self.outcomes.rows.len() - positives, positives];
+        let mut totals = [0usize; 2];
+        self.outcomes.rows().for_each(|row| totals[class(row)] += 1);
         let rare = usize::from(totals[1] < totals[0]);
-        if 4 * totals[rare] >= self.outcomes.rows.len() || totals[rare] == 0 {
+        if 4 * totals[rare] >= totals[0] + totals[1] || totals[rare] == 0 {
             return (rows[..count].to_vec(), [1.0; 2]);
         }
         let mut sampled: Vec<u32> =
@@ -112,8 +112,15 @@ impl<'a> Dataset<'a> {
     pub fn sample(&self, rows: &[u32], grids: Vec<Grid>, objective: Objective) -> Sample {
         let mut labels = self.labels(rows);
         labels.iter_mut().for_each(|label| label.target = objective.standardise(label.target));
-        let value = |example, feature| self.value(rows, example, feature);
-        Sample { positions: Positions::new(grids, labels.len(), value), labels, objective }
+        let fetch =
+            |feature: usize, first: usize, values: &mut [f32]| match self.readers.get(feature) {
+                Some(reader) if self.levels.len() == 1 => reader.fetch(&rows[first..], values),
+                _ => values
+                    .iter_mut()
+                    .zip(first..)
+                    .for_each(|(value, example)| *value = self.value(rows, example, feature)),
+            };
+        Sample { positions: Positions::new(grids, labels.len(), fetch), labels, objective }
     }
 
     /// Takes about `count(rows.len())` rows off the end, but only whole groups, and never all rows.
@@ -129,7 +136,7 @@ impl<'a> Dataset<'a> {
 
     /// The rows that count, in random order; those of one group stay together if `by_group`.
     pub fn shuffled(&self, by_group: bool, random: &mut Random) -> Vec<u32> {
-        let mut rows = self.outcomes.rows.clone();
+        let mut rows = self.outcomes.rows().collect_vec();
         if by_group {
             let seed = random.seed();
             let group = |row: u32| u64::from(self.outcomes.label(row).group);

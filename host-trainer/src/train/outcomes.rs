@@ -41,6 +41,19 @@ impl<'a> Reader<'a> {
         labels.filter(|entry| entry.1.is_nan()).map(|entry| entry.0.as_str()).collect()
     }
 
+    /// [`get`](Self::get) for many rows, in a loop short enough for their cache misses to overlap.
+    pub fn fetch(&self, rows: &[u32], values: &mut [f32]) {
+        let cells = values.iter_mut().zip(rows);
+        match &*self.values {
+            Values::Numbers(numbers) => {
+                cells.for_each(|(value, &row)| *value = numbers[row as usize])
+            }
+            Values::Labels { .. } => {
+                cells.for_each(|(value, &row)| *value = self.get(row as usize))
+            }
+        }
+    }
+
     /// NaN if the cell is missing.
     #[inline]
     pub fn get(&self, row: usize) -> f32 {
@@ -143,8 +156,7 @@ pub struct Outcomes<'a> {
     weight: Option<Reader<'a>>,
     group: Option<Cow<'a, Values>>,
     mean_weight: f64,
-    /// The rows that count: those with a target and a weight above zero.
-    pub rows: Vec<u32>,
+    table_rows: u32,
     pub warnings: Vec<String>,
 }
 
@@ -160,10 +172,10 @@ impl<'a> Outcomes<'a> {
             weight: optional(&task.weight)?.map(Reader::numbers).transpose()?,
             group: optional(&task.group)?.map(as_labels).transpose()?,
             mean_weight: 1.0,
-            rows: Vec::with_capacity(count as usize),
+            table_rows: count,
             warnings: Vec::new(),
         };
-        let (mut total_weight, mut unlabelled) = (0.0, 0);
+        let (mut total_weight, mut counted, mut unlabelled) = (0.0, 0u32, 0);
         for row in 0..count {
             let Label { target, weight, .. } = outcomes.label(row);
             if target.is_nan() {
@@ -173,22 +185,28 @@ impl<'a> Outcomes<'a> {
             check_row(task, target, weight)
                 .map_err(|error| error.within(format_args!("row {}", row + 1)))?;
             if weight > 0.0 {
-                outcomes.rows.push(row);
+                counted += 1;
                 total_weight += f64::from(weight);
             }
         }
         let name = &column.name;
-        ensure!(
-            !outcomes.rows.is_empty(),
-            "no row has both a value of `{name}` and a weight above zero"
-        );
-        outcomes.mean_weight = total_weight / outcomes.rows.len() as f64;
+        ensure!(counted > 0, "no row has both a value of `{name}` and a weight above zero");
+        outcomes.mean_weight = total_weight / f64::from(counted);
         if unlabelled > 0 {
             outcomes
                 .warnings
                 .push(format!("rows without a value of `{name}` are left out: {unlabelled}"));
         }
         Ok(outcomes)
+    }
+
+    /// The rows that count: those with a target and a weight above zero.
+    pub fn rows(&self) -> impl Iterator<Item = u32> {
+        (0..self.table_rows).filter(|&row| {
+            let row = row as usize;
+            !self.target.get(row).is_nan()
+                && self.weight.as_ref().is_none_or(|weight| weight.get(row) > 0.0)
+        })
     }
 
     /// Weights have a mean of one. A row without a group is a group of its own.

@@ -16,6 +16,8 @@ const FOLDS: usize = 5;
 const RATE: f64 = 0.02;
 /// The steps of a fit to a few thousand rows.
 pub const STEPS: usize = 2400;
+/// The replicas of each fit to a table that is larger than the sample.
+pub const REPLICAS: usize = 4;
 
 pub struct Problem<'a> {
     pub options: &'a Options,
@@ -89,6 +91,7 @@ impl Options {
                 None => (STEPS as f64 * length).max(1000.0) as usize,
             },
             batch,
+            replicas: 1,
             rates: [rate, rate / 10.0],
             smoothing: Smoothing::default(),
             jumps: &[],
@@ -149,7 +152,7 @@ impl Problem<'_> {
         Ok(best.map_or((0, None), |(index, held_out)| (index, Some(held_out))))
     }
 
-    /// Runs independent tasks on all threads, and reports each as it ends.
+    /// Runs independent tasks on all threads, from the last, and reports each as it ends.
     pub fn run_all<T: Sync, U: Send>(
         &self,
         stage: &str,
@@ -162,7 +165,11 @@ impl Problem<'_> {
             let done = done.fetch_add(1, std::sync::atomic::Ordering::Relaxed) + 1;
             self.progress.update(stage, done as f64 / tasks.len() as f64);
         };
-        tasks.par_iter().with_max_len(1).map(|task| run(task).inspect(report)).collect()
+        let queue = tasks.iter().enumerate().rev().par_bridge();
+        let mut results: Vec<_> =
+            queue.map(|(index, task)| (index, run(task).inspect(report))).collect();
+        results.sort_by_key(|entry| entry.0);
+        results.into_iter().map(|entry| entry.1).collect()
     }
 }
 

@@ -205,9 +205,7 @@ fn vocabulary(column: &Column, outcomes: &Outcomes) -> Result<Vec<String>> {
     let codes =
         Reader::labels(&column, |labels| Ok((0..labels.len()).map(|code| code as f32).collect()))?;
     let mut counts = vec![0_u32; labels.len()];
-    for code in
-        outcomes.rows.iter().map(|&row| codes.get(row as usize)).filter(|code| !code.is_nan())
-    {
+    for code in outcomes.rows().map(|row| codes.get(row as usize)).filter(|code| !code.is_nan()) {
         counts[code as usize] += 1;
     }
     let seen = (0..labels.len()).filter(|&code| counts[code] > 0);

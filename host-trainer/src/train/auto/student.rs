@@ -6,7 +6,7 @@ use crate::Result;
 use crate::spec::Spec;
 use crate::train::dataset::Sample;
 use crate::train::engine::{self, CHUNK, Settings, Smoothing};
-use crate::train::problem::STEPS;
+use crate::train::problem::{REPLICAS, STEPS};
 use crate::train::prune::{self, Yardstick};
 use crate::train::random::Random;
 
@@ -88,7 +88,7 @@ impl<'a> Lessons<'a> {
     fn new(planner: &'a Planner, teacher: Teacher, mut random: Random) -> Self {
         let problem = planner.problem;
         let (real, objective) = (problem.rows.len(), problem.sample.objective);
-        let count = MADE_UP_ROWS.min(real * MADE_UP_PER_ROW).max(real);
+        let count = MADE_UP_ROWS.min(real * MADE_UP_PER_ROW);
         let (positions, sources) =
             synthetic::extend(&problem.sample.positions, real, count + CHECK_ROWS, &mut random);
         let labels = problem.sample.labels_of(&[&problem.rows[..], &sources].concat());
@@ -101,7 +101,7 @@ impl<'a> Lessons<'a> {
         let (fitted, checks) = all.split_at(real + count);
         Self {
             planner,
-            rows: [&problem.rows.repeat(count / real), &fitted[real..]].concat(),
+            rows: [&problem.rows.repeat((count / real).max(1)), &fitted[real..]].concat(),
             checks: checks.to_vec(),
             floor: sample.objective.mean_loss(&scores[real + count..], &sample.labels_of(checks)),
             teacher_loss: teacher.held_out.map_or(1.0, |held_out| held_out.loss),
@@ -171,8 +171,8 @@ impl<'a> Lessons<'a> {
         let rate = 1.25 * base.rates[0];
         let settings = Settings {
             steps: (length * base.steps.min(STEPS) as f64).ceil() as usize,
-            // A large table can afford batches that threads can share.
-            batch: base.batch.max(if problem.table_ratio > 1.0 { 8 * CHUNK } else { 2 * CHUNK }),
+            batch: base.batch.max(2 * CHUNK),
+            replicas: if problem.table_ratio > 1.0 { REPLICAS } else { 1 },
             rates: [rate, rate / 50.0],
             ..base
         };

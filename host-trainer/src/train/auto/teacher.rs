@@ -8,7 +8,6 @@ use crate::Result;
 use crate::spec::Spec;
 use crate::train::SmoothingLevel;
 use crate::train::engine::{self, Examples};
-
 use crate::train::problem::{Fold, HeldOut, Problem};
 use crate::train::random::Random;
 
@@ -17,10 +16,12 @@ const LATTICES: usize = 24;
 const JUDGING_ROWS: usize = 1600;
 /// The blend is made of so many equal shares.
 const SHARES: usize = 8;
+/// Past so many rows, ever larger nodes are left whole, which bounds the memory of the trees.
+const FULLY_SPLIT_ROWS: usize = 6000;
 /// Shallow trees suit noisy data, and deep ones data that can be memorised.
 const TREES: [Growth; 2] = [
-    Growth { depth: 4, tries: 4, prior: 1.0, rate: 0.15, rounds: 300 },
-    Growth { depth: 14, tries: 2, prior: 10.0, rate: 0.06, rounds: 500 },
+    Growth { depth: 4, pairs: 2, prior: 1.0, rate: 0.15, rounds: 300, least_rows: 1 },
+    Growth { depth: 14, pairs: 1, prior: 10.0, rate: 0.06, rounds: 500, least_rows: 1 },
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,7 +45,13 @@ pub struct Teacher {
 }
 
 impl Recipe {
-    fn fit(self, planner: &Planner, rows: [&[u32]; 2], seed: u64) -> Result<Member> {
+    /// The members whose mean makes one fit. Boosting is serial, and would keep the other threads
+    /// waiting, so a large table's sample gets a forest for each half.
+    fn parts(self, problem: &Problem) -> usize {
+        if matches!(self, Self::Trees(_)) && problem.table_ratio > 1.0 { 2 } else { 1 }
+    }
+
+    fn fit(self, planner: &Planner, rows: [&[u32]; 2], part: usize, seed: u64) -> Result<Member> {
         let Planner { problem, blueprint, .. } = planner;
         let mut random = Random::new(seed);
         let examples = problem.sample.examples();
@@ -62,6 +69,12 @@ impl Recipe {
             }
             Self::Trees(growth) => {
                 let features = &blueprint.blank.features;
+                let least_rows = (rows[0].len() / FULLY_SPLIT_ROWS).pow(2).max(1);
+                let growth = Growth { least_rows, ..growth };
+                let [fitted, held_out] = rows.map(|rows| {
+                    rows.iter().copied().skip(part).step_by(self.parts(problem)).collect_vec()
+                });
+                let rows = [&fitted[..], &held_out];
                 Forest::fit(examples, features, rows, growth, random, problem.progress)
                     .map(Member::Trees)
             }
@@ -100,13 +113,13 @@ impl Teacher {
         // Each share of lattices is a fit of its own, as they gain from being averaged.
         let mut tasks = Vec::new();
         for (&recipe, &share) in recipes.iter().zip(&shares).filter(|entry| *entry.1 > 0) {
-            let fits = if matches!(recipe, Recipe::Lattices(_)) { share } else { 1 };
-            tasks.extend(
-                (0..fits).map(|_| (recipe, (share / fits) as f32 / SHARES as f32, random.seed())),
-            );
+            let fits =
+                if matches!(recipe, Recipe::Lattices(_)) { share } else { recipe.parts(problem) };
+            let weight = share as f32 / (fits * SHARES) as f32;
+            tasks.extend((0..fits).map(|part| (recipe, part, weight, random.seed())));
         }
-        let members = problem.run_all("teacher", &tasks, |&(recipe, weight, seed)| {
-            Ok((recipe.fit(planner, [&problem.rows, &[]], seed)?, weight))
+        let members = problem.run_all("teacher", &tasks, |&(recipe, part, weight, seed)| {
+            Ok((recipe.fit(planner, [&problem.rows, &[]], part, seed)?, weight))
         })?;
         let used = recipes.iter().zip(&shares).filter(|entry| *entry.1 > 0);
         Ok(Self {
@@ -141,21 +154,30 @@ fn try_out(
     let problem = planner.problem;
     let tasks = recipes
         .iter()
+        .flat_map(|&recipe| (0..recipe.parts(problem)).map(move |part| (recipe, part)))
         .cartesian_product(folds)
-        .map(|(&recipe, fold)| (recipe, fold, random.seed()));
-    let results =
-        problem.run_all("cross-validation", &tasks.collect_vec(), |&(recipe, fold, seed)| {
-            let member = recipe.fit(planner, [&fold.fitted, &fold.held_out], seed)?;
+        .map(|((recipe, part), fold)| (recipe, part, fold, random.seed()));
+    let results = problem.run_all(
+        "cross-validation",
+        &tasks.collect_vec(),
+        |&(recipe, part, fold, seed)| {
+            let member = recipe.fit(planner, [&fold.fitted, &fold.held_out], part, seed)?;
             let rounds = if let Member::Trees(forest) = &member { forest.rounds() } else { 0 };
             Ok((member.predict(problem.sample.examples(), &fold.held_out), rounds))
-        })?;
+        },
+    )?;
     let mut results = results.into_iter();
     let gather = |recipe: &mut Recipe| {
-        let (scores, rounds): (Vec<_>, Vec<_>) = results.by_ref().take(folds.len()).unzip();
+        let parts = recipe.parts(problem);
+        let (scores, rounds): (Vec<_>, Vec<_>) = results.by_ref().take(parts * folds.len()).unzip();
         if let Recipe::Trees(growth) = recipe {
-            growth.rounds = rounds.iter().sum::<usize>() * 11 / (10 * folds.len());
+            growth.rounds = rounds.iter().sum::<usize>() * 11 / (10 * rounds.len());
         }
-        scores.concat()
+        let scores = scores.concat();
+        let rows = scores.len() / parts;
+        (0..rows)
+            .map(|row| scores[row..].iter().step_by(rows).sum::<f32>() / parts as f32)
+            .collect()
     };
     Ok(recipes.iter_mut().map(gather).collect())
 }

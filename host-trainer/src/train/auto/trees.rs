@@ -20,13 +20,14 @@ const FEATURE_SHARE: f32 = 0.7;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Growth {
     pub depth: usize,
-    /// The thresholds that a node tries on each feature.
-    pub tries: usize,
-
+    /// The pairs of thresholds that a node tries on each feature.
+    pub pairs: usize,
     /// The curvature that each leaf is shrunk by.
     pub prior: f32,
     pub rate: f32,
     pub rounds: usize,
+    /// A node with no more rows is not split.
+    pub least_rows: usize,
 }
 
 pub struct Forest {
@@ -194,7 +195,7 @@ impl Forest {
     }
 
     pub fn predict(&self, positions: &Positions, rows: &[u32]) -> Vec<f32> {
-        const ROWS_PER_TASK: usize = 16384;
+        const ROWS_PER_TASK: usize = 8192;
         let mut scores = vec![0.0; rows.len()];
         scores.par_chunks_mut(ROWS_PER_TASK).zip(rows.par_chunks(ROWS_PER_TASK)).for_each(
             |(scores, rows)| {
@@ -276,34 +277,40 @@ impl Grower<'_> {
         let mut best = Split::default();
         for block in 0..width {
             let (least, most) = self.span(cpu, items, block);
-            for attempt in 0..self.growth.tries {
-                let mut threshold = self.uniform(cpu).mul_add(most - least, least);
-                if attempt % 2 == 1 {
-                    // Every other threshold leans towards where the rows are.
-                    let row = items[self.random.below(items.len())].row as usize;
-                    let cells = cpu.load(blocks[row * width + block]);
-                    threshold = self.uniform(cpu).mul_add(threshold - cells, cells);
-                }
-                let mut sums = [cpu.splat(0.0); 2];
+            for _ in 0..self.growth.pairs {
+                let even = self.uniform(cpu).mul_add(most - least, least);
+                let even_draw = self.uniform(cpu);
+                // Every other threshold leans towards where the rows are.
+                let odd = self.uniform(cpu).mul_add(most - least, least);
+                let row = items[self.random.below(items.len())].row as usize;
+                let cells = cpu.load(blocks[row * width + block]);
+                let odd = self.uniform(cpu).mul_add(odd - cells, cells);
+                let tries = [(even, even_draw), (odd, self.uniform(cpu))];
+
+                let mut all_sums = [[cpu.splat(0.0); 2]; 2];
                 for item in items {
                     let cells = cpu.load(blocks[item.row as usize * width + block]);
-                    sums[0] = sums[0] + cells.if_above(threshold, cpu.splat(item.gradient));
-                    sums[1] = sums[1] + cells.if_above(threshold, cpu.splat(item.curvature));
+                    for (sums, (threshold, _)) in all_sums.iter_mut().zip(tries) {
+                        sums[0] = sums[0] + cells.if_above(threshold, cpu.splat(item.gradient));
+                        sums[1] = sums[1] + cells.if_above(threshold, cpu.splat(item.curvature));
+                    }
                 }
-                let above = self.leaf(cpu, sums);
-                let below = self.leaf(cpu, [gradient - sums[0], curvature - sums[1]]);
-                let rise = (above.0 - below.0) * cpu.load(self.signs[block]);
-                let mut gain = rise.if_above(cpu.splat(-1e-12), above.1 + below.1 - base);
-                gain = most.if_above(threshold, gain);
-                gain = cpu.splat(FEATURE_SHARE).if_above(self.uniform(cpu), gain);
-                for (lane, gain) in gain.block().into_iter().enumerate() {
-                    if gain > best.gain {
-                        best = Split {
-                            gain,
-                            column: block * LANES + lane,
-                            threshold: threshold.block()[lane],
-                            above: [sums[0].block()[lane], sums[1].block()[lane]],
-                        };
+                for (sums, (threshold, draw)) in all_sums.into_iter().zip(tries) {
+                    let above = self.leaf(cpu, sums);
+                    let below = self.leaf(cpu, [gradient - sums[0], curvature - sums[1]]);
+                    let rise = (above.0 - below.0) * cpu.load(self.signs[block]);
+                    let mut gain = rise.if_above(cpu.splat(-1e-12), above.1 + below.1 - base);
+                    gain = most.if_above(threshold, gain);
+                    gain = cpu.splat(FEATURE_SHARE).if_above(draw, gain);
+                    for (lane, gain) in gain.block().into_iter().enumerate() {
+                        if gain > best.gain {
+                            best = Split {
+                                gain,
+                                column: block * LANES + lane,
+                                threshold: threshold.block()[lane],
+                                above: [sums[0].block()[lane], sums[1].block()[lane]],
+                            };
+                        }
                     }
                 }
             }
@@ -336,19 +343,16 @@ impl Kernel for Grow<'_> {
     fn run<C: Cpu>(mut self, cpu: C) -> Vec<Node> {
         /// Keeps a leaf of little curvature from overshooting.
         const LARGEST_STEP: f32 = 8.0;
-        /// Past so many rows, ever larger nodes are left whole, which bounds a tree's memory.
-        const FULLY_SPLIT_ROWS: usize = 6000;
         let Grower { growth, matrix, .. } = self.grower;
 
         let sums = self
             .items
             .iter()
             .fold([0.0; 2], |[g, h], item| [g + item.gradient, h + item.curvature]);
-        let least_rows = (self.items.len() / FULLY_SPLIT_ROWS).pow(2).max(1);
         let mut tree = vec![Node::Leaf(0.0)];
         let mut open = vec![(0, self.items, sums, 0)];
         while let Some((index, items, sums, depth)) = open.pop() {
-            let may_split = depth < growth.depth && items.len() > least_rows;
+            let may_split = depth < growth.depth && items.len() > growth.least_rows;
             let split = if may_split { self.grower.split(cpu, items, sums) } else { None };
             let Some(split) = split else {
                 let step = -sums[0] / (sums[1].max(0.0) + growth.prior);

@@ -22,7 +22,7 @@ pub struct Adam<'a> {
     differences: Differences,
     pub parameters: Buffer,
     /// A running mean of the parameters that favours recent steps: the result of the fit.
-    average: Buffer,
+    pub average: Buffer,
     origin: Buffer,
     moments: Buffer,
     squares: Buffer,
@@ -75,8 +75,8 @@ impl<'a> Adam<'a> {
         }
     }
 
-    /// Takes a step against the gradient of the mean loss, given in parts, and zeroes those.
-    pub fn step(&mut self, parts: &mut [&mut [Block]], rate: f32, penalty_scale: f32) {
+    /// Takes a step against the gradient of the mean loss, and zeroes that.
+    pub fn step(&mut self, gradient: &mut [Block], rate: f32, penalty_scale: f32) {
         self.steps += 1;
         let bias = |momentum: f32| 1.0 - libm::powf(momentum, self.steps.min(2000) as f32);
         let step = Step {
@@ -86,7 +86,7 @@ impl<'a> Adam<'a> {
             square_scale: 0.5 / bias(SQUARE_MOMENTUM),
             average_rate: 6.0 / (self.steps as f32 + 5.0),
         };
-        Update { adam: self, parts, step }.dispatch();
+        Update { adam: self, gradient, step }.dispatch();
     }
 
     /// Updates the second moments of some blocks, and returns their sum.
@@ -313,24 +313,18 @@ fn project_curve(outputs: &mut [f32], sign: f32) {
     }
 }
 
-struct Update<'a, 'b, 'c> {
+struct Update<'a, 'b> {
     adam: &'a mut Adam<'b>,
-    parts: &'a mut [&'c mut [Block]],
+    gradient: &'a mut [Block],
     step: Step,
 }
 
-impl Kernel for Update<'_, '_, '_> {
+impl Kernel for Update<'_, '_> {
     type Output = ();
 
     #[inline(always)]
     fn run<C: Cpu>(self, cpu: C) {
-        let Self { adam, parts, step } = self;
-        let Some((gradient, others)) = parts.split_first_mut() else { return };
-        for other in others {
-            for (total, part) in gradient.iter_mut().zip(other.iter_mut()) {
-                *total = (cpu.load(*total) + cpu.load(std::mem::take(part))).block();
-            }
-        }
+        let Self { adam, gradient, step } = self;
         adam.differences.add_gradient(adam.parameters.as_flattened(), gradient.as_flattened_mut());
         for bank in 0..adam.banks.len() {
             adam.update_bank(cpu, bank, gradient, step);

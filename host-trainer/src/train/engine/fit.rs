@@ -1,5 +1,9 @@
-//! The loop of a fit: deal a batch, share it among threads, take a step.
+//! The loop of a fit: deal a batch, take a step.
+//!
+//! A step is too short to share among threads. So a long fit runs several replicas of the model,
+//! each on its own batches, and every so many steps they meet at their mean.
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::adam::Adam;
@@ -18,32 +22,191 @@ use crate::{Error, Result};
 const WARM_UP_STEPS: f32 = 20.0;
 /// Shape constraints work on a [`Spec`], which takes longer to unpack than a step does.
 const STEPS_PER_PROJECTION: usize = 4;
-/// A batch is shared among threads in parts of at least this many rows.
-const LEAST_SHARE: usize = 2 * CHUNK;
-const MOST_SHARES: usize = 4;
+/// The steps between meetings, for replicas that share their rows.
+const STEPS_APART: usize = 32;
 
-/// One thread's part of each batch.
-struct Share<'a> {
-    pass: Pass<'a>,
-    gradient: Buffer,
+/// Fits a model to some of the rows, starting from the values that it has.
+pub fn fit(spec: &mut Spec, examples: Examples, rows: &[u32], settings: &Settings) -> Result<()> {
+    let positions = &*examples.positions.for_model(spec);
+    let examples = Examples { positions, ..examples };
+    let plan = Plan::new(spec, &positions.grids, examples.objective, settings)?;
+    let mut replicas = plan.replicas(spec);
+    let mut decks = replicas.iter_mut().map(|each| each.deck(examples, rows)).collect_vec();
+    let apart = if replicas.len() > 1 { STEPS_APART } else { settings.steps.max(1) };
+    for done in (0..settings.steps).step_by(apart) {
+        let steps = apart.min(settings.steps - done);
+        let runs = replicas.par_iter_mut().zip(&mut decks);
+        runs.try_for_each(|(replica, deck)| replica.run(examples, deck, steps))?;
+        meet(&mut replicas, |adam| &mut adam.parameters);
+    }
+    plan.finish(replicas, spec)
+}
+
+/// Fits a model to more rows than are held at once, in at least `count` samples of equal length.
+///
+/// `draw` makes the sample of an index, on the grids that it is given.
+pub fn fit_in_parts(
+    spec: &mut Spec,
+    objective: Objective,
+    count: usize,
+    draw: impl Fn(usize, Vec<Grid>) -> Sample + Sync,
+    settings: &Settings,
+) -> Result<()> {
+    let grids = Grid::all(spec);
+    let plan = Plan::new(spec, &grids, objective, settings)?;
+    let mut replicas = plan.replicas(spec);
+    let rounds = count.div_ceil(settings.replicas);
+    for round in 0..rounds {
+        replicas.par_iter_mut().enumerate().try_for_each(|(number, replica)| {
+            let sample = draw(round * settings.replicas + number, grids.clone());
+            let mut deck = replica.deck(sample.examples(), &sample.all_rows());
+            let steps = (settings.steps - replica.step) / (rounds - round);
+            replica.run(sample.examples(), &mut deck, steps)
+        })?;
+        meet(&mut replicas, |adam| &mut adam.parameters);
+    }
+    plan.finish(replicas, spec)
+}
+
+/// Moves a buffer of each replica to their mean. Every entry is summed in the same order, so an
+/// order that all of them keep is kept.
+fn meet(replicas: &mut [Replica], buffer: impl for<'a> Fn(&'a mut Adam) -> &'a mut Buffer) {
+    let share = 1.0 / replicas.len() as f32;
+    let [first, others @ ..] = replicas else { return };
+    let mean = buffer(&mut first.adam).as_flattened_mut();
+    for other in &mut *others {
+        let values = buffer(&mut other.adam).as_flattened();
+        mean.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+    }
+    mean.iter_mut().for_each(|sum| *sum *= share);
+    for other in others {
+        buffer(&mut other.adam).as_flattened_mut().copy_from_slice(mean);
+    }
+}
+
+/// What the replicas of a fit share.
+struct Plan<'a> {
+    layout: Layout,
+    grids: &'a [Grid],
+    settings: &'a Settings<'a>,
+    held: Vec<bool>,
+    projection: Option<Projection>,
+}
+
+impl<'a> Plan<'a> {
+    fn new(
+        spec: &Spec,
+        grids: &'a [Grid],
+        objective: Objective,
+        settings: &'a Settings,
+    ) -> Result<Self> {
+        let mut held = vec![false; spec.calibrators.len()];
+        settings.held.iter().for_each(|&calibrator| held[calibrator] = true);
+        let projection = (!spec.constraints.is_empty()).then(|| Projection::new(spec));
+        let layout = Layout::new(spec, grids, objective.units);
+        Ok(Self { layout, grids, settings, held, projection: projection.transpose()? })
+    }
+
+    fn replicas(&self, spec: &Spec) -> Vec<Replica<'_>> {
+        let Self { layout, grids, settings, held, .. } = self;
+        let replica = |number: u64| {
+            let mut random = Random::new(settings.seed ^ number << 56);
+            let smoothing = settings.smoothing;
+            Replica {
+                plan: self,
+                spec: spec.clone(),
+                adam: Adam::new(layout, grids, settings, held, layout.pack(spec)),
+                noise: Noise::new(smoothing.dropout, smoothing.jitter, &mut random),
+                random,
+                step: 0,
+                dispersion: 0.0,
+            }
+        };
+        (0..settings.replicas as u64).map(replica).collect()
+    }
+
+    fn finish(&self, mut replicas: Vec<Replica>, spec: &mut Spec) -> Result<()> {
+        meet(&mut replicas, |adam| &mut adam.average);
+        let Replica { adam, dispersion, .. } = replicas.swap_remove(0);
+        let parameters = adam.finish();
+        ensure!(
+            dispersion.is_finite() && parameters.as_flattened().iter().all(|x| x.is_finite()),
+            "training diverged; try a smaller `rate`"
+        );
+        self.layout.unpack(&parameters, &self.held, spec);
+        Ok(())
+    }
+}
+
+/// One copy of the model, on its way.
+struct Replica<'a> {
+    plan: &'a Plan<'a>,
+    /// Where it is unpacked for a projection.
+    spec: Spec,
+    adam: Adam<'a>,
+    noise: Noise,
+    random: Random,
+    step: usize,
     dispersion: f32,
 }
 
-impl Share<'_> {
-    fn accumulate(&mut self, parameters: &Buffer, examples: Examples, rows: &[u32], scale: f32) {
-        self.dispersion = 0.0;
-        for rows in rows.as_chunks::<CHUNK>().0 {
-            let labels = rows.map(|row| examples.labels[row as usize]);
-            let mut scores = self.pass.forward(parameters, rows);
-            self.dispersion += scale * examples.objective.differentiate(&mut scores, &labels);
-            self.pass.backward(parameters, scores.map(|pull| pull * scale), &mut self.gradient);
+impl Replica<'_> {
+    fn deck(&mut self, examples: Examples, rows: &[u32]) -> Deck {
+        Deck {
+            evidence: self.plan.settings.total_rows.unwrap_or(rows.len()) as f32,
+            rows: examples.objective.examples(rows, examples.labels, &mut self.random),
+            arity: examples.objective.arity(),
+            dealt: 0,
+            random: self.random.fork(),
         }
+    }
+
+    fn run(&mut self, examples: Examples, deck: &mut Deck, steps: usize) -> Result<()> {
+        if deck.rows.is_empty() {
+            return Ok(());
+        }
+        let Plan { layout, settings, held, projection, .. } = self.plan;
+        let mut pass = Pass::new(layout, examples.positions, &self.noise, self.random.fork());
+        let mut gradient = layout.zeros();
+        let mut batch = vec![0; settings.batch];
+        let scale = 1.0 / settings.batch as f32;
+
+        for step in self.step..self.step + steps {
+            if step % 64 == 0 && settings.progress.is_cancelled() {
+                return Err(Error::Interrupted);
+            }
+            deck.deal(&mut batch);
+            let (parameters, mut fresh) = (&self.adam.parameters, 0.0);
+            for rows in batch.as_chunks::<CHUNK>().0 {
+                let labels = rows.map(|row| examples.labels[row as usize]);
+                let mut scores = pass.forward(parameters, rows);
+                fresh += scale * examples.objective.differentiate(&mut scores, &labels);
+                pass.backward(parameters, scores.map(|pull| pull * scale), &mut gradient);
+            }
+            self.dispersion += (fresh - self.dispersion) * (1.0 / (step + 1) as f32).max(0.02);
+
+            let [first, last] = settings.rates;
+            let rate = first + (last - first) * step as f32 / settings.steps as f32;
+            let warmth = ((step + 1) as f32 / WARM_UP_STEPS).min(1.0);
+            self.adam.step(&mut gradient, rate * warmth, self.dispersion / deck.evidence);
+            if let Some(projection) = projection
+                && step % STEPS_PER_PROJECTION == 0
+            {
+                layout.unpack(&self.adam.parameters, held, &mut self.spec);
+                projection.apply(&mut self.spec);
+                self.adam.parameters = layout.pack(&self.spec);
+            }
+        }
+        self.step += steps;
+        Ok(())
     }
 }
 
 /// Deals out examples without replacement, and starts again when they run out.
 struct Deck {
     rows: Vec<u32>,
+    /// The number of rows that the penalties are weighed against.
+    evidence: f32,
     /// The rows in one example.
     arity: usize,
     dealt: usize,
@@ -61,135 +224,5 @@ impl Deck {
             }
             self.dealt = if self.dealt + 1 == count { 0 } else { self.dealt + 1 };
         }
-    }
-}
-
-/// Fits a model to some of the rows, starting from the values that it has.
-pub fn fit(spec: &mut Spec, examples: Examples, rows: &[u32], settings: &Settings) -> Result<()> {
-    let positions = &*examples.positions.for_model(spec);
-    let layout = Layout::new(spec, &positions.grids, examples.objective.units);
-    let mut fit = Fit::new(spec, &layout, &positions.grids, settings)?;
-    fit.run(Examples { positions, ..examples }, rows, settings.steps)?;
-    fit.finish()
-}
-
-/// Fits a model to more rows than are held at once, in `count` samples of equal length.
-///
-/// `draw` makes the sample of an index, on the grids that it is given.
-pub fn fit_in_parts(
-    spec: &mut Spec,
-    objective: Objective,
-    count: usize,
-    mut draw: impl FnMut(usize, Vec<Grid>) -> Result<Sample>,
-    settings: &Settings,
-) -> Result<()> {
-    let grids = Grid::all(spec);
-    let layout = Layout::new(spec, &grids, objective.units);
-    let mut fit = Fit::new(spec, &layout, &grids, settings)?;
-    for part in 0..count {
-        let sample = draw(part, grids.clone())?;
-        let steps = (settings.steps - fit.step) / (count - part);
-        fit.run(sample.examples(), &sample.all_rows(), steps)?;
-    }
-    fit.finish()
-}
-
-struct Fit<'a> {
-    spec: &'a mut Spec,
-    layout: &'a Layout,
-    settings: &'a Settings<'a>,
-    held: Vec<bool>,
-    adam: Adam<'a>,
-    projection: Option<Projection>,
-    noise: Noise,
-    random: Random,
-    step: usize,
-    dispersion: f32,
-}
-
-impl<'a> Fit<'a> {
-    fn new(
-        spec: &'a mut Spec,
-        layout: &'a Layout,
-        grids: &[Grid],
-        settings: &'a Settings,
-    ) -> Result<Self> {
-        let mut random = Random::new(settings.seed);
-        let mut held = vec![false; spec.calibrators.len()];
-        settings.held.iter().for_each(|&calibrator| held[calibrator] = true);
-        Ok(Self {
-            adam: Adam::new(layout, grids, settings, &held, layout.pack(spec)),
-            projection: (!spec.constraints.is_empty())
-                .then(|| Projection::new(spec))
-                .transpose()?,
-            noise: Noise::new(settings.smoothing.dropout, settings.smoothing.jitter, &mut random),
-            spec,
-            layout,
-            settings,
-            held,
-            random,
-            step: 0,
-            dispersion: 0.0,
-        })
-    }
-
-    fn run(&mut self, examples: Examples, rows: &[u32], steps: usize) -> Result<()> {
-        let Self { layout, settings, adam, random, .. } = self;
-        let row_count = settings.total_rows.unwrap_or(rows.len()) as f32;
-        let rows = examples.objective.examples(rows, examples.labels, random);
-        if rows.is_empty() {
-            return Ok(());
-        }
-        let mut deck =
-            Deck { rows, arity: examples.objective.arity(), dealt: 0, random: random.fork() };
-        let share_rows =
-            LEAST_SHARE.max(settings.batch.div_ceil(MOST_SHARES).next_multiple_of(CHUNK));
-        let share = |_| Share {
-            pass: Pass::new(layout, examples.positions, &self.noise, random.fork()),
-            gradient: layout.zeros(),
-            dispersion: 0.0,
-        };
-        let mut shares: Vec<Share> = (0..settings.batch.div_ceil(share_rows)).map(share).collect();
-        let mut batch = vec![0; settings.batch];
-        let scale = 1.0 / settings.batch as f32;
-
-        for step in self.step..self.step + steps {
-            if step % 64 == 0 && settings.progress.is_cancelled() {
-                return Err(Error::Interrupted);
-            }
-            deck.deal(&mut batch);
-            let parts = shares.par_iter_mut().zip(batch.par_chunks(share_rows));
-            parts.for_each(|(share, rows)| {
-                share.accumulate(&adam.parameters, examples, rows, scale)
-            });
-            let fresh: f32 = shares.iter().map(|share| share.dispersion).sum();
-            self.dispersion += (fresh - self.dispersion) * (1.0 / (step + 1) as f32).max(0.02);
-
-            let [first, last] = settings.rates;
-            let rate = first + (last - first) * step as f32 / settings.steps as f32;
-            let warmth = ((step + 1) as f32 / WARM_UP_STEPS).min(1.0);
-            let mut gradients: Vec<_> =
-                shares.iter_mut().map(|share| &mut *share.gradient).collect();
-            adam.step(&mut gradients, rate * warmth, self.dispersion / row_count);
-            if let Some(projection) = &self.projection
-                && step % STEPS_PER_PROJECTION == 0
-            {
-                layout.unpack(&adam.parameters, &self.held, self.spec);
-                projection.apply(self.spec);
-                adam.parameters = layout.pack(self.spec);
-            }
-        }
-        self.step += steps;
-        Ok(())
-    }
-
-    fn finish(self) -> Result<()> {
-        let parameters = self.adam.finish();
-        ensure!(
-            self.dispersion.is_finite() && parameters.as_flattened().iter().all(|x| x.is_finite()),
-            "training diverged; try a smaller `rate`"
-        );
-        self.layout.unpack(&parameters, &self.held, self.spec);
-        Ok(())
     }
 }

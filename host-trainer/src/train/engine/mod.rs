@@ -4,7 +4,6 @@
 //! of threads.
 
 mod adam;
-
 mod cube;
 mod fit;
 pub mod lanes;
@@ -52,8 +51,10 @@ pub struct Smoothing {
 #[derive(Clone, Copy)]
 pub struct Settings<'a> {
     pub steps: usize,
-    /// Rows per step; a multiple of [`CHUNK`].
+    /// Rows per step and replica; a multiple of [`CHUNK`].
     pub batch: usize,
+    /// The copies of the model that take steps side by side. More than one lets threads help.
+    pub replicas: usize,
     /// The step size after the warm-up, and at the end.
     pub rates: [f32; 2],
     pub smoothing: Smoothing,

@@ -7,6 +7,8 @@ use rayon::prelude::*;
 use crate::spec::{Calibrator, Feature, Spec};
 
 const ROWS_PER_TASK: usize = 1024;
+/// A replica's part of a table has no more. Sharing that would leave its thread waiting on another.
+const CELLS_PER_THREAD: usize = 1 << 18;
 
 /// The inputs that some calibrators of one feature share.
 ///
@@ -111,21 +113,25 @@ pub struct Positions {
 }
 
 impl Positions {
-    /// Places rows whose values come from `value(row, feature)`.
-    pub fn new(grids: Vec<Grid>, rows: usize, value: impl Fn(usize, usize) -> f32 + Sync) -> Self {
+    /// Places rows, given `fetch(feature, first_row, values)` to fill in some values of a feature.
+    pub fn new(
+        grids: Vec<Grid>,
+        rows: usize,
+        fetch: impl Fn(usize, usize, &mut [f32]) + Sync,
+    ) -> Self {
         let width = grids.len().max(1);
         let mut cells = vec![0.0; rows * width];
-        cells.par_chunks_mut(ROWS_PER_TASK * width).enumerate().for_each(|(task, cells)| {
-            for (column, grid) in grids.iter().enumerate() {
-                let cells = cells[column..].iter_mut().step_by(width);
-                for (cell, row) in cells.zip(task * ROWS_PER_TASK..) {
-                    *cell = value(row, grid.feature);
+        let tasks = cells.par_chunks_mut(ROWS_PER_TASK * width).enumerate();
+        tasks.with_min_len(CELLS_PER_THREAD.div_ceil(ROWS_PER_TASK * width)).for_each(
+            |(task, cells)| {
+                let mut values = vec![0.0; cells.len() / width];
+                for (column, grid) in grids.iter().enumerate() {
+                    fetch(grid.feature, task * ROWS_PER_TASK, &mut values);
+                    let cells = cells[column..].iter_mut().step_by(width);
+                    cells.zip(&values).for_each(|(cell, &value)| *cell = grid.position(value));
                 }
-            }
-            for row in cells.chunks_mut(width) {
-                row.iter_mut().zip(&grids).for_each(|(cell, grid)| *cell = grid.position(*cell));
-            }
-        });
+            },
+        );
         Self { grids, cells }
     }
 

@@ -51,8 +51,9 @@ fn rows(random: &mut Random) -> Vec<[f64; 3]> {
 
 fn check_scores_and_gradient(spec: &Spec, random: &mut Random) {
     let rows = rows(random);
-    let positions =
-        Positions::new(Grid::all(spec), CHUNK, |row, feature| rows[row][feature] as f32);
+    let positions = Positions::new(Grid::all(spec), CHUNK, |feature, first, values| {
+        values.iter_mut().zip(&rows[first..]).for_each(|(value, row)| *value = row[feature] as f32);
+    });
     let layout = Layout::new(spec, &positions.grids, UNITS);
     let (parameters, noise) = (layout.pack(spec), Noise::none());
     let mut pass = Pass::new(&layout, &positions, &noise, Random::new(0));
