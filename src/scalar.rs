@@ -71,7 +71,7 @@ fn calibrate<W: Word>(
 }
 
 #[inline(never)]
-pub(crate) fn sum_terms<W: Word>(tables: &Tables, calibrated: &[W]) -> i32 {
+fn sum_terms<W: Word>(tables: &Tables, calibrated: &[W]) -> i32 {
     Blocks(tables.blocks, W::PRECISION).fold(tables.bias, |sum, block| {
         sum.wrapping_add(sum_block(&block, tables.interpolation, calibrated))
     })

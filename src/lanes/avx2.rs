@@ -4,7 +4,7 @@ use core::arch::x86_64::*;
 
 use bytemuck::must_cast as cast;
 
-use super::isa::{binary_intrinsics, entry_points, intrinsics};
+use super::isa::{Windows, binary_intrinsics, entry_points, intrinsics, permute_each};
 use super::{Isa, Word};
 
 cpufeatures::new!(cpu, "avx2", "bmi1", "bmi2", "popcnt");
@@ -16,14 +16,38 @@ impl Avx2 {
     pub fn detect() -> Option<Self> {
         cpu::get().then_some(Self(()))
     }
+
+    #[inline(always)]
+    fn byte_planes(self, window: <Self as Isa>::Window, is_arranged: bool) -> Register {
+        cast(if is_arranged { window } else { self.arrange::<i16>(window) })
+    }
+
+    /// Detecting AVX-512 checks all of these features too.
+    #[cfg(not(feature = "avx2-only"))]
+    #[inline(always)]
+    pub(super) fn within(_: super::avx512::Avx512) -> Self {
+        Self(())
+    }
 }
 
 type Register = __m256i;
+
+/// Swaps the second and third quarters of a register.
+const SWAP_MIDDLE: i32 = 0b11_01_10_00;
+/// Puts the low bytes of eight words before their high bytes, and the reverse.
+const PART_BYTES: [u8; 16] = [0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15];
+const JOIN_BYTES: [u8; 16] = [0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15];
 
 impl Isa for Avx2 {
     type Register = Register;
     type Window = [[u8; 16]; 2];
     const MAX_WINDOWS: usize = 8;
+    type Narrow = Self;
+
+    #[inline(always)]
+    fn narrower(self) -> Self {
+        self
+    }
 
     entry_points!(Avx2, "avx2,bmi1,bmi2,popcnt");
 
@@ -33,6 +57,7 @@ impl Isa for Avx2 {
         mul => _mm256_mullo_epi16 | _mm256_mullo_epi32;
         min => _mm256_min_epi16 | _mm256_min_epi32;
         max => _mm256_max_epi16 | _mm256_max_epi32;
+        bitand => _mm256_and_si256 | _mm256_and_si256;
         add_exact => _mm256_add_epi32 | _mm256_add_epi64;
         add_floats => _mm256_add_ps;
         sub_floats => _mm256_sub_ps;
@@ -87,7 +112,17 @@ impl Isa for Avx2 {
         fn narrow([low, high]: [Register; 2]) -> Register {
             let word = _mm256_set1_epi32(0xFFFF);
             let packed = _mm256_packus_epi32(_mm256_and_si256(low, word), _mm256_and_si256(high, word));
-            _mm256_permute4x64_epi64::<0b11_01_10_00>(packed)
+            _mm256_permute4x64_epi64::<SWAP_MIDDLE>(packed)
+        }
+        fn add_pairs(a: Register) -> Register {
+            _mm256_madd_epi16(a, _mm256_set1_epi16(1))
+        }
+        fn zip(a: Register, b: Register) -> [Register; 2] {
+            [_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b)]
+        }
+        fn cube_fraction<W>(position: Register) -> Option<Register> {
+            let once = _mm256_sub_epi16(_mm256_setzero_si256(), position);
+            (W::BYTES == 2).then_some(_mm256_subs_epi16(once, position))
         }
         fn sum(a: Register) -> i32 {
             let four = _mm_add_epi32(_mm256_castsi256_si128(a), _mm256_extracti128_si256::<1>(a));
@@ -107,6 +142,14 @@ impl Isa for Avx2 {
                 _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(cast(window[0])), in_low),
                 _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(cast(window[1])), in_high),
             )
+        }
+        fn arrange<W>(window: Self::Window) -> Self::Window {
+            if W::BYTES == 4 {
+                return window;
+            }
+            // The low bytes of all 16 words, then their high bytes.
+            let parted = _mm256_shuffle_epi8(cast(window), cast([PART_BYTES; 2]));
+            cast(_mm256_permute4x64_epi64::<SWAP_MIDDLE>(parted))
         }
         fn clamp_floats(a: Register) -> Register {
             // `max` returns its second operand for NaN.
@@ -128,6 +171,43 @@ impl Isa for Avx2 {
         }
         fn convert_to_floats(a: Register) -> Register {
             cast(_mm256_cvtepi32_ps(a))
+        }
+    }
+
+    /// With the indices in both halves of a register, one shuffle finds both bytes of 16 words.
+    #[inline(always)]
+    fn look_up<W: Word, const N: usize>(
+        self,
+        table: Windows<Self>,
+        mut indices: [Register; N],
+        used: usize,
+    ) -> [Register; N] {
+        if W::BYTES == 4 {
+            return permute_each::<Self, W, N>(self, table, indices, used);
+        }
+        // SAFETY: `self` proves that the CPU has these instructions.
+        unsafe {
+            let (mut found, first) = (indices, self.byte_planes(*table.first, table.is_arranged));
+            for (found, index) in found.iter_mut().zip(&mut indices).take(used) {
+                *index =
+                    _mm256_permute4x64_epi64::<SWAP_MIDDLE>(_mm256_packs_epi16(*index, *index));
+                *found = _mm256_shuffle_epi8(first, *index);
+            }
+            let mut start = _mm256_setzero_si256();
+            for &window in table.later {
+                let window = self.byte_planes(window, table.is_arranged);
+                start = _mm256_add_epi8(start, _mm256_set1_epi8(16));
+                for (found, index) in found.iter_mut().zip(indices).take(used) {
+                    // Negative for the lanes that earlier windows have served.
+                    let index = _mm256_sub_epi8(index, start);
+                    *found = _mm256_blendv_epi8(_mm256_shuffle_epi8(window, index), *found, index);
+                }
+            }
+            for found in found.iter_mut().take(used) {
+                let parted = _mm256_permute4x64_epi64::<SWAP_MIDDLE>(*found);
+                *found = _mm256_shuffle_epi8(parted, cast([JOIN_BYTES; 2]));
+            }
+            found
         }
     }
 

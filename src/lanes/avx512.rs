@@ -4,10 +4,11 @@ use core::arch::x86_64::*;
 
 use bytemuck::must_cast as cast;
 
+use super::avx2::Avx2;
 use super::isa::{binary_intrinsics, entry_points, intrinsics};
 use super::{Isa, Word};
 
-cpufeatures::new!(cpu, "avx512f", "avx512bw", "avx512vl", "bmi1", "bmi2", "popcnt");
+cpufeatures::new!(cpu, "avx2", "avx512f", "avx512bw", "avx512vl", "bmi1", "bmi2", "popcnt");
 
 #[derive(Clone, Copy)]
 pub(crate) struct Avx512(());
@@ -24,6 +25,12 @@ impl Isa for Avx512 {
     type Register = Register;
     type Window = [[u8; 64]; 2];
     const MAX_WINDOWS: usize = 12;
+    type Narrow = Avx2;
+
+    #[inline(always)]
+    fn narrower(self) -> Avx2 {
+        Avx2::within(self)
+    }
 
     entry_points!(Avx512, "avx512f,avx512bw,avx512vl,bmi1,bmi2,popcnt");
 
@@ -33,6 +40,7 @@ impl Isa for Avx512 {
         mul => _mm512_mullo_epi16 | _mm512_mullo_epi32;
         min => _mm512_min_epi16 | _mm512_min_epi32;
         max => _mm512_max_epi16 | _mm512_max_epi32;
+        bitand => _mm512_and_si512 | _mm512_and_si512;
         add_exact => _mm512_add_epi32 | _mm512_add_epi64;
         add_floats => _mm512_add_ps;
         sub_floats => _mm512_sub_ps;
@@ -97,6 +105,16 @@ impl Isa for Avx512 {
         fn narrow([low, high]: [Register; 2]) -> Register {
             let low = _mm512_castsi256_si512(_mm512_cvtepi32_epi16(low));
             _mm512_inserti64x4::<1>(low, _mm512_cvtepi32_epi16(high))
+        }
+        fn add_pairs(a: Register) -> Register {
+            _mm512_madd_epi16(a, _mm512_set1_epi16(1))
+        }
+        fn zip(a: Register, b: Register) -> [Register; 2] {
+            [_mm512_unpacklo_epi32(a, b), _mm512_unpackhi_epi32(a, b)]
+        }
+        fn cube_fraction<W>(position: Register) -> Option<Register> {
+            let once = _mm512_sub_epi16(_mm512_setzero_si512(), position);
+            (W::BYTES == 2).then_some(_mm512_subs_epi16(once, position))
         }
         fn sum(a: Register) -> i32 {
             _mm512_reduce_add_epi32(a)

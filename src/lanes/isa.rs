@@ -9,6 +9,7 @@ pub(crate) trait Subject {
     type Borrowing<'a>;
     /// What else its kernels take, beside scratch space.
     type Argument: ?Sized;
+    type Output: Default;
 }
 
 /// Code that [`Isa::compile`] makes a plain function of.
@@ -21,20 +22,24 @@ pub(crate) trait Kernel {
         subject: &<Self::On as Subject>::Borrowing<'_>,
         argument: &<Self::On as Subject>::Argument,
         scratch: &mut [u8],
-    ) -> Option<i32>;
+    ) -> Option<<Self::On as Subject>::Output>;
 }
 
-/// A [`Kernel`] for one instruction set. It gives 0 for `None`.
-pub(crate) type Compiled<S> =
-    fn(&<S as Subject>::Borrowing<'_>, &<S as Subject>::Argument, &mut [u8]) -> i32;
+/// A [`Kernel`] for one instruction set. It gives the default for `None`.
+pub(crate) type Compiled<S> = fn(
+    &<S as Subject>::Borrowing<'_>,
+    &<S as Subject>::Argument,
+    &mut [u8],
+) -> <S as Subject>::Output;
 
 macro_rules! subject {
-    ($name:ident = $type:ident, $argument:ty) => {
+    ($name:ident = $type:ident, $argument:ty => $output:ty) => {
         pub(super) struct $name;
 
         impl $crate::lanes::Subject for $name {
             type Borrowing<'a> = $type<'a>;
             type Argument = $argument;
+            type Output = $output;
         }
     };
 }
@@ -50,6 +55,11 @@ pub(crate) trait Isa: Copy {
     type Window: Pod;
     /// Past this many windows, a gather beats permuting each.
     const MAX_WINDOWS: usize;
+    /// A set with narrower registers that the CPU then also has, or else this one. Where they are
+    /// wide enough, their compares are quicker and their loads cross fewer cache lines.
+    type Narrow: Isa;
+
+    fn narrower(self) -> Self::Narrow;
 
     /// Runs `job`, which must be `#[inline(always)]`, in a function compiled for this set.
     fn run<R>(self, job: impl FnOnce() -> R) -> R;
@@ -65,6 +75,7 @@ pub(crate) trait Isa: Copy {
     fn mul<W: Word>(self, a: Self::Register, b: Self::Register) -> Self::Register;
     fn min<W: Word>(self, a: Self::Register, b: Self::Register) -> Self::Register;
     fn max<W: Word>(self, a: Self::Register, b: Self::Register) -> Self::Register;
+    fn bitand<W: Word>(self, a: Self::Register, b: Self::Register) -> Self::Register;
     /// Of `[a, b, then, otherwise]`.
     fn if_greater<W: Word>(self, operands: [Self::Register; 4]) -> Self::Register;
 
@@ -79,6 +90,10 @@ pub(crate) trait Isa: Copy {
     fn widen(self, a: Self::Register) -> [Self::Register; 2];
     /// Truncates 32-bit lanes, in order.
     fn narrow(self, halves: [Self::Register; 2]) -> Self::Register;
+    /// Adds each two neighbouring 16-bit lanes into one of 32 bits.
+    fn add_pairs(self, a: Self::Register) -> Self::Register;
+    /// In each group of four 32-bit lanes, interleaves the first two of `a` and `b`, then the last.
+    fn zip(self, a: Self::Register, b: Self::Register) -> [Self::Register; 2];
     /// The wrapping sum of 32-bit lanes.
     fn sum(self, a: Self::Register) -> i32;
     /// For each lane, the word of `window` at its index modulo the window's length.
@@ -100,6 +115,29 @@ pub(crate) trait Isa: Copy {
     fn truncate_floats(self, a: Self::Register) -> Self::Register;
     fn convert_to_floats(self, a: Self::Register) -> Self::Register;
 
+    /// [`Lanes::cube_fraction`](super::Lanes::cube_fraction), if the set has a shorter way.
+    #[inline(always)]
+    fn cube_fraction<W: Word>(self, _position: Self::Register) -> Option<Self::Register> {
+        None
+    }
+
+    /// What [`look_up`](Self::look_up) would do to a window before every use.
+    #[inline(always)]
+    fn arrange<W: Word>(self, window: Self::Window) -> Self::Window {
+        window
+    }
+
+    /// For the first `used` registers, the word of a table at each lane's index.
+    #[inline(always)]
+    fn look_up<W: Word, const N: usize>(
+        self,
+        table: Windows<Self>,
+        indices: [Self::Register; N],
+        used: usize,
+    ) -> [Self::Register; N] {
+        permute_each::<Self, W, N>(self, table, indices, used)
+    }
+
     /// The four bytes at each 32-bit lane's offset; anything where they are not all in `bytes`.
     #[inline(always)]
     fn gather(self, bytes: &[u8], mut offsets: Self::Register) -> Self::Register {
@@ -118,6 +156,37 @@ pub(crate) trait Isa: Copy {
         lanes.iter_mut().zip(floats).for_each(|(lane, float)| *lane = float.to_le_bytes());
         register
     }
+}
+
+/// The windows of a table.
+pub(crate) struct Windows<'a, I: Isa> {
+    pub first: &'a I::Window,
+    pub later: &'a [I::Window],
+    /// Whether they have been through [`Isa::arrange`].
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
+    pub is_arranged: bool,
+}
+
+/// [`Isa::look_up`], by permuting each window in turn.
+#[inline(always)]
+pub(super) fn permute_each<I: Isa, W: Word, const N: usize>(
+    isa: I,
+    table: Windows<I>,
+    indices: [I::Register; N],
+    used: usize,
+) -> [I::Register; N] {
+    let mut found = indices;
+    for index in found.iter_mut().take(used) {
+        *index = isa.permute::<W>(table.first, *index);
+    }
+    let mut passed = isa.splat::<W>(-1);
+    for window in table.later {
+        passed = isa.add::<W>(passed, isa.splat::<W>((size_of_val(window) / W::BYTES) as i32));
+        for (found, index) in found.iter_mut().zip(indices).take(used) {
+            *found = isa.if_greater::<W>([index, passed, isa.permute::<W>(window, index), *found]);
+        }
+    }
+    found
 }
 
 /// For sets that permute bytes: the place in a window of each byte of each lane's word.
@@ -188,8 +257,8 @@ macro_rules! entry_points {
                 subject: &<K::On as super::Subject>::Borrowing<'_>,
                 argument: &<K::On as super::Subject>::Argument,
                 scratch: &mut [u8],
-            ) -> i32 {
-                K::run($isa(()), subject, argument, scratch).unwrap_or(0)
+            ) -> <K::On as super::Subject>::Output {
+                K::run($isa(()), subject, argument, scratch).unwrap_or_default()
             }
             #[target_feature(enable = $features)]
             fn compiled<K: super::Kernel>() -> super::Compiled<K::On> {

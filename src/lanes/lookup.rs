@@ -2,52 +2,28 @@
 
 use core::marker::PhantomData;
 
+use super::isa::Windows;
 use super::{Isa, Lanes, Vector, Word};
 
-/// A table of words, prepared for look-ups.
+/// A table of words that is looked up where it lies.
+pub(crate) type Lookup<'a, I, W> = Table<'a, I, W, false>;
+
 #[derive(Clone, Copy)]
-pub(crate) struct Lookup<'a, I: Isa, W> {
-    bytes: &'a [u8],
-    /// How many windows hold the table, or 0 if it is gathered from.
-    windows: usize,
-    stride: usize,
-    lanes: PhantomData<(I, W)>,
+pub(crate) struct Table<'a, I: Isa, W, const ARRANGED: bool> {
+    /// Empty if the table is gathered from.
+    pub(super) windows: &'a [I::Window],
+    pub(super) bytes: &'a [u8],
+    pub(super) stride: usize,
+    pub(super) word: PhantomData<W>,
 }
 
 impl<'a, I: Isa, W: Word> Lookup<'a, I, W> {
-    const WINDOW: usize = size_of::<I::Window>() / W::BYTES;
-    /// The most entries that are permuted.
-    const NEAR: usize = I::MAX_WINDOWS * Self::WINDOW;
-
     /// The first `entries` words of `bytes`.
     #[inline(always)]
     pub fn new(bytes: &'a [u8], entries: usize) -> Self {
-        let windows = entries.wrapping_sub(1) / Self::WINDOW + 1;
-        let windows = if windows <= I::MAX_WINDOWS { windows } else { 0 };
-        Self { bytes, windows, stride: 1, lanes: PhantomData }
-    }
-
-    /// `entries` words of `bytes` that lie `stride` apart. If few, they are copied into `buffer`,
-    /// which pays when many vectors are looked up.
-    #[inline(always)]
-    pub fn column(
-        isa: I,
-        bytes: &'a [u8],
-        entries: usize,
-        stride: usize,
-        buffer: &'a mut [u8],
-    ) -> Option<Self> {
-        if stride == 1 || entries > Self::NEAR {
-            return Some(Self { stride, ..Self::new(bytes, entries) });
-        }
-        let (lanes, mut first) = (Vector::<I, W>::LANES, 0);
-        while first < entries {
-            let rest = bytes.get(first * stride * W::BYTES..)?;
-            Self::load_strided(isa, rest, lanes.min(entries - first), stride)
-                .store(buffer.get_mut(first * W::BYTES..)?)?;
-            first += lanes;
-        }
-        Some(Self::new(buffer, entries))
+        let near = bytes.get(..Self::windows_for(entries) * size_of::<I::Window>());
+        let windows = near.and_then(|near| bytemuck::try_cast_slice(near).ok()).unwrap_or_default();
+        Self { windows, bytes, stride: 1, word: PhantomData }
     }
 
     /// A vector whose first `lanes` lanes are the words of `bytes` that lie `stride` apart.
@@ -60,11 +36,14 @@ impl<'a, I: Isa, W: Word> Lookup<'a, I, W> {
             None => lane.gather(bytes, stride, 0, lanes),
         }
     }
+}
 
-    /// Whether the table is small enough to permute.
+impl<I: Isa, W: Word, const ARRANGED: bool> Table<'_, I, W, ARRANGED> {
+    /// How many windows hold so many entries, or 0 if they are better gathered.
     #[inline(always)]
-    pub fn is_near(&self) -> bool {
-        self.windows > 0
+    pub(super) fn windows_for(entries: usize) -> usize {
+        let windows = entries.wrapping_sub(1) / (size_of::<I::Window>() / W::BYTES) + 1;
+        if windows <= I::MAX_WINDOWS { windows } else { 0 }
     }
 
     /// The entry at each lane's index; anything where that is out of range.
@@ -90,32 +69,19 @@ impl<'a, I: Isa, W: Word> Lookup<'a, I, W> {
         indices
     }
 
-    /// `None` for a large table, or one whose last window is cut short.
     #[inline(always)]
     fn permute<const N: usize>(
         &self,
         indices: [Vector<I, W>; N],
         used: usize,
     ) -> Option<[Vector<I, W>; N]> {
-        let bytes = self.bytes.get(..self.windows * size_of::<I::Window>())?;
-        let (first, mut rest) =
-            bytemuck::try_cast_slice::<_, I::Window>(bytes).ok()?.split_first()?;
-        let mut found = indices;
-        for index in found.iter_mut().take(used) {
-            index.register = index.isa.permute::<W>(first, index.register);
+        let (&Vector { isa, register, .. }, (first, later)) =
+            (indices.first()?, self.windows.split_first()?);
+        let mut registers = [register; N];
+        for (register, index) in registers.iter_mut().zip(indices) {
+            *register = index.register;
         }
-        let mut passed = indices.first()?.splat(-1);
-        while let Some((window, later)) = rest.split_first() {
-            passed = passed + passed.splat(Self::WINDOW as i32);
-            for (found, index) in found.iter_mut().zip(indices).take(used) {
-                *found = index.if_greater(
-                    passed,
-                    index.with(index.isa.permute::<W>(window, index.register)),
-                    *found,
-                );
-            }
-            rest = later;
-        }
-        Some(found)
+        let table = Windows { first, later, is_arranged: ARRANGED };
+        Some(Vector::each(isa, isa.look_up::<W, N>(table, registers, used)))
     }
 }

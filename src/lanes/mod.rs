@@ -12,6 +12,8 @@ pub(crate) mod avx2;
 #[cfg(all(simd, target_arch = "x86_64", not(feature = "avx2-only")))]
 pub(crate) mod avx512;
 #[cfg(simd)]
+mod column;
+#[cfg(simd)]
 mod isa;
 #[cfg(simd)]
 mod lookup;
@@ -30,10 +32,11 @@ pub(crate) use face::Face;
 pub(crate) use scalar::{Scalar, Word};
 #[cfg(simd)]
 pub(crate) use {
+    column::Column,
     isa::{Compiled, Isa, Kernel, Subject, subject},
     lookup::Lookup,
     matrix::Matrix,
-    vector::{Floats, Vector, truncate_fraction},
+    vector::{Floats, Vector},
 };
 
 /// Signed words, side by side. Arithmetic wraps, and `>>` keeps the sign.
@@ -61,6 +64,13 @@ pub(crate) trait Lanes:
     fn round(self, exact: Self::Exact) -> Self;
     /// `round(self.mul_exact(fraction))`, where `self` is a difference of two values.
     fn mul_round(self, fraction: Self) -> Self;
+
+    /// The negated fraction of a position on an axis of two vertices, if there is a shorter way to
+    /// it than [`cube_fraction`](crate::lattice::cube_fraction)'s.
+    #[inline(always)]
+    fn cube_fraction(self) -> Option<Self> {
+        None
+    }
 }
 
 /// 32-bit lanes that can end as floats.
@@ -74,14 +84,6 @@ pub(crate) trait IntoFloats: Lanes<Word = i32> {
     fn to_floats(self) -> Self::Floats;
     /// The floats with these bits.
     fn as_floats(self) -> Self::Floats;
-}
-
-/// Marks a path that is seldom taken, so that checking for it is a branch and not a select.
-#[cfg(simd)]
-#[cold]
-#[inline(always)]
-pub(crate) fn rarely<T>(value: T) -> T {
-    value
 }
 
 /// The point a fraction of the way from `low` to `high`, correctly rounded.

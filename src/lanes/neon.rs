@@ -23,6 +23,12 @@ impl Isa for Neon {
     type Register = Register;
     type Window = [u8; 64];
     const MAX_WINDOWS: usize = 4;
+    type Narrow = Self;
+
+    #[inline(always)]
+    fn narrower(self) -> Self {
+        self
+    }
 
     entry_points!(Neon, "neon");
 
@@ -32,6 +38,7 @@ impl Isa for Neon {
         mul => vmulq_s16 | vmulq_s32;
         min => vminq_s16 | vminq_s32;
         max => vmaxq_s16 | vmaxq_s32;
+        bitand => vandq_s16 | vandq_s32;
         add_exact => vaddq_s32 | vaddq_s64;
         mul_round => vqrdmulhq_s16 | vqrdmulhq_s32;
         add_floats => vaddq_f32;
@@ -75,6 +82,12 @@ impl Isa for Neon {
         }
         fn narrow([low, high]: [Register; 2]) -> Register {
             cast(vuzp1q_s16(cast(low), cast(high)))
+        }
+        fn add_pairs(a: Register) -> Register {
+            vpaddlq_s16(cast(a))
+        }
+        fn zip(a: Register, b: Register) -> [Register; 2] {
+            [vzip1q_s32(a, b), vzip2q_s32(a, b)]
         }
         fn sum(a: Register) -> i32 {
             vaddvq_s32(a)

@@ -1,11 +1,11 @@
 //! Typed, safe vectors over any [`Isa`].
 
 use core::marker::PhantomData;
-use core::ops::{Add, Div, Mul, Shl, Shr, Sub};
+use core::ops::{Add, BitAnd, Div, Mul, Shl, Shr, Sub};
 
 use bytemuck::Zeroable;
 
-use super::{IntoFloats, Isa, Lanes, Word};
+use super::{IntoFloats, Isa, Lanes, Scalar, Word};
 
 /// A register of words.
 #[derive(Clone, Copy)]
@@ -93,6 +93,37 @@ impl<I: Isa, W: Word> Vector<I, W> {
         self.with(self.isa.permute::<W>(&window, index.register))
     }
 
+    /// The same bits as another word. The first lane of a narrower word keeps its value if it fits.
+    #[inline(always)]
+    pub fn cast<V: Word>(self) -> Vector<I, V> {
+        Vector::new(self.isa, self.register)
+    }
+
+    #[inline(always)]
+    pub fn first_lane(self) -> i32 {
+        Scalar::<W>::read(bytemuck::bytes_of(&self.register), 0).0
+    }
+
+    /// The wrapping sum, at 32 bits, of `count` values, given a vector of them from each `first` on.
+    #[inline(always)]
+    pub fn sum(isa: I, count: usize, values: impl Fn(usize) -> Option<Self>) -> Option<i32> {
+        let (mut sums, mut first) = (Vector::<I, i32>::filled(isa, 0), 0);
+        loop {
+            let value = values(first)?;
+            let left = value.splat((count - first) as i32);
+            let kept = left.if_greater(Self::lane_numbers(isa), value, value.splat(0)).register;
+            sums = sums + sums.with(if W::BYTES == 2 { isa.add_pairs(kept) } else { kept });
+            first += Self::LANES;
+            if first >= count {
+                break;
+            }
+        }
+        Some(match Vector::<_, W>::load(isa.narrower(), bytemuck::bytes_of(&sums.register)) {
+            Some(half) if count <= Vector::<I::Narrow, W>::LANES => half.isa.sum(half.register),
+            _ => isa.sum(sums.register),
+        })
+    }
+
     /// The lanes at 32 bits. Only the first [`PARTS`](Self::PARTS) count.
     #[inline(always)]
     pub fn to_parts(self) -> [Vector<I, i32>; 2] {
@@ -130,6 +161,23 @@ impl<I: Isa, W: Word> Vector<I, W> {
 }
 
 impl<I: Isa> Floats<I> {
+    /// Four neighbouring columns of as many rows as there are lanes, given each four rows in turn.
+    #[inline(always)]
+    pub fn transpose(
+        isa: I,
+        four_rows: impl Fn(usize) -> Option<[[u8; 16]; 4]>,
+    ) -> Option<[I::Register; 4]> {
+        let mut rows = [I::Register::zeroed(); 4];
+        for group in 0..Vector::<I, i32>::LANES / 4 {
+            for (register, row) in rows.iter_mut().zip(four_rows(4 * group)?) {
+                *bytemuck::bytes_of_mut(register).as_chunks_mut().0.get_mut(group)? = row;
+            }
+        }
+        let ([a, b], [c, d]) = (isa.zip(rows[0], rows[2]), isa.zip(rows[1], rows[3]));
+        let ([first, second], [third, fourth]) = (isa.zip(a, c), isa.zip(b, d));
+        Some([first, second, third, fourth])
+    }
+
     #[inline(always)]
     pub fn splat(self, value: f32) -> Self {
         Self(self.0.splat(value.to_bits() as i32))
@@ -179,15 +227,6 @@ impl<I: Isa> Floats<I> {
     }
 }
 
-/// The negated fraction for `part` of a segment, clamped as by [`Floats::clamp_to_unit`].
-#[inline(always)]
-pub(crate) fn truncate_fraction<W: Word>(part: f32) -> i32 {
-    let part = if part > 0.0 { part } else { 0.0 };
-    let part = if part < 1.0 { part } else { 1.0 };
-    // SAFETY: the product lies in `-2^31..=0`. A saturating cast would check that again.
-    unsafe { (part * -((1u32 << W::FRACTION_BITS) as f32)).to_int_unchecked() }
-}
-
 macro_rules! operators {
     (words: $($operator:ident<$other:ty> $name:ident $(.$field:ident)?),*) => {$(
         impl<I: Isa, W: Word> $operator<$other> for Vector<I, W> {
@@ -212,7 +251,7 @@ macro_rules! operators {
 }
 
 operators!(words: Add<Self> add.register, Sub<Self> sub.register, Mul<Self> mul.register);
-operators!(words: Shl<u32> shl, Shr<u32> shr);
+operators!(words: BitAnd<Self> bitand.register, Shl<u32> shl, Shr<u32> shr);
 operators!(floats: Add add add_floats, Sub sub sub_floats, Mul mul mul_floats, Div div div_floats);
 
 impl<I: Isa, W: Word> Lanes for Vector<I, W> {
@@ -255,6 +294,10 @@ impl<I: Isa, W: Word> Lanes for Vector<I, W> {
     #[inline(always)]
     fn mul_round(self, fraction: Self) -> Self {
         self.with(self.isa.mul_round::<W>(self.register, fraction.register))
+    }
+    #[inline(always)]
+    fn cube_fraction(self) -> Option<Self> {
+        Some(self.with(self.isa.cube_fraction::<W>(self.register)?))
     }
 }
 

@@ -21,6 +21,12 @@ impl Isa for Simd128 {
     type Register = v128;
     type Window = [u8; 16];
     const MAX_WINDOWS: usize = 6;
+    type Narrow = Self;
+
+    #[inline(always)]
+    fn narrower(self) -> Self {
+        self
+    }
 
     entry_points!(Simd128, "simd128");
 
@@ -30,6 +36,7 @@ impl Isa for Simd128 {
         mul => i16x8_mul | i32x4_mul;
         min => i16x8_min | i32x4_min;
         max => i16x8_max | i32x4_max;
+        bitand => v128_and | v128_and;
         add_exact => i32x4_add | i64x2_add;
         add_floats => f32x4_add;
         sub_floats => f32x4_sub;
@@ -75,6 +82,12 @@ impl Isa for Simd128 {
         }
         fn narrow([low, high]: [v128; 2]) -> v128 {
             i16x8_shuffle::<0, 2, 4, 6, 8, 10, 12, 14>(low, high)
+        }
+        fn add_pairs(a: v128) -> v128 {
+            i32x4_extadd_pairwise_i16x8(a)
+        }
+        fn zip(a: v128, b: v128) -> [v128; 2] {
+            [i32x4_shuffle::<0, 4, 1, 5>(a, b), i32x4_shuffle::<2, 6, 3, 7>(a, b)]
         }
         fn sum(a: v128) -> i32 {
             cast::<_, [i32; 4]>(a).into_iter().fold(0, i32::wrapping_add)

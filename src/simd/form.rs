@@ -13,6 +13,7 @@ impl<const SIMPLEX: bool, const CUBE: bool, const RANK: usize> Form for Known<SI
     const SIMPLEX: bool = cfg!(feature = "simplex") && SIMPLEX;
     const CUBE: bool = CUBE;
     const RANK: Option<usize> = if RANK == ANY_RANK { None } else { Some(RANK) };
+    const SORTS_IN_REGISTERS: bool = true;
 }
 
 /// Something to do with the form of a block.
@@ -37,7 +38,7 @@ pub(super) trait WithForm: Sized {
         forms! {
             false true [0 2 3 4 5 6],
             false false [2 3 4],
-            true true [2 3 4 5 6 8],
+            true true [2 3 4 5 6 7 8],
             true false [2 3 4],
         }
     }

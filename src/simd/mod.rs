@@ -8,11 +8,12 @@ mod batch;
 mod form;
 mod place;
 mod row;
+mod wide;
 
 use bytemuck::{Pod, Zeroable};
 
 use crate::Backend;
-use crate::format::{Block, Blocks, Interpolation, Precision};
+use crate::format::Precision;
 use crate::lanes::Isa;
 use crate::model::Tables;
 
@@ -20,6 +21,7 @@ use crate::model::Tables;
 #[derive(Clone, Copy)]
 pub(crate) struct Kernels<'a> {
     row: row::Plan<'a>,
+    batch: batch::Plan,
     lanes: Found,
 }
 
@@ -37,7 +39,7 @@ macro_rules! back_ends {
                     Backend::Scalar => Some(Self::SCALAR),
                     $(#[$condition] Backend::$name => {
                         let isa = crate::lanes::$module::$name::detect()?;
-                        Some(Self { row: plan(isa, tables), lanes: Found::$name(isa) })
+                        Some(Self::plan(isa, Found::$name(isa), tables))
                     })*
                     _ => None,
                 }
@@ -54,7 +56,7 @@ macro_rules! back_ends {
             pub fn score_batch(&self, tables: &Tables, rows: &[f32], scores: &mut [f32]) -> usize {
                 match self.lanes {
                     Found::Scalar => 0,
-                    $(#[$condition] Found::$name(isa) => score_batch(isa, tables, rows, scores),)*
+                    $(#[$condition] Found::$name(isa) => self.score_with(isa, tables, rows, scores),)*
                 }
             }
         }
@@ -69,7 +71,8 @@ back_ends! {
 }
 
 impl<'a> Kernels<'a> {
-    const SCALAR: Self = Self { row: row::Plan::Scalar, lanes: Found::Scalar };
+    const SCALAR: Self =
+        Self { row: row::Plan::Scalar, batch: batch::Plan::NEVER, lanes: Found::Scalar };
 
     pub fn fastest(tables: &Tables<'a>) -> Self {
         Backend::ALL
@@ -82,39 +85,37 @@ impl<'a> Kernels<'a> {
     pub fn raw_units(&self, tables: &Tables, row: &[f32]) -> i32 {
         self.row.raw_units(tables, row)
     }
-}
 
-fn plan<'a, I: Isa>(isa: I, tables: &Tables<'a>) -> row::Plan<'a> {
-    match tables.precision {
-        Precision::Bits16 if cfg!(feature = "precision-16") => {
-            row::Plan::new::<I, i16>(isa, tables)
-        }
-        Precision::Bits32 if cfg!(feature = "precision-32") => {
-            row::Plan::new::<I, i32>(isa, tables)
-        }
-        _ => row::Plan::Scalar,
+    fn plan<I: Isa>(isa: I, lanes: Found, tables: &Tables<'a>) -> Self {
+        let (row, batch) = match tables.precision {
+            Precision::Bits16 if cfg!(feature = "precision-16") => {
+                (row::Plan::new::<I, i16>(isa, tables), batch::Plan::new::<I, i16>(tables))
+            }
+            Precision::Bits32 if cfg!(feature = "precision-32") => {
+                (row::Plan::new::<I, i32>(isa, tables), batch::Plan::new::<I, i32>(tables))
+            }
+            _ => return Self::SCALAR,
+        };
+        Self { row, batch, lanes }
     }
-}
 
-fn score_batch<I: Isa>(isa: I, tables: &Tables, rows: &[f32], scores: &mut [f32]) -> usize {
-    match tables.precision {
-        Precision::Bits16 if cfg!(feature = "precision-16") => {
-            batch::score::<I, i16>(isa, tables, rows, scores)
+    fn score_with<I: Isa>(
+        &self,
+        isa: I,
+        tables: &Tables,
+        rows: &[f32],
+        scores: &mut [f32],
+    ) -> usize {
+        match tables.precision {
+            Precision::Bits16 if cfg!(feature = "precision-16") => {
+                self.batch.score::<I, i16>(isa, tables, rows, scores)
+            }
+            Precision::Bits32 if cfg!(feature = "precision-32") => {
+                self.batch.score::<I, i32>(isa, tables, rows, scores)
+            }
+            _ => 0,
         }
-        Precision::Bits32 if cfg!(feature = "precision-32") => {
-            batch::score::<I, i32>(isa, tables, rows, scores)
-        }
-        _ => 0,
     }
-}
-
-/// Whether each lane can hold the vertex indices that it needs. A multilinear cube needs none.
-fn fits_lanes(tables: &Tables) -> bool {
-    let is_dense =
-        |block: &Block| block.is_cube() && tables.interpolation == Interpolation::Multilinear;
-    tables.precision == Precision::Bits32
-        || Blocks(tables.blocks, tables.precision)
-            .all(|block| block.vertices <= 1 << 15 || is_dense(&block))
 }
 
 /// A cache line of scratch space, aligned for any register.

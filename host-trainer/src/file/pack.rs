@@ -12,8 +12,10 @@ use super::tables::{Grid, Tables, Term};
 use crate::Result;
 use crate::spec::{Spec, admit};
 
-/// One more bank costs scoring time, which is reckoned to be worth this many bytes of padding.
-const BANK_PRICE: usize = 64;
+/// One more bank adds about a tenth to a row's time on a host. That is reckoned to be worth padding
+/// of this share of the tables, within these bounds in bytes.
+const BANK_PRICE_SHARE: usize = 32;
+const BANK_PRICES: [usize; 2] = [64, 1024];
 
 /// The file of `tables`, with the names, claims and notes of `spec`.
 pub(super) fn pack(tables: &Tables, spec: &Spec) -> Result<Vec<u8>> {
@@ -22,9 +24,6 @@ pub(super) fn pack(tables: &Tables, spec: &Spec) -> Result<Vec<u8>> {
     for grid in grids {
         put_words(&mut outputs, interleave(&grid.columns, |column| column), settings.precision);
     }
-    for bank in split_into_banks(grids) {
-        put_bank(&mut banks, bank, settings.input);
-    }
     for block in terms
         .chunk_by(|a, b| a.sizes == b.sizes)
         .flat_map(|alike| alike.chunks(terms_in_a_block(&alike[0], settings.precision)))
@@ -32,6 +31,11 @@ pub(super) fn pack(tables: &Tables, spec: &Spec) -> Result<Vec<u8>> {
         let together =
             if is_quicker_apart(block, settings.interpolation) { 1 } else { block.len() };
         block.chunks(together).for_each(|terms| put_block(&mut blocks, terms, settings.precision));
+    }
+    let price =
+        ((outputs.len() + blocks.len()) / BANK_PRICE_SHARE).clamp(BANK_PRICES[0], BANK_PRICES[1]);
+    for bank in split_into_banks(grids, price) {
+        put_bank(&mut banks, bank, settings.input);
     }
     banks.push(0);
     blocks.push(0);
@@ -81,7 +85,7 @@ fn frame(payload: Payload, mut sections: Vec<u8>) -> Result<Vec<u8>> {
 }
 
 /// Cuts grids, which come with the most knots first, where that saves the most.
-fn split_into_banks(grids: &[Grid]) -> Vec<&[Grid]> {
+fn split_into_banks(grids: &[Grid], price: usize) -> Vec<&[Grid]> {
     let mut banks = Vec::new();
     for alike in grids.chunk_by(|a, b| {
         (a.knots.is_empty(), a.specials.len()) == (b.knots.is_empty(), b.specials.len())
@@ -89,9 +93,8 @@ fn split_into_banks(grids: &[Grid]) -> Vec<&[Grid]> {
         // For the grids from each one on: the least cost, and the length of their first bank.
         let mut best = vec![(0, Reverse(0)); alike.len() + 1];
         for start in (0..alike.len()).rev() {
-            let cost = |count: usize| {
-                BANK_PRICE + 4 * count * alike[start].knots.len() + best[start + count].0
-            };
+            let cost =
+                |count: usize| price + 4 * count * alike[start].knots.len() + best[start + count].0;
             let counts = 1..=Bank::MAX_GRIDS.min(alike.len() - start);
             best[start] =
                 counts.map(|count| (cost(count), Reverse(count))).min().unwrap_or_default();
@@ -140,7 +143,7 @@ fn is_quicker_apart(terms: &[Term], interpolation: Interpolation) -> bool {
     let Term { sizes, values, .. } = &terms[0];
     interpolation == Interpolation::Multilinear
         && sizes.iter().all(|&size| size == 2)
-        && terms.len() * (250 + values.len() / 8) < 4 * values.len()
+        && terms.len() * (150 + values.len() / 8) < 4 * values.len()
 }
 
 fn put_block(bytes: &mut Vec<u8>, terms: &[Term], precision: Precision) {

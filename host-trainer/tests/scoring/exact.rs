@@ -80,6 +80,13 @@ fn knots_closer_than_floats_stay_a_step() {
 }
 
 #[test]
+fn a_segment_too_short_to_scale_is_still_blended() {
+    let short = 2f32.powi(-120);
+    let spec = curve(&format!("[0, {:e}, 1]", f64::from(short)), "[0, 0.5, 1]");
+    assert_scores(&spec, &[0.0, short / 2.0, short, 1.0], &[0.0, 0.25, 0.5, 1.0]);
+}
+
+#[test]
 fn a_flat_stretch_gives_one_value() {
     let rows: Vec<f32> = (0..1000).map(|step| step as f32 / 999.0).collect();
     for precision in PRECISIONS {

@@ -1,5 +1,6 @@
 //! Property tests over random models: accuracy, equal bits and monotonicity.
 
+use itertools::Itertools;
 use monolattice::Backend;
 use monolattice_trainer::file::rounding_bound;
 use monolattice_trainer::simulate::{self, Ensemble};
@@ -33,12 +34,35 @@ fn every_back_end_gives_the_scalar_bits_at_every_batch_length() {
     }
 }
 
+/// The kernels are chosen by the axes, the terms in a block, the knots and the calibrators of a grid.
+#[test]
+fn each_choice_of_kernel_gives_the_scalar_bits() {
+    let mut knots = [2, 4, 5, 9, 10, 16, 17, 18, 33, 34, 70].into_iter().cycle();
+    let shapes = (1..=13).cartesian_product([1, 7, 19]).cartesian_product([2, 3]);
+    for (seed, ((axes, lattices), first_size)) in (0..).zip(shapes) {
+        for interpolation in [Interpolation::Multilinear, Interpolation::Simplex] {
+            let shape = Ensemble {
+                features: axes + if lattices == 1 { 0 } else { seed as usize % 5 },
+                lattices: if axes > 9 { lattices.min(3) } else { lattices },
+                sizes: [first_size].into_iter().chain([2; 12]).take(axes).collect(),
+                knots: knots.next().unwrap(),
+                shared_calibrators: seed % 4 == 0,
+                interpolation,
+            };
+            let rows = if axes < 7 { 1100 + seed as usize } else { 100 + seed as usize };
+            assert_same_bits(&shape.model(seed), rows, &format!("{shape:?}"));
+        }
+    }
+}
+
 #[test]
 fn large_models_give_the_scalar_bits() {
-    let shapes: [(usize, usize, &[usize], usize, bool); 9] = [
+    let shapes: [(usize, usize, &[usize], usize, bool); 11] = [
         (2, 1, &[16, 12], 16, true),
         (3, 2, &[300, 200], 300, true),
         (20, 2, &[2; 16], 4, true),
+        (4, 19, &[200, 180], 6, false),
+        (18, 1, &[2; 17], 4, true),
         (12, 1, &[2; 10], 4, true),
         (1024, 40, &[2; 3], 255, true),
         (5, 100, &[2; 4], 33, false),

@@ -1,114 +1,171 @@
 //! Scores a batch, a row to a lane.
 //!
-//! Rows go through in tiles. Each table is fetched into registers once for a tile, and each
-//! calibrator's outputs for the tile wait on the stack until the lattices have read them.
+//! Rows go through in tiles, and each table is fetched into registers once for a tile. A **strip**
+//! holds one value for each row of a tile. The strips wait on the stack for the lattices.
 
+mod blend;
 mod calibrate;
+mod columns;
+mod locate;
 mod terms;
 
 use bytemuck::Zeroable;
 use heapless::Vec;
 
-use super::{Line, fits_lanes};
+use self::calibrate::Sources;
+use super::Line;
 use crate::format::Blocks;
 use crate::lanes::{Floats, Isa, Vector, Word};
 use crate::model::Tables;
 
-/// The calibrated inputs of a tile: 40 KiB, so that they stay in the first-level cache.
-const SCRATCH_LINES: usize = 640;
-/// The most vectors of rows in a tile.
-const TILE: usize = 16;
+/// The strips of a tile: 48 KiB, so that they stay in or near the first-level cache.
+const SCRATCH_LINES: usize = 768;
+/// The longest strip.
+const STRIP_BYTES: usize = 2048;
 
-/// Room for the longest table that any instruction set permutes.
-type Buffer = [Line; 24];
-/// The raw score of each row of a tile, in the parts of [`Vector::to_parts`].
-type Sums<I> = Vec<[Vector<I, i32>; 2], TILE>;
+/// Room for two of the longest tables that any instruction set permutes.
+type Buffer = [Line; 50];
 
-/// Scores as many of the first rows as pays, and returns how many.
-#[inline(always)]
-pub(super) fn score<I: Isa, W: Word>(
-    isa: I,
-    tables: &Tables,
-    rows: &[f32],
-    scores: &mut [f32],
-) -> usize {
-    let lanes = Vector::<I, W>::LANES;
-    let registers = SCRATCH_LINES * size_of::<Line>() / size_of::<I::Register>();
-    if scores.len() < least_rows::<W>(tables, lanes)
-        || 2 * tables.calibrators > registers
-        || !fits_lanes(tables)
-    {
-        return 0;
+/// What a model's size says about batches, worked out as it loads.
+#[derive(Clone, Copy)]
+pub(super) struct Plan {
+    /// How many rows repay fetching every table for a tile.
+    least_rows: u32,
+    /// The most axes of any term.
+    axes: u8,
+    /// Whether terms seldom share a calibrator.
+    is_separate: bool,
+}
+
+impl Plan {
+    pub const NEVER: Self = Self { least_rows: u32::MAX, axes: 0, is_separate: false };
+
+    pub fn new<I: Isa, W: Word>(tables: &Tables) -> Self {
+        let lanes = Vector::<I, W>::LANES;
+        let (mut vertices, mut inputs, mut axes) = (0, 0, 1);
+        for block in Blocks(tables.blocks, W::PRECISION) {
+            vertices += block.count * block.vertices;
+            inputs += block.count * block.rank.max(1);
+            axes = block.rank.max(axes);
+        }
+        // The constants fit counts of instructions.
+        let rows = lanes / 2 + lanes * (tables.calibrators + vertices / 4).min(800) / 320;
+        Self {
+            least_rows: rows.max(lanes) as u32,
+            axes: axes as u8,
+            is_separate: inputs <= 2 * tables.calibrators,
+        }
     }
-    // The last few rows are quicker one by one than in a vector that is mostly empty.
-    let vectors = (scores.len() + lanes / 2) / lanes;
-    let tiles = vectors.div_ceil(TILE.min(registers / tables.calibrators.max(1)).max(1));
-    let done = scores.len().min(vectors * lanes);
-    let scores = scores.get_mut(..done).unwrap_or_default();
-    score_tiles::<I, W>(isa, tables, rows, scores, vectors.div_ceil(tiles.max(1)))
-        .map_or(0, |()| done)
+
+    /// Scores as many of the first rows as pays, and returns how many.
+    #[inline(always)]
+    pub fn score<I: Isa, W: Word>(
+        self,
+        isa: I,
+        tables: &Tables,
+        rows: &[f32],
+        scores: &mut [f32],
+    ) -> usize {
+        if scores.len() < self.least_rows as usize {
+            return 0;
+        }
+        // The last few rows are quicker one by one than in a vector of their own.
+        let lanes = Vector::<I, W>::LANES;
+        let done = scores.len().min((scores.len() + 3 * lanes / 4) / lanes * lanes);
+        let scores = scores.get_mut(..done).unwrap_or_default();
+        self.score_tiles::<I, W>(isa, tables, rows, scores).map_or(0, |()| done)
+    }
+
+    #[inline(never)]
+    fn score_tiles<I: Isa, W: Word>(
+        self,
+        isa: I,
+        tables: &Tables,
+        rows: &[f32],
+        scores: &mut [f32],
+    ) -> Option<()> {
+        let (lanes, parts) = (Vector::<I, W>::LANES, Vector::<I, W>::PARTS);
+        let (all, register) = (scores.len().div_ceil(lanes), size_of::<I::Register>());
+        let wanted = all.min(STRIP_BYTES / register);
+        // After calibrating, they hold the sums and the inputs of one term.
+        let working = calibrate::working_strips::<I, W>().max(parts + usize::from(self.axes));
+        let fitting =
+            |strips: usize| SCRATCH_LINES * size_of::<Line>() / register / (strips + working);
+        let keeps_all = fitting(tables.calibrators) >= if self.is_separate { wanted } else { 2 };
+        let mut sources = Sources::new(tables);
+        sources.list::<W>(keeps_all)?;
+        let most = Some(fitting(sources.strips()).min(wanted)).filter(|&most| most > 0)?;
+        let vectors = all.div_ceil(all.div_ceil(most).max(1));
+
+        let mut scratch = Vec::<Line, SCRATCH_LINES>::new();
+        let bytes = (sources.strips() + working) * vectors * register;
+        scratch.resize(bytes.div_ceil(size_of::<Line>()), Line::zeroed()).ok()?;
+        let scratch: &mut [I::Register] = bytemuck::must_cast_slice_mut(&mut scratch);
+        let (working, strips) = scratch.split_at_mut_checked(working * vectors)?;
+        let mut buffer = Buffer::zeroed();
+        let buffer = bytemuck::bytes_of_mut(&mut buffer);
+        let mut tile = Tile { first: 0, last: scores.len().checked_sub(lanes)?, vectors };
+        while tile.first < scores.len() {
+            tile.vectors = vectors.min((scores.len() - tile.first).div_ceil(lanes));
+            sources.fill::<I, W>(isa, rows, tile, strips, working, buffer)?;
+            let (sums, spare) = working.split_at_mut_checked(parts * tile.vectors)?;
+            sums.fill(isa.run(
+                #[inline(always)]
+                || isa.splat::<i32>(tables.bias),
+            ));
+            terms::add::<I, W>(
+                isa,
+                tables,
+                terms::Inputs { sources: &sources, strips, spare },
+                buffer,
+                sums,
+            )?;
+            isa.run(
+                #[inline(always)]
+                || finish::<I, W>(isa, tables, tile, sums, scores),
+            )?;
+            tile.first += vectors * lanes;
+        }
+        Some(())
+    }
 }
 
-/// How many rows repay fetching every table for a tile. The constants fit counts of instructions.
-fn least_rows<W: Word>(tables: &Tables, lanes: usize) -> usize {
-    let vertices: usize =
-        Blocks(tables.blocks, W::PRECISION).map(|block| block.count * block.vertices).sum();
-    lanes / 2 + (lanes * (tables.calibrators + vertices / 4) / 320).min(5 * lanes / 2)
-}
-
-#[inline(never)]
-fn score_tiles<I: Isa, W: Word>(
-    isa: I,
-    tables: &Tables,
-    mut rows: &[f32],
-    scores: &mut [f32],
+/// Some vectors of a batch's rows.
+#[derive(Clone, Copy)]
+struct Tile {
+    first: usize,
+    /// The last row that a vector can start at. The batch's last one may overlap the one before.
+    last: usize,
     vectors: usize,
-) -> Option<()> {
-    let lanes = Vector::<I, W>::LANES;
-    let mut scratch = Vec::<Line, SCRATCH_LINES>::new();
-    let bytes = vectors * tables.calibrators * size_of::<I::Register>();
-    scratch.resize(bytes.div_ceil(size_of::<Line>()), Line::zeroed()).ok()?;
-    let calibrated: &mut [I::Register] = bytemuck::must_cast_slice_mut(&mut scratch);
-    let mut buffer = Buffer::zeroed();
-    let buffer = bytemuck::bytes_of_mut(&mut buffer);
-    for scores in scores.chunks_mut((vectors * lanes).max(1)) {
-        let vectors = scores.len().div_ceil(lanes);
-        calibrate::calibrate::<I, W>(isa, tables, rows, vectors, calibrated, buffer)?;
-        isa.run(
-            #[inline(always)]
-            || {
-                let mut sums = Sums::new();
-                sums.resize(vectors, [Vector::filled(isa, tables.bias); 2]).ok()?;
-                terms::add::<I, W>(isa, tables, calibrated, buffer, &mut sums)?;
-                finish::<I, W>(tables, &sums, scores);
-                Some(())
-            },
-        )?;
-        rows = rows.get(scores.len() * tables.features..)?;
+}
+
+impl Tile {
+    /// The first row of one of the 32-bit parts of the tile's vectors.
+    #[inline(always)]
+    fn start<I: Isa, W: Word>(self, part: usize) -> usize {
+        let (lanes, parts) = (Vector::<I, W>::LANES, Vector::<I, W>::PARTS);
+        self.last.min(self.first + part / parts * lanes) + part % parts * Vector::<I, i32>::LANES
     }
-    Some(())
 }
 
 /// Turns raw scores into scores.
 #[inline(always)]
-fn finish<I: Isa, W: Word>(tables: &Tables, sums: &Sums<I>, scores: &mut [f32]) {
+fn finish<I: Isa, W: Word>(
+    isa: I,
+    tables: &Tables,
+    tile: Tile,
+    sums: &[I::Register],
+    scores: &mut [f32],
+) -> Option<()> {
     let output = tables.output;
-    let mut chunks = scores.chunks_mut(Vector::<I, i32>::LANES);
-    for parts in sums {
-        for (&(mut value), scores) in parts.iter().take(Vector::<I, W>::PARTS).zip(&mut chunks) {
-            if output.has_curve() {
-                for lane in bytemuck::bytes_of_mut(&mut value.register).as_chunks_mut().0 {
-                    *lane = output.calibrate(i32::from_le_bytes(*lane)).to_le_bytes();
-                }
-            }
-            let Floats(found) = output.to_floats(value);
-            if found.store(bytemuck::must_cast_slice_mut(scores)).is_none() {
-                let lanes = bytemuck::bytes_of(&found.register).as_chunks().0;
-                scores
-                    .iter_mut()
-                    .zip(lanes)
-                    .for_each(|(score, &lane)| *score = f32::from_le_bytes(lane));
+    for (part, &(mut sum)) in sums.iter().enumerate() {
+        if output.has_curve() {
+            for lane in bytemuck::bytes_of_mut(&mut sum).as_chunks_mut().0 {
+                *lane = output.calibrate(i32::from_le_bytes(*lane)).to_le_bytes();
             }
         }
+        let Floats(found) = output.to_floats(Vector::new(isa, sum));
+        found.store(bytemuck::must_cast_slice_mut(scores.get_mut(tile.start::<I, W>(part)..)?))?;
     }
+    Some(())
 }

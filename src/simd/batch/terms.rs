@@ -2,42 +2,84 @@
 
 use core::marker::PhantomData;
 
-use crate::format::{Block, Blocks};
-use crate::lanes::{Face, Isa, Lanes, Lookup, Matrix, Vector, Word};
-use crate::lattice::{Form, Lattice, Vertices, interpolate};
+use super::calibrate::Sources;
+use crate::format::{Block, Blocks, Interpolation};
+use crate::lanes::{Column, Face, Isa, Lanes, Matrix, Vector, Word};
+use crate::lattice::{Form, KNOWN_RANKS, Lattice, Vertices, interpolate};
 use crate::limits::MAX_AXES;
 use crate::model::Tables;
 use crate::simd::form::{WithForm, restate};
+use crate::simd::wide;
 
-/// The vertices of the largest multilinear cube that has a form of its own.
-const MOST_SPLATS: usize = 64;
+/// Half the vertices of the largest multilinear cube that has a form of its own.
+const MOST_EDGES: usize = 32;
 
-/// Adds every term to `sums`, given the output of every calibrator.
+/// The outputs of the calibrators for a tile.
+pub(super) struct Inputs<'a, I: Isa> {
+    pub sources: &'a Sources<'a>,
+    pub strips: &'a [I::Register],
+    /// A strip for each axis of a term.
+    pub spare: &'a mut [I::Register],
+}
+
+/// For each axis of a term, its calibrator's strip.
+type Axes<'a, I> = [&'a [<I as Isa>::Register]; MAX_AXES];
+
+impl<I: Isa> Inputs<'_, I> {
+    #[inline(always)]
+    fn of_term<W: Word>(
+        &mut self,
+        isa: I,
+        (block, term): (&Block, usize),
+        vectors: usize,
+        buffer: &mut [u8],
+    ) -> Option<Axes<'_, I>> {
+        let (mut axes, mut spare): (Axes<I>, _) = ([&[]; _], &mut *self.spare);
+        for (axis, strip) in axes.iter_mut().enumerate().take(block.rank.max(1)) {
+            let (calibrator, spare) =
+                (block.calibrator(term, axis), spare.split_off_mut(..vectors)?);
+            *strip = self
+                .sources
+                .get::<I, W>(isa, calibrator, self.strips, spare, buffer)?
+                .get(..vectors)?;
+        }
+        Some(axes)
+    }
+}
+
+/// Adds every term to `sums`, which has the parts of each vector as [`Vector::to_parts`] does.
 #[inline(always)]
 pub(super) fn add<I: Isa, W: Word>(
     isa: I,
     tables: &Tables,
-    calibrated: &[I::Register],
+    mut inputs: Inputs<I>,
     buffer: &mut [u8],
-    sums: &mut [[Vector<I, i32>; 2]],
+    sums: &mut [I::Register],
 ) -> Option<()> {
     for block in Blocks(tables.blocks, W::PRECISION) {
-        Add::<I, W> { isa, block, calibrated, buffer, sums, word: PhantomData }
-            .with_form_of(&block, tables.interpolation)?;
+        let add = Add::<I, W> { isa, block, inputs: &mut inputs, buffer, sums, word: PhantomData };
+        if const { W::BYTES == 2 } && wide::is_needed::<W>(&block, tables.interpolation) {
+            isa.run(
+                #[inline(always)]
+                || add.run_wide(tables.interpolation),
+            )?;
+        } else {
+            add.with_form_of(&block, tables.interpolation)?;
+        }
     }
     Some(())
 }
 
-struct Add<'a, I: Isa, W> {
+struct Add<'a, 'b, I: Isa, W> {
     isa: I,
     block: Block<'a>,
-    calibrated: &'a [I::Register],
+    inputs: &'a mut Inputs<'b, I>,
     buffer: &'a mut [u8],
-    sums: &'a mut [[Vector<I, i32>; 2]],
+    sums: &'a mut [I::Register],
     word: PhantomData<W>,
 }
 
-impl<I: Isa, W: Word> WithForm for Add<'_, I, W> {
+impl<I: Isa, W: Word> WithForm for Add<'_, '_, I, W> {
     type Result = Option<()>;
 
     #[inline(always)]
@@ -49,76 +91,129 @@ impl<I: Isa, W: Word> WithForm for Add<'_, I, W> {
     }
 }
 
-impl<I: Isa, W: Word> Add<'_, I, W> {
+impl<I: Isa, W: Word> Add<'_, '_, I, W> {
     #[inline(always)]
     fn run<F: Form>(self) -> Option<()> {
-        let Self { isa, block, calibrated, buffer, sums, .. } = self;
-        let block = &restate::<F>(block)?;
-        let vectors = sums.len();
-        let mut inputs = [calibrated.get(..vectors)?; MAX_AXES];
-        let mut splats = [Vector::<I, W>::filled(isa, 0); MOST_SPLATS];
+        let Self { isa, block, inputs, buffer, sums, .. } = self;
+        let (block, parts) = (&restate::<F>(block)?, Vector::<I, W>::PARTS);
+        let mut edges = [[Vector::<I, W>::filled(isa, 0); 2]; MOST_EDGES];
         for term in 0..block.count {
-            for (axis, input) in inputs.iter_mut().enumerate().take(block.rank.max(1)) {
-                *input =
-                    calibrated.get(block.calibrator(term, axis) * vectors..)?.get(..vectors)?;
-            }
+            let vectors = sums.len() / parts;
+            let axes = inputs.of_term::<W>(isa, (block, term), vectors, buffer)?;
             let values = block.values.get(term * W::BYTES..)?;
             let vertices = Matrix::new(values, block.vertices, block.count * W::BYTES)?;
             // Every row reads every vertex of a multilinear cube, so that needs no look-ups.
-            let table = if const { F::CUBE && !F::SIMPLEX } {
-                Lookup::new(&[], 0)
+            let entries = if const { F::CUBE && !F::SIMPLEX } { 0 } else { block.vertices };
+            let tables = if Rows::<I, W, F>::is_halved() {
+                Column::by_parity(isa, values, entries, block.count, buffer)?
             } else {
-                Lookup::column(isa, values, block.vertices, block.count, buffer)?
+                [Column::new(isa, values, entries, block.count, buffer)?; 2]
             };
             if const { Rows::<I, W, F>::SPLATS } {
-                for (vertex, splat) in splats.iter_mut().enumerate().take(block.vertices) {
-                    *splat = splat.splat(W::from_le(vertices.row(vertex)));
+                let half = block.vertices / 2;
+                for (vertex, [low, drop]) in edges.iter_mut().enumerate().take(half) {
+                    *low = low.splat(W::from_le(vertices.row(vertex)));
+                    *drop = *low - low.splat(W::from_le(vertices.row(half + vertex)));
                 }
             }
-            for (vector, sum) in sums.iter_mut().enumerate() {
+            for (vector, sum) in sums.chunks_exact_mut(parts).enumerate() {
+                let mut positions = [Vector::filled(isa, 0); KNOWN_RANKS];
+                if const { F::RANK.is_some() } {
+                    for (position, strip) in positions.iter_mut().zip(&axes).take(block.rank.max(1))
+                    {
+                        position.register = *strip.get(..vectors)?.get(vector)?;
+                    }
+                }
                 let rows = Rows::<I, W, F> {
                     isa,
                     block,
-                    inputs: &inputs,
+                    axes: &axes,
                     vector,
                     vertices,
-                    splats: &splats,
-                    table,
+                    edges: &edges,
+                    positions,
+                    tables,
                     form: PhantomData,
                 };
-                let parts = interpolate(&rows, block, F::RULE).to_parts();
-                for (sum, part) in sum.iter_mut().zip(parts).take(Vector::<I, W>::PARTS) {
-                    *sum = *sum + part;
+                for (sum, part) in sum.iter_mut().zip(interpolate(&rows, block, F::RULE).to_parts())
+                {
+                    *sum = (part.with(*sum) + part).register;
                 }
+            }
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn run_wide(self, interpolation: Interpolation) -> Option<()> {
+        let Self { isa, block, inputs, buffer, sums, .. } = self;
+        for term in 0..block.count {
+            let axes = inputs.of_term::<W>(isa, (&block, term), sums.len() / 2, buffer)?;
+            for (part, sum) in sums.iter_mut().enumerate() {
+                let value = wide::value(
+                    &block,
+                    interpolation,
+                    Vector::filled(isa, term as i32),
+                    #[inline(always)]
+                    |axis| {
+                        let [low, high] = position::<I, W>(isa, &axes, axis, part / 2).to_parts();
+                        if part % 2 == 0 { low } else { high }
+                    },
+                );
+                *sum = (value.with(*sum) + value).register;
             }
         }
         Some(())
     }
 }
 
+#[inline(always)]
+fn position<I: Isa, W: Word>(isa: I, axes: &Axes<I>, axis: usize, vector: usize) -> Vector<I, W> {
+    let zero = Vector::filled(isa, 0);
+    let Some(&register) = axes.get(axis).and_then(|strip| strip.get(vector)) else { return zero };
+    zero.with(register)
+}
+
 /// One term, for one vector of a tile's rows.
 struct Rows<'a, I: Isa, W: Word, F> {
     isa: I,
     block: &'a Block<'a>,
-    /// For each axis, its calibrator's outputs for the tile.
-    inputs: &'a [&'a [I::Register]; MAX_AXES],
+    axes: &'a Axes<'a, I>,
     vector: usize,
     vertices: Matrix<'a>,
-    splats: &'a [Vector<I, W>; MOST_SPLATS],
-    table: Lookup<'a, I, W>,
+    /// For a known rank, fetched beforehand.
+    positions: [Vector<I, W>; KNOWN_RANKS],
+    /// Along the axis that is blended first: each edge's first vertex, and the drop to its second.
+    edges: &'a [[Vector<I, W>; 2]; MOST_EDGES],
+    /// The vertices at even and at odd steps from the first. Unless halved, each is the whole table.
+    tables: [Column<'a, I, W>; 2],
     form: PhantomData<F>,
 }
 
 impl<I: Isa, W: Word, F: Form> Rows<'_, I, W, F> {
     /// Whether the term's vertices are spread across the lanes once, rather than for each vector.
     const SPLATS: bool = F::CUBE && F::MULTILINEAR && F::RANK.is_some();
+
+    /// Whether a simplex walk looks its vertices up in two tables of half the size.
+    #[inline(always)]
+    fn is_halved() -> bool {
+        let vertices = const {
+            match F::RANK {
+                Some(rank) if F::CUBE && F::SIMPLEX => 1 << rank,
+                _ => 0,
+            }
+        };
+        vertices * W::BYTES > size_of::<I::Window>() && Column::<I, W>::is_copied(vertices / 2)
+    }
 }
 
 impl<I: Isa, W: Word, F: Form> Lattice<Vector<I, W>> for Rows<'_, I, W, F> {
     #[inline(always)]
     fn position(&self, axis: usize) -> Vector<I, W> {
-        let register = self.inputs.get(axis).and_then(|input| input.get(self.vector));
-        register.map_or(Vector::filled(self.isa, 0), |&register| Vector::new(self.isa, register))
+        match self.positions.get(axis) {
+            Some(&position) if const { F::RANK.is_some() } => position,
+            _ => position(self.isa, self.axes, axis, self.vector),
+        }
     }
 }
 
@@ -135,7 +230,10 @@ impl<I: Isa, W: Word, F: Form> Vertices<Vector<I, W>> for Rows<'_, I, W, F> {
         let mut corners = [cell; N];
         if Self::SPLATS {
             for (corner, &further) in corners.iter_mut().zip(face.offsets()) {
-                *corner = self.splats.get(offset + further).copied().unwrap_or(cell);
+                let (vertex, half) = (offset + further, (self.block.vertices / 2).max(1));
+                let Some(&[low, drop]) = self.edges.get(vertex % half) else { break };
+                // The blend subtracts this from `low` again, which cancels.
+                *corner = if vertex < half { low } else { low - drop };
             }
             return corners;
         }
@@ -149,7 +247,7 @@ impl<I: Isa, W: Word, F: Form> Vertices<Vector<I, W>> for Rows<'_, I, W, F> {
         for (corner, &further) in corners.iter_mut().zip(face.offsets()) {
             *corner = cell + cell.splat((offset + further) as i32);
         }
-        self.table.get_each(corners, N)
+        self.tables[0].get_each(corners, N)
     }
 
     #[inline(always)]
@@ -158,6 +256,9 @@ impl<I: Isa, W: Word, F: Form> Vertices<Vector<I, W>> for Rows<'_, I, W, F> {
             let vertex = if steps == 0 { 0 } else { self.block.vertices - 1 };
             return index.splat(W::from_le(self.vertices.row(vertex)));
         }
-        self.table.get(index)
+        let [even, odd] = &self.tables;
+        let table =
+            if const { F::CUBE && F::RANK.is_some() } && steps % 2 == 1 { odd } else { even };
+        table.get(if Self::is_halved() { index >> 1 } else { index })
     }
 }

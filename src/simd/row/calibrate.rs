@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::search::{Bisect, Codes, Scan, Search};
 use crate::format::{Bank, BankKind, Banks};
-use crate::lanes::{Compiled, Isa, Kernel, Lanes, Lookup, Matrix, Vector, Word, blend, subject};
+use crate::lanes::{Compiled, Isa, Kernel, Lanes, Matrix, Vector, Word, blend, subject};
 use crate::model::Tables;
 use crate::simd::place::Places;
 
@@ -23,11 +23,13 @@ pub(super) struct GridStep<'a> {
     outputs: &'a [u8],
     /// Where in the scratch the first calibrator's output goes.
     written: u32,
+    /// The first grid's feature, if the others' follow it in order. Else a place past any row.
+    pub features_from: u16,
     pub count: u8,
     pub specials: u8,
 }
 
-subject!(OnGrids = GridStep, [f32]);
+subject!(OnGrids = GridStep, [f32] => ());
 
 impl GridStep<'_> {
     /// Writes the output of each calibrator, and may write up to a register past the last.
@@ -68,7 +70,13 @@ pub(super) fn plan<'a, I: Isa, W: Word>(
                 }
             }
             take(GridStep {
-                kernel: kernel::<I, W>(isa, &bank, widest),
+                kernel: if count <= Vector::<I::Narrow, i32>::LANES
+                    && widest <= Vector::<I::Narrow, W>::LANES
+                {
+                    kernel::<I::Narrow, W>(isa.narrower(), &bank, widest)
+                } else {
+                    kernel::<I, W>(isa, &bank, widest)
+                },
                 lists: Matrix::new(bank.body.get(2 * first..)?, 3, 2 * bank.count)?,
                 keys: Matrix::new(
                     bank.keys().get(4 * first..)?,
@@ -78,6 +86,7 @@ pub(super) fn plan<'a, I: Isa, W: Word>(
                 .or(Matrix::new(bank.body, 1, 0))?,
                 outputs,
                 written: written as u32,
+                features_from: features_from(&bank, first, count),
                 count: count as u8,
                 specials: bank.specials as u8,
             })?;
@@ -89,25 +98,37 @@ pub(super) fn plan<'a, I: Isa, W: Word>(
 }
 
 #[inline(always)]
+fn features_from(bank: &Bank, first: usize, count: usize) -> u16 {
+    let feature = |lane| bank.grid(first + lane).feature;
+    let is_in_order = (1..count).all(|lane| feature(lane) == feature(0) + lane);
+    if is_in_order { feature(0) as u16 } else { u16::MAX }
+}
+
+#[inline(always)]
 fn kernel<I: Isa, W: Word>(isa: I, bank: &Bank, widest: usize) -> Compiled<OnGrids> {
-    let is_uniform = bank.kind == BankKind::Uniform && bank.knots <= SCAN_KNOTS;
+    let is_uniform = bank.kind == BankKind::Uniform;
     macro_rules! blending {
         ($search:ty) => {
-            if widest <= Vector::<I, W>::LANES {
-                isa.compile::<Calibrate<W, $search, Each<false>>>()
+            if const { <$search>::BLENDS } && is_uniform {
+                isa.compile::<Calibrate<W, $search, Together>>()
+            } else if widest <= Vector::<I::Narrow, W>::LANES {
+                isa.compile::<Calibrate<W, $search, Each<NARROW>>>()
+            } else if const { size_of::<I::Register>() > size_of::<<I::Narrow as Isa>::Register>() }
+                && widest <= Vector::<I, W>::LANES
+            {
+                isa.compile::<Calibrate<W, $search, Each<WHOLE>>>()
             } else {
-                isa.compile::<Calibrate<W, $search, Each<true>>>()
+                isa.compile::<Calibrate<W, $search, Each<SEVERAL>>>()
             }
         };
     }
     match bank.knots {
         0 => blending!(Codes),
-        1..5 => blending!(Scan<1>),
-        5..9 if is_uniform => isa.compile::<Calibrate<W, Scan<4>, Together>>(),
-        5..9 => blending!(Scan<4>),
-        _ if is_uniform => isa.compile::<Calibrate<W, Scan<8>, Together>>(),
-        knots if knots <= SCAN_KNOTS * bank.count => blending!(Scan<8>),
-        _ => isa.compile::<Calibrate<W, Bisect, Each<true>>>(),
+        1..5 => blending!(Scan<1, true>),
+        5..10 => blending!(Scan<4, false>),
+        10..18 => blending!(Scan<8, false>),
+        knots if knots <= SCAN_KNOTS * bank.count => blending!(Scan<8, true>),
+        _ => isa.compile::<Calibrate<W, Bisect, Each<SEVERAL>>>(),
     }
 }
 
@@ -117,9 +138,9 @@ impl<W: Word, S: Search, B: Blend> Kernel for Calibrate<W, S, B> {
     type On = OnGrids;
 
     #[inline(always)]
-    fn run<I: Isa>(isa: I, step: &GridStep, row: &[f32], calibrated: &mut [u8]) -> Option<i32> {
+    fn run<I: Isa>(isa: I, step: &GridStep, row: &[f32], calibrated: &mut [u8]) -> Option<()> {
         let places = S::places::<I, W>(isa, step, row)?;
-        B::blend::<I, W, S>(step, places, calibrated.get_mut(step.written as usize..)?).map(|()| 0)
+        B::blend::<I, W, S>(step, places, calibrated.get_mut(step.written as usize..)?)
     }
 }
 
@@ -135,8 +156,13 @@ trait Blend {
 /// For a uniform bank: a grid to a lane.
 struct Together;
 
-/// One grid after another, a calibrator to a lane. A `WIDE` grid may take several registers.
-struct Each<const WIDE: bool>;
+/// One grid after another, a calibrator to a lane.
+struct Each<const REGISTERS: u8>;
+
+/// The registers that the widest grid takes.
+const NARROW: u8 = 0;
+const WHOLE: u8 = 1;
+const SEVERAL: u8 = 2;
 
 impl Blend for Together {
     #[inline(always)]
@@ -146,38 +172,51 @@ impl Blend for Together {
         calibrated: &mut [u8],
     ) -> Option<()> {
         let (isa, rows) = (places.row.isa, step.keys.last() + 2);
-        let low = Vector::lane_numbers(isa) * Vector::filled(isa, rows as i32) + places.row;
-        let high = low + low.splat(1);
-        let table = Lookup::<I, W>::new(step.outputs, usize::from(step.count) * rows);
-        let [low, high] = if Vector::<I, W>::PARTS == 2 {
-            // Half of the lanes are spare, so one look-up finds both ends.
-            let both = table.get(Vector::from_parts([low, high]));
-            [
-                both,
-                both.shuffle(
-                    Vector::lane_numbers(isa) + both.splat(Vector::<I, i32>::LANES as i32),
-                ),
-            ]
-        } else {
-            table.get_each([Vector::from_parts([low; 2]), Vector::from_parts([high; 2])], 2)
+        let entry = Vector::lane_numbers(isa) * Vector::filled(isa, rows as i32) + places.row;
+        let low = entry.with(isa.gather(step.outputs, (entry << W::BYTES.ilog2()).register));
+        // Four bytes hold both ends of a segment at precision 16.
+        let high = match W::BYTES {
+            2 => low >> 16,
+            _ => (entry + entry.splat(1)).gather(step.outputs, 1, 0, usize::MAX),
         };
-        blend(low, high, Vector::from_parts([places.fraction; 2])).store(calibrated)
+        let outputs = blend::<Vector<I, W>>(low.cast(), high.cast(), places.fraction.cast());
+        Vector::<I, W>::from_parts([outputs.cast(); 2]).store(calibrated)
     }
 }
 
-impl<const WIDE: bool> Blend for Each<WIDE> {
+impl<const REGISTERS: u8> Blend for Each<REGISTERS> {
     #[inline(always)]
     fn blend<I: Isa, W: Word, S: Search>(
         step: &GridStep,
         places: Places<I>,
         calibrated: &mut [u8],
     ) -> Option<()> {
-        let (isa, register) = (places.row.isa, size_of::<I::Register>());
+        let isa = places.row.isa;
         let pitches = step.list(isa, 2)? << W::BYTES.ilog2();
         let lanes = [pitches, step.list(isa, 1)? * pitches, places.row * pitches, places.fraction];
         let lanes = [lanes[0].register, lanes[1].register, lanes[2].register, lanes[3].register];
-        let [pitches, sizes, starts, fractions]: [&[u32]; 4] =
-            lanes.each_ref().map(|lanes| bytemuck::cast_slice(core::slice::from_ref(lanes)));
+        // From memory, a lane takes one load. Left in registers, it would take several shuffles.
+        let lanes = core::hint::black_box(&lanes)
+            .each_ref()
+            .map(|lanes| bytemuck::cast_slice(core::slice::from_ref(lanes)));
+        if const { REGISTERS == NARROW } {
+            Self::blend_grids::<I::Narrow, W, S>(isa.narrower(), step, lanes, calibrated)
+        } else {
+            Self::blend_grids::<I, W, S>(isa, step, lanes, calibrated)
+        }
+    }
+}
+
+impl<const REGISTERS: u8> Each<REGISTERS> {
+    /// For each grid: the bytes of a row and of its table, where its place is, and its fraction.
+    #[inline(always)]
+    fn blend_grids<I: Isa, W: Word, S: Search>(
+        isa: I,
+        step: &GridStep,
+        [pitches, sizes, starts, fractions]: [&[u32]; 4],
+        calibrated: &mut [u8],
+    ) -> Option<()> {
+        let register = size_of::<I::Register>();
         let (outputs, mut table, mut written) = (step.outputs, 0u32, 0u32);
         for lane in 0..pitches.len().min(step.count.into()) {
             let pitch = *pitches.get(lane)?;
@@ -197,7 +236,7 @@ impl<const WIDE: bool> Blend for Each<WIDE> {
                 };
                 value.store(calibrated.get_mut(to..to + register)?)?;
                 column += register as u32;
-                if !WIDE || column >= pitch {
+                if REGISTERS != SEVERAL || column >= pitch {
                     break;
                 }
             }

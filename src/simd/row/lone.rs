@@ -4,77 +4,93 @@ use core::marker::PhantomData;
 
 use super::terms::{BlockStep, OnBlock};
 use crate::format::{Block, Interpolation};
-use crate::lanes::{Face, Isa, Kernel, Lanes, Matrix, Scalar, Vector, Word, blend};
-use crate::lattice::{Lattice, Vertices, interpolate, split};
-use crate::simd::form::{ANY_RANK, Known};
+use crate::lanes::{Compiled, Face, Isa, Kernel, Lanes, Matrix, Scalar, Vector, Word, blend};
+use crate::lattice::{Lattice, Vertices, cube_fraction, interpolate};
+use crate::simd::form::{ANY_RANK, Known, restate};
 
-pub(super) struct Lone<W>(PhantomData<W>);
-
-impl<W: Word> Lone<W> {
-    /// Whether a block is one multilinear cube that fills a few vectors.
-    #[inline(always)]
-    pub fn suits<I: Isa>(block: &Block, interpolation: Interpolation) -> bool {
-        block.count == 1
-            && block.is_cube()
-            && block.vertices >= 4 * Vector::<I, W>::LANES
-            && interpolation == Interpolation::Multilinear
+/// The kernel for a block, if it is one multilinear cube that fills some vectors.
+#[inline(always)]
+pub(super) fn kernel<I: Isa, W: Word>(
+    isa: I,
+    block: &Block,
+    interpolation: Interpolation,
+) -> Option<Compiled<OnBlock>> {
+    if block.count != 1 || !block.is_cube() || interpolation != Interpolation::Multilinear {
+        return None;
     }
+    Some(match block.rank.checked_sub(fast_axes::<I, W>())? {
+        0 => return None,
+        1 => isa.compile::<Lone<W, 1>>(),
+        2 => isa.compile::<Lone<W, 2>>(),
+        3 => isa.compile::<Lone<W, 3>>(),
+        4 => isa.compile::<Lone<W, 4>>(),
+        5 => isa.compile::<Lone<W, 5>>(),
+        6 => isa.compile::<Lone<W, 6>>(),
+        _ => isa.compile::<Lone<W, ANY_RANK>>(),
+    })
 }
 
-impl<W: Word> Kernel for Lone<W> {
+/// The axes that one vector spans.
+const fn fast_axes<I: Isa, W: Word>() -> usize {
+    Vector::<I, W>::LANES.ilog2() as usize
+}
+
+struct Lone<W, const SLOW_AXES: usize>(PhantomData<W>);
+
+impl<W: Word, const SLOW_AXES: usize> Kernel for Lone<W, SLOW_AXES> {
     type On = OnBlock;
 
     #[inline(always)]
     fn run<I: Isa>(
         isa: I,
         BlockStep { block, .. }: &BlockStep,
-        _: &usize,
+        _: &(),
         calibrated: &mut [u8],
     ) -> Option<i32> {
-        let fast_axes = Cube::<I, W>::FAST_AXES;
-        let vectors =
-            Matrix::new(block.values, block.vertices >> fast_axes, size_of::<I::Register>())?;
-        let cube = Cube::<I, W> { isa, block, calibrated, vectors, word: PhantomData };
-        let slow_axes = Block { rank: block.rank - fast_axes, ..*block };
+        let fast_axes = fast_axes::<I, W>();
+        let slow_axes = restate::<Known<false, true, SLOW_AXES>>(Block {
+            rank: block.rank - fast_axes,
+            ..*block
+        })?;
+        let vectors = Matrix::new(block.values, slow_axes.vertices, size_of::<I::Register>())?;
+        let calibrators = block.calibrators.as_chunks().0.get(..fast_axes + slow_axes.rank)?;
+        let cube =
+            Cube::<I, W, SLOW_AXES> { isa, calibrators, calibrated, vectors, word: PhantomData };
         let mut value = interpolate(&cube, &slow_axes, Interpolation::Multilinear);
         for axis in (0..fast_axes).rev() {
             let high = value.shuffle(Vector::lane_numbers(isa) + value.splat(1 << axis));
-            value = blend(value, high, split(cube.input(axis), 2).1);
+            value = blend(value, high, cube_fraction(cube.input(axis)));
         }
-        Some(first_lane(value))
+        Some(value.first_lane())
     }
 }
 
 /// The cube as a lattice over its slow axes, whose every vertex is a vector across the fast ones.
-struct Cube<'a, I, W> {
+struct Cube<'a, I, W, const SLOW_AXES: usize> {
     isa: I,
-    block: &'a Block<'a>,
+    calibrators: &'a [[u8; 2]],
     calibrated: &'a [u8],
     vectors: Matrix<'a>,
     word: PhantomData<W>,
 }
 
-impl<I: Isa, W: Word> Cube<'_, I, W> {
-    const FAST_AXES: usize = Vector::<I, W>::LANES.ilog2() as usize;
-
+impl<I: Isa, W: Word, const SLOW_AXES: usize> Cube<'_, I, W, SLOW_AXES> {
     #[inline(always)]
     fn input(&self, axis: usize) -> Vector<I, W> {
-        Vector::filled(
-            self.isa,
-            Scalar::<W>::read(self.calibrated, self.block.calibrator(0, axis)).0,
-        )
+        let calibrator = self.calibrators.get(axis).map_or(0, |&bytes| u16::from_le_bytes(bytes));
+        Vector::filled(self.isa, Scalar::<W>::read(self.calibrated, calibrator.into()).0)
     }
 }
 
-impl<I: Isa, W: Word> Lattice<Vector<I, W>> for Cube<'_, I, W> {
+impl<I: Isa, W: Word, const SLOW_AXES: usize> Lattice<Vector<I, W>> for Cube<'_, I, W, SLOW_AXES> {
     #[inline(always)]
     fn position(&self, axis: usize) -> Vector<I, W> {
-        self.input(Self::FAST_AXES + axis)
+        self.input(fast_axes::<I, W>() + axis)
     }
 }
 
-impl<I: Isa, W: Word> Vertices<Vector<I, W>> for Cube<'_, I, W> {
-    type Form = Known<false, true, ANY_RANK>;
+impl<I: Isa, W: Word, const SLOW_AXES: usize> Vertices<Vector<I, W>> for Cube<'_, I, W, SLOW_AXES> {
+    type Form = Known<false, true, SLOW_AXES>;
 
     #[inline(always)]
     fn corners<const N: usize>(
@@ -92,11 +108,6 @@ impl<I: Isa, W: Word> Vertices<Vector<I, W>> for Cube<'_, I, W> {
     /// Every lane is at the same vertex of the slow axes.
     #[inline(always)]
     fn vertex(&self, index: Vector<I, W>, _: usize) -> Vector<I, W> {
-        index.with(self.vectors.row(first_lane(index) as usize))
+        index.with(self.vectors.row(index.first_lane() as usize))
     }
-}
-
-#[inline(always)]
-fn first_lane<I: Isa, W: Word>(vector: Vector<I, W>) -> i32 {
-    Scalar::<W>::read(bytemuck::bytes_of(&vector.register), 0).0
 }

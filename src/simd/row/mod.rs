@@ -5,6 +5,7 @@
 //! checked and its kernel chosen. A model with too many steps to keep plans them as it goes.
 
 mod calibrate;
+mod corner;
 mod lone;
 mod search;
 mod table;
@@ -18,7 +19,7 @@ use heapless::vec::{Vec, VecView};
 use self::calibrate::GridStep;
 use self::table::Table;
 use self::terms::BlockStep;
-use super::{Line, fits_lanes};
+use super::Line;
 use crate::lanes::{Compiled, Isa, Kernel, Word, subject};
 use crate::limits::MAX_CALIBRATORS;
 use crate::model::Tables;
@@ -26,7 +27,6 @@ use crate::scalar;
 
 /// How to score a row of one model.
 #[derive(Clone, Copy)]
-#[expect(clippy::large_enum_variant, reason = "there is no heap to box it on")]
 pub(super) enum Plan<'a> {
     Table(Table<'a>),
     Kept(Steps<'a>),
@@ -39,35 +39,41 @@ pub(super) enum Plan<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Steps<'a> {
     kernel: Compiled<OnSteps>,
-    grids: [Option<GridStep<'a>>; 6],
-    blocks: [Option<BlockStep<'a>>; 5],
+    bias: i32,
+    grids: [Option<GridStep<'a>>; 8],
+    blocks: [Option<BlockStep<'a>>; 11],
 }
 
-subject!(OnSteps = Steps, [f32]);
-subject!(OnTables = Tables, [f32]);
+subject!(OnSteps = Steps, [f32] => i32);
+subject!(OnTables = Tables, [f32] => i32);
 
 impl<'a> Plan<'a> {
     pub fn new<I: Isa, W: Word>(isa: I, tables: &Tables<'a>) -> Self {
-        if !fits_lanes(tables) {
-            Self::AsItGoes(isa.compile::<Large<W, false>>())
-        } else if let Some(table) = Table::new::<I, W>(isa, tables) {
+        if let Some(table) = Table::new::<I, W>(isa, tables) {
             Self::Table(table)
         } else {
             Steps::new::<I, W>(isa, tables)
-                .map_or(Self::AsItGoes(isa.compile::<Large<W, true>>()), Self::Kept)
+                .map_or(Self::AsItGoes(isa.compile::<Large<W>>()), Self::Kept)
         }
     }
 
     /// The raw score, in the model's units.
     #[inline(always)]
     pub fn raw_units(&self, tables: &Tables, row: &[f32]) -> i32 {
-        let sum = match self {
+        match self {
             Self::Table(table) => (table.kernel)(table, row, &mut []),
             Self::Kept(steps) => (steps.kernel)(steps, row, &mut []),
-            Self::AsItGoes(kernel) => return kernel(tables, row, &mut []),
-            Self::Scalar => return scalar::raw_units(tables, row),
-        };
-        sum.wrapping_add(tables.bias)
+            _ => self.unplanned(tables, row),
+        }
+    }
+
+    /// Apart, so that the quick plans are not reached through a table of jumps.
+    #[inline(never)]
+    fn unplanned(&self, tables: &Tables, row: &[f32]) -> i32 {
+        match self {
+            Self::AsItGoes(kernel) => kernel(tables, row, &mut []),
+            _ => scalar::raw_units(tables, row),
+        }
     }
 }
 
@@ -86,7 +92,7 @@ impl<'a> Steps<'a> {
             17..=32 => isa.compile::<Small<32>>(),
             _ => return None,
         };
-        let mut steps = Self { kernel, grids: [None; _], blocks: [None; _] };
+        let mut steps = Self { kernel, bias: tables.bias, grids: [None; _], blocks: [None; _] };
         let (mut grids, mut blocks) = (steps.grids.iter_mut(), steps.blocks.iter_mut());
         calibrate::plan::<I, W>(isa, tables, |step| grids.next().map(|kept| *kept = Some(step)))?;
         terms::plan::<I, W>(isa, tables, |step| blocks.next().map(|kept| *kept = Some(step)))?;
@@ -108,14 +114,14 @@ impl<const LINES: usize> Kernel for Small<LINES> {
             step.run(row, scratch);
         }
         let blocks = steps.blocks.iter().map_while(Option::as_ref);
-        Some(blocks.fold(0, |sum, step| sum.wrapping_add(step.run(scratch))))
+        Some(blocks.fold(steps.bias, |sum, step| sum.wrapping_add(step.run(scratch))))
     }
 }
 
-/// Takes stack in proportion to the model. Unless it `FITS` the lanes, they only calibrate.
-struct Large<W, const FITS: bool>(PhantomData<W>);
+/// Takes stack in proportion to the model.
+struct Large<W>(PhantomData<W>);
 
-impl<W: Word, const FITS: bool> Kernel for Large<W, FITS> {
+impl<W: Word> Kernel for Large<W> {
     type On = OnTables;
 
     #[inline(always)]
@@ -128,9 +134,6 @@ impl<W: Word, const FITS: bool> Kernel for Large<W, FITS> {
                 step.run(row, bytes);
                 Some(())
             })?;
-            if !FITS {
-                return Some(scalar::sum_terms::<W>(tables, bytemuck::must_cast_slice(scratch)));
-            }
             let mut sum = tables.bias;
             terms::plan::<I, W>(isa, tables, |step| {
                 sum = sum.wrapping_add(step.run(bytes));

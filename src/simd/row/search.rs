@@ -21,8 +21,8 @@ pub(super) trait Search {
 pub(super) struct Codes;
 
 /// Picks a run of `RUN` segments and then halves it, which is about one select for each knot.
-/// The bank needs more than `RUN` knots.
-pub(super) struct Scan<const RUN: usize>;
+/// The bank needs more than `RUN` knots. Unless it is `LONG`, two runs must cover them.
+pub(super) struct Scan<const RUN: usize, const LONG: bool>;
 
 /// A binary search of each grid alone, for a few grids with very many knots.
 pub(super) struct Bisect;
@@ -32,24 +32,27 @@ impl Search for Codes {
 
     #[inline(always)]
     fn places<I: Isa, W: Word>(isa: I, step: &GridStep, row: &[f32]) -> Option<Places<I>> {
-        Some(Places::of_categories(fetch(row, step.list(isa, 0)?)?, step.list(isa, 1)?))
+        Some(Places::of_categories(fetch(isa, step, row)?, step.list(isa, 1)?))
     }
 }
 
-impl<const RUN: usize> Search for Scan<RUN> {
+impl<const RUN: usize, const LONG: bool> Search for Scan<RUN, LONG> {
     #[inline(always)]
     #[expect(clippy::indexing_slicing, reason = "the indices are constants below nine")]
     fn places<I: Isa, W: Word>(isa: I, step: &GridStep, row: &[f32]) -> Option<Places<I>> {
-        let value = fetch(row, step.list(isa, 0)?)?;
+        let value = fetch(isa, step, row)?;
         let (mut run, last_run) = (usize::from(step.specials), step.keys.last().checked_sub(RUN)?);
         let mut knots = load_run::<I, RUN>(isa, step, run)?;
         let mut segment = value.0.splat(run as i32);
-        while run < last_run {
-            run = last_run.min(run + RUN);
+        loop {
+            run = if LONG { last_run.min(run + RUN) } else { last_run };
             let next = load_run::<I, RUN>(isa, step, run)?;
             segment = value.if_reaches(Floats(next[0]), segment.splat(run as i32), segment);
             for index in 0..RUN + 1 {
                 knots[index] = value.if_reaches(Floats(next[0]), next[index], knots[index]);
+            }
+            if run == last_run {
+                break;
             }
         }
         for level in 1..RUN.ilog2() + 1 {
@@ -90,8 +93,11 @@ impl Search for Bisect {
 
 /// Each lane's feature of a row. The row may end where its page does, so no load may pass it.
 #[inline(always)]
-fn fetch<I: Isa>(row: &[f32], feature: Vector<I, i32>) -> Option<Floats<I>> {
-    let (isa, lanes) = (feature.isa, Vector::<I, i32>::LANES);
+fn fetch<I: Isa>(isa: I, step: &GridStep, row: &[f32]) -> Option<Floats<I>> {
+    if let Some(values) = row.get(usize::from(step.features_from)..) {
+        return Some(Floats(Vector::new(isa, isa.load_floats(values))));
+    }
+    let (feature, lanes) = (step.list(isa, 0)?, Vector::<I, i32>::LANES);
     if row.len() <= lanes {
         return Some(Floats(feature.with(isa.load_floats(row)).shuffle(feature)));
     }

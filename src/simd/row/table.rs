@@ -1,43 +1,60 @@
 //! Scores a model that is one curve or one small map, as a calibration table is.
 //!
 //! Its few values would leave the lanes nearly empty, so they only search the knots, and the plan
-//! keeps a copy of those.
+//! keeps what each segment needs. The rest runs in the first lane: it could run on plain integers,
+//! but a CPU overlaps more calls when they wait in its vector queues.
 
 use core::marker::PhantomData;
 
 use crate::calibrate::MISSING_ROW;
-use crate::format::{Banks, Blocks, Grid, Interpolation};
+use crate::format::{Banks, Block, Blocks, Grid, Interpolation};
 use crate::lanes::{
-    Compiled, Face, Isa, Kernel, Scalar, Vector, Word, blend, rarely, subject, truncate_fraction,
+    Compiled, Face, Floats, Isa, Kernel, Lanes, Matrix, Scalar, Vector, Word, subject,
 };
 use crate::lattice::{Axis, Form, Vertices, interpolate_cell};
 use crate::model::Tables;
 use crate::simd::form::Known;
 
 const MAX_AXES: usize = 4;
-const MAX_KNOTS: usize = 33;
+/// The most segments of each axis, in the two sizes of kernel.
+const SHORT: usize = 16;
+const LONG: usize = 32;
+/// After the last entry in use, so that a narrow register can be loaded from it.
+const SPARE: usize = 7;
+const SLOTS: usize = 3 * (LONG + 1) + SPARE;
 
 /// The plan for a model with one term.
+///
+/// Each axis has a slot for the missing value, then unused ones, then its segments from the last
+/// to the first. So a value's slot is the number of `starts` that it does not pass.
 #[derive(Clone, Copy)]
 pub(in crate::simd) struct Table<'a> {
     pub(super) kernel: Compiled<OnTable>,
+    /// Each segment's first knot; in other slots, infinity.
+    starts: [f32; SLOTS],
+    /// Scaled so that dividing by one gives the negated fraction.
+    lengths: [f32; SLOTS],
+    outputs: [i32; SLOTS],
+    /// How far the output falls along the segment.
+    drops: [i32; SLOTS],
+    /// For each axis, the bits of a place within a cell, then what makes that a negated fraction.
+    scales: [i32; 2 * MAX_AXES + SPARE],
     axes: [TableAxis; MAX_AXES],
-    vertices: &'a [u8],
+    vertices: Words<'a>,
+    bias: i32,
 }
 
-subject!(OnTable = Table, [f32]);
+/// A row for each word. Four bytes are read, as spreading those takes only a load.
+type Words<'a> = Matrix<'a, 4>;
 
-#[derive(Clone, Copy)]
+subject!(OnTable = Table, [f32] => i32);
+
+#[derive(Clone, Copy, Default)]
 struct TableAxis {
-    /// Padded with NaN, which no value reaches.
-    knots: [f32; MAX_KNOTS + 1],
-    /// The last is repeated.
-    outputs: [i32; MAX_KNOTS + 1],
-    missing: i32,
-    feature: u32,
-    cell_bits: u32,
-    /// What shifts a place in a cell up to a fraction.
-    spare_bits: u32,
+    feature: u16,
+    /// The first knot and the last.
+    ends: [f32; 2],
+    cell_bits: u8,
     stride: u32,
 }
 
@@ -45,36 +62,120 @@ impl<'a> Table<'a> {
     pub fn new<I: Isa, W: Word>(isa: I, tables: &Tables<'a>) -> Option<Self> {
         let mut blocks = Blocks(tables.blocks, W::PRECISION);
         let block = blocks.next().filter(|block| block.count == 1 && blocks.next().is_none())?;
-        let axis = |index: usize, stride: usize| {
-            let (grid, outputs) = calibrator::<W>(tables, block.calibrator(0, index))?;
-            TableAxis::new::<W>(&grid, outputs, (block.rank > 0).then(|| block.size(index)), stride)
-        };
-        let mut axes = [axis(0, 1)?; MAX_AXES];
-        let (mut stride, mut diagonal) = (1, 0);
-        for index in 0..block.rank {
-            *axes.get_mut(index)? = axis(index, stride)?;
-            diagonal += stride;
-            stride *= block.size(index);
-        }
-        let is_short = axes
-            .iter()
-            .all(|axis| axis.knots.get(MAX_KNOTS / 2 + 1).is_some_and(|knot| knot.is_nan()));
+        Self::with_room::<I, W, SHORT>(isa, tables, &block)
+            .or_else(|| Self::with_room::<I, W, LONG>(isa, tables, &block))
+    }
+
+    fn with_room<I: Isa, W: Word, const SEGMENTS: usize>(
+        isa: I,
+        tables: &Tables,
+        block: &Block<'a>,
+    ) -> Option<Self> {
         macro_rules! kernels {
             ($($simplex:literal [$($rank:literal)*],)*) => {
-                match (tables.interpolation == Interpolation::Simplex && block.rank > 1, block.rank, is_short) {
-                    $($(
-                        ($simplex, $rank, true) => isa.compile::<Score<W, Known<$simplex, false, $rank>, 16>>(),
-                        ($simplex, $rank, false) => isa.compile::<Score<W, Known<$simplex, false, $rank>, 32>>(),
-                    )*)*
+                match (tables.interpolation == Interpolation::Simplex && block.rank > 1, block.rank) {
+                    $($(($simplex, $rank) => isa.compile::<Score<W, Known<$simplex, false, $rank>, SEGMENTS>>(),)*)*
                     _ => return None,
                 }
             };
         }
-        let kernel = kernels! { false [0 1 2 3 4], true [2 3 4], };
+        let mut table = Self {
+            kernel: kernels! { false [0 1 2 3 4], true [2 3 4], },
+            starts: [f32::INFINITY; _],
+            lengths: [1.0; _],
+            outputs: [0; _],
+            drops: [0; _],
+            bias: tables.bias,
+            scales: [0; _],
+            axes: Default::default(),
+            vertices: Matrix::new(block.values, 1, W::BYTES)?,
+        };
+        let (mut stride, mut diagonal) = (1, 0);
+        for index in 0..block.rank.max(1) {
+            let (grid, outputs) = calibrator::<W>(tables, block.calibrator(0, index))?;
+            let (size, cell_bits) = (block.size(index), W::PRECISION.cell_bits(block.size(index)));
+            let end = if block.rank > 0 { (size as i32 - 1) << cell_bits } else { i32::MAX };
+            let output = |row| Scalar::<W>::read(outputs, row).0;
+            let slots = (index + 1) * (SEGMENTS + 1);
+            let is_plain = !grid.is_categorical
+                && (grid.specials, grid.width) == (0, 1)
+                && grid.knots() <= SEGMENTS + 1
+                && (0..grid.rows).all(|row| output(row) <= end);
+            is_plain
+                .then(|| table.fill::<W>(index * (SEGMENTS + 1), SEGMENTS, &grid, output))??;
+            (slots + SPARE <= SLOTS).then_some(())?;
+            *table.axes.get_mut(index)? = TableAxis {
+                feature: grid.feature as u16,
+                ends: [0, grid.knots() - 1].map(|knot| f32::from_le_bytes(grid.key(knot))),
+                cell_bits: cell_bits as u8,
+
+                stride: stride as u32,
+            };
+            *table.scales.as_chunks_mut().0.get_mut(index)? =
+                [(1 << cell_bits) - 1, -1 << (W::FRACTION_BITS - cell_bits)];
+            (stride, diagonal) = (stride * size, diagonal + stride);
+        }
         // A position at the end of an axis counts as the start of one more cell, whose far corners
         // get no weight.
-        Some(Self { kernel, axes, vertices: block.values.get(..(stride + diagonal) * W::BYTES)? })
+        table.vertices = Matrix::new(block.values, stride + diagonal, W::BYTES)?;
+        Some(table)
     }
+
+    fn fill<W: Word>(
+        &mut self,
+        first: usize,
+        segments: usize,
+        grid: &Grid,
+        output: impl Fn(usize) -> i32,
+    ) -> Option<()> {
+        let knot = |index| f32::from_le_bytes(grid.key(index));
+        *self.outputs.get_mut(first)? = output(MISSING_ROW);
+        for (high, slot) in (1..grid.knots()).zip((first..=first + segments).rev()) {
+            *self.starts.get_mut(slot)? = knot(high - 1);
+            *self.lengths.get_mut(slot)? =
+                Some((knot(high - 1) - knot(high)) / (1u32 << W::FRACTION_BITS) as f32)
+                    .filter(|exact| exact.is_normal())?;
+            *self.outputs.get_mut(slot)? = output(high);
+            // With zeros above it, a word leaves the whole 32-bit lane equal to the position.
+            *self.drops.get_mut(slot)? =
+                (output(high) - output(high + 1)) & (u32::MAX >> (32 - 8 * W::BYTES)) as i32;
+        }
+        Some(())
+    }
+
+    /// The output of an axis's calibrator, in the first lane.
+    #[inline(always)]
+    fn position<I: Isa, W: Word, const SEGMENTS: usize>(
+        &self,
+        isa: I,
+        axis: usize,
+        row: &[f32],
+    ) -> Option<Vector<I::Narrow, W>> {
+        let TableAxis { feature, ends: [least, most], .. } = *self.axes.get(axis)?;
+        let value = *row.get(usize::from(feature))?;
+        // Clamping the value, unlike the fraction, need not wait for the search.
+        let inside = if value > least { value } else { least };
+        let inside = if inside < most { inside } else { most };
+        let (first, lanes) = (axis * (SEGMENTS + 1), Vector::<I, i32>::LANES);
+        let mut slot = first;
+        for starts in self.starts.get(first..first + SEGMENTS)?.chunks_exact(lanes) {
+            let starts = Vector::<I, i32>::load(isa, bytemuck::must_cast_slice(starts))?;
+            slot += isa
+                .floats_reach_bits(starts.register, isa.splat::<i32>(value.to_bits() as i32))
+                .count_ones() as usize;
+        }
+        let isa = isa.narrower();
+        let [start, length] =
+            [from_slot(isa, &self.starts, slot)?, from_slot(isa, &self.lengths, slot)?];
+        let fraction = ((Floats(start).splat(inside) - Floats(start)) / Floats(length)).truncate();
+        let drop = from_slot(isa, &self.drops, slot)?.cast::<W>();
+        Some(from_slot(isa, &self.outputs, slot)?.cast() + drop.mul_round(fraction.cast()))
+    }
+}
+
+#[inline(always)]
+fn from_slot<I: Isa, T: bytemuck::Pod>(isa: I, slots: &[T], slot: usize) -> Option<Vector<I, i32>> {
+    Vector::load(isa, bytemuck::must_cast_slice(slots.get(slot..)?))
 }
 
 /// The grid of a calibrator, and that grid's outputs.
@@ -90,111 +191,79 @@ fn calibrator<'a, W: Word>(tables: &Tables<'a>, mut index: usize) -> Option<(Gri
     None
 }
 
-impl TableAxis {
-    /// An axis of this size, or with none an additive term, if the kernel can score it.
-    fn new<W: Word>(
-        grid: &Grid,
-        outputs: &[u8],
-        size: Option<usize>,
-        stride: usize,
-    ) -> Option<Self> {
-        let cell_bits = W::PRECISION.cell_bits(size.unwrap_or(2));
-        let end = size.map_or(i32::MAX, |size| (size as i32 - 1) << cell_bits);
-        let is_plain = !grid.is_categorical
-            && (grid.specials, grid.width) == (0, 1)
-            && grid.knots() <= MAX_KNOTS
-            && (0..grid.rows).all(|row| Scalar::<W>::read(outputs, row).0 <= end);
-        let knot = |index| {
-            if index < grid.knots() { f32::from_le_bytes(grid.key(index)) } else { f32::NAN }
-        };
-        is_plain.then(|| Self {
-            knots: core::array::from_fn(knot),
-            outputs: core::array::from_fn(|knot| {
-                Scalar::<W>::read(outputs, grid.knots().min(knot + 1)).0
-            }),
-            missing: Scalar::<W>::read(outputs, MISSING_ROW).0,
-            feature: grid.feature as u32,
-            cell_bits,
-            spare_bits: W::FRACTION_BITS - cell_bits,
-            stride: stride as u32,
-        })
-    }
+struct Score<W, F, const SEGMENTS: usize>(PhantomData<(W, F)>);
 
-    /// The calibrator's output, searching the `SEARCHED` knots after the first.
-    #[inline(always)]
-    fn position<I: Isa, W: Word, const SEARCHED: usize>(
-        &self,
-        isa: I,
-        row: &[f32],
-    ) -> Option<Scalar<W>> {
-        let value = *row.get(self.feature as usize)?;
-        if value.is_nan() {
-            return rarely(Some(Scalar::new(self.missing)));
-        }
-        let values = isa.splat::<i32>(value.to_bits() as i32);
-        let mut segment = 0;
-        for knots in self.knots.get(1..=SEARCHED)?.chunks_exact(Vector::<I, i32>::LANES) {
-            let knots = Vector::<I, i32>::load(isa, bytemuck::must_cast_slice(knots))?;
-            segment += isa.floats_reach_bits(values, knots.register).count_ones() as usize;
-        }
-        let (&low, &high) = (self.knots.get(segment)?, self.knots.get(segment + 1)?);
-        let fraction = Scalar::new(truncate_fraction::<W>((value - low) / (high - low)));
-        let (&low, &high) = (self.outputs.get(segment)?, self.outputs.get(segment + 1)?);
-        Some(blend(Scalar::new(low), Scalar::new(high), fraction))
-    }
-}
-
-struct Score<W, F, const SEARCHED: usize>(PhantomData<(W, F)>);
-
-impl<W: Word, F: Form, const SEARCHED: usize> Kernel for Score<W, F, SEARCHED> {
+impl<W: Word, F: Form, const SEGMENTS: usize> Kernel for Score<W, F, SEGMENTS> {
     type On = OnTable;
 
     #[inline(always)]
     fn run<I: Isa>(isa: I, table: &Table, row: &[f32], _: &mut [u8]) -> Option<i32> {
-        let (rank, zero) = (F::RANK?, Scalar::<W>::new(0));
+        let (rank, zero) = (F::RANK?, Vector::<_, W>::filled(isa.narrower(), 0));
         if rank == 0 {
-            return Some(table.axes.first()?.position::<I, W, SEARCHED>(isa, row)?.0);
+            return Some(
+                table
+                    .position::<I, W, SEGMENTS>(isa, 0, row)?
+                    .first_lane()
+                    .wrapping_add(table.bias),
+            );
         }
-        let (mut axes, mut cell) = ([Axis::new(zero, 0); MAX_AXES], 0);
+        let (mut axes, mut first) = ([Axis::new(zero, 0); MAX_AXES], 0u32);
         for index in 0..rank {
             let axis = table.axes.get(index)?;
-            let position = axis.position::<I, W, SEARCHED>(isa, row)?;
+            let position = table.position::<I, W, SEGMENTS>(isa, index, row)?;
             let stride = if index == 0 { 1 } else { axis.stride };
-            let within =
-                (position << axis.spare_bits).0 & (u32::MAX >> (32 - W::FRACTION_BITS)) as i32;
-            cell += (position >> axis.cell_bits).0.wrapping_mul(stride as i32);
-            *axes.get_mut(index)? = Axis::new(Scalar::new(-within), stride as usize);
+            let cell =
+                (position.cast::<i32>().first_lane() as u32).wrapping_shr(axis.cell_bits.into());
+            first = first.wrapping_add(cell.wrapping_mul(stride));
+            let fraction = (position & from_slot(zero.isa, &table.scales, 2 * index)?.cast())
+                * from_slot(zero.isa, &table.scales, 2 * index + 1)?.cast();
+            *axes.get_mut(index)? = Axis::new(fraction, stride as usize);
         }
-        let vertices = Words::<F>(table.vertices, PhantomData);
-        Some(interpolate_cell(&vertices, Scalar::new(cell), axes.get_mut(..rank)?, F::RULE).0)
+        let words = table.vertices.with_pitch(W::BYTES)?;
+        let cell = Cell::<F> { words, first: first as usize, form: PhantomData };
+        Some(
+            interpolate_cell(&cell, zero, axes.get_mut(..rank)?, F::RULE)
+                .first_lane()
+                .wrapping_add(table.bias),
+        )
     }
 }
 
-struct Words<'a, F>(&'a [u8], PhantomData<F>);
+/// The vertices from one cell's first corner on.
+struct Cell<'a, F> {
+    words: Words<'a>,
+    first: usize,
+    form: PhantomData<F>,
+}
 
-impl<W: Word, F: Form> Vertices<Scalar<W>> for Words<'_, F> {
+/// The word that starts these bytes, in the first lane.
+#[inline(always)]
+fn spread<I: Isa, W: Word>(isa: I, bytes: [u8; 4]) -> Vector<I, W> {
+    Vector::<I, i32>::filled(isa, i32::from_le_bytes(bytes)).cast()
+}
+
+impl<I: Isa, W: Word, F: Form> Vertices<Vector<I, W>> for Cell<'_, F> {
     type Form = F;
 
     #[inline(always)]
     fn corners<const N: usize>(
         &self,
-        cell: Scalar<W>,
+        zero: Vector<I, W>,
         offset: usize,
         face: &Face<N>,
-    ) -> [Scalar<W>; N] {
-        let mut corners = [cell; N];
-        let start = cell.0 as u32 as usize + offset;
-        for (corner, &further) in corners.iter_mut().zip(face.offsets()).rev() {
-            let Some(&word) = W::words(self.0).get(start + further) else {
-                return rarely([cell; N]);
-            };
-            *corner = Scalar::new(W::from_le(word));
+    ) -> [Vector<I, W>; N] {
+        let mut corners = [zero; N];
+        let Some(words) = self.words.face::<_, N>(self.first + offset, face) else {
+            return corners;
+        };
+        for (corner, bytes) in corners.iter_mut().zip(words) {
+            *corner = spread(zero.isa, bytes);
         }
         corners
     }
 
     #[inline(always)]
-    fn vertex(&self, index: Scalar<W>, _: usize) -> Scalar<W> {
-        Scalar::read(self.0, index.0 as usize)
+    fn vertex(&self, index: Vector<I, W>, _: usize) -> Vector<I, W> {
+        spread(index.isa, self.words.row(self.first + index.first_lane() as u32 as usize))
     }
 }

@@ -2,12 +2,13 @@
 
 use core::marker::PhantomData;
 
-use super::lone::Lone;
-use crate::format::{Block, Blocks};
+use super::{corner, lone};
+use crate::format::{Block, Blocks, Interpolation};
 use crate::lanes::{Compiled, Face, Isa, Kernel, Lanes, Lookup, Matrix, Vector, Word, subject};
 use crate::lattice::{Form, KNOWN_RANKS, Lattice, Vertices, interpolate};
 use crate::model::Tables;
 use crate::simd::form::{WithForm, restate};
+use crate::simd::wide;
 
 /// One block.
 #[derive(Clone, Copy)]
@@ -16,27 +17,17 @@ pub(super) struct BlockStep<'a> {
     pub block: Block<'a>,
     /// The calibrators of the whole model.
     calibrators: u32,
-    /// The terms in a vector.
-    lanes: u32,
     /// A bit for the first corner of each cell, or 0 if gathering beats scanning those.
     cells: u64,
 }
 
-// A kernel sums one vector of terms, and takes the number of the first.
-subject!(OnBlock = BlockStep, usize);
+subject!(OnBlock = BlockStep, () => i32);
 
 impl BlockStep<'_> {
     /// The sum of the block's terms, given the output of every calibrator.
     #[inline(always)]
     pub fn run(&self, calibrated: &mut [u8]) -> i32 {
-        let (mut sum, mut first) = (0i32, 0);
-        loop {
-            sum = sum.wrapping_add((self.kernel)(self, &first, calibrated));
-            first += self.lanes as usize;
-            if first >= self.block.count {
-                return sum;
-            }
-        }
+        (self.kernel)(self, &(), calibrated)
     }
 }
 
@@ -49,22 +40,38 @@ pub(super) fn plan<'a, I: Isa, W: Word>(
 ) -> Option<()> {
     let lanes = Vector::<I, W>::LANES;
     for block in Blocks(tables.blocks, W::PRECISION) {
-        let kernel = if Lone::<W>::suits::<I>(&block, tables.interpolation) {
-            isa.compile::<Lone<W>>()
-        } else {
-            Choice::<I, W>(isa, PhantomData).with_form_of(&block, tables.interpolation)
-        };
+        let kernel = kernel::<I, W>(isa, &block, tables.interpolation);
         let cells = if block.is_cube() { None } else { cell_starts(&block) };
         let cells = cells.filter(|cells| cells.count_ones() as usize <= 2 * lanes.min(block.count));
         take(BlockStep {
             kernel,
             block,
             calibrators: tables.calibrators as u32,
-            lanes: lanes as u32,
             cells: cells.unwrap_or(0),
         })?;
     }
     Some(())
+}
+
+#[inline(always)]
+fn kernel<I: Isa, W: Word>(
+    isa: I,
+    block: &Block,
+    interpolation: Interpolation,
+) -> Compiled<OnBlock> {
+    let narrow = isa.narrower();
+    if const { W::BYTES == 2 } && wide::is_needed::<W>(block, interpolation) {
+        // A gather takes time for its spare lanes too.
+        return match (interpolation, block.count <= Vector::<I::Narrow, i32>::LANES) {
+            (Interpolation::Multilinear, true) => narrow.compile::<WideSum<false>>(),
+            (Interpolation::Multilinear, false) => isa.compile::<WideSum<false>>(),
+            (Interpolation::Simplex, true) => narrow.compile::<WideSum<true>>(),
+            (Interpolation::Simplex, false) => isa.compile::<WideSum<true>>(),
+        };
+    }
+    lone::kernel::<I, W>(isa, block, interpolation)
+        .or_else(|| lone::kernel::<_, W>(narrow, block, interpolation))
+        .unwrap_or_else(|| Choice::<I, W>(isa, PhantomData).with_form_of(block, interpolation))
 }
 
 struct Choice<I, W>(I, PhantomData<W>);
@@ -84,19 +91,61 @@ impl<W: Word, F: Form> Kernel for Sum<W, F> {
     type On = OnBlock;
 
     #[inline(always)]
-    fn run<I: Isa>(isa: I, step: &BlockStep, &first: &usize, calibrated: &mut [u8]) -> Option<i32> {
-        let block = restate::<F>(step.block)?;
-        let calibrated = Lookup::<I, W>::new(calibrated, step.calibrators as usize);
-        let value = interpolate(
-            &Terms::<I, W, F>::new(isa, &block, first, calibrated, step.cells)?,
-            &block,
-            F::RULE,
-        );
-        let left = value.splat((block.count - first) as i32);
-        let [low, high] =
-            left.if_greater(Vector::lane_numbers(isa), value, value.splat(0)).to_parts();
-        Some(isa.sum(if Vector::<I, W>::PARTS == 2 { low + high } else { low }.register))
+    fn run<I: Isa>(isa: I, step: &BlockStep, _: &(), calibrated: &mut [u8]) -> Option<i32> {
+        Vector::sum(
+            isa,
+            step.block.count,
+            #[inline(always)]
+            |first| {
+                // Most blocks are one vector. Preparing every vertex's address for more would cost them dearly.
+                let step = core::hint::black_box(step);
+                let block = restate::<F>(step.block)?;
+                let calibrated = Lookup::<I, W>::new(calibrated, step.calibrators as usize);
+                let terms = Terms::<I, W, F>::new(isa, &block, first, calibrated, step.cells)?;
+                Some(interpolate(&terms, &block, F::RULE))
+            },
+        )
     }
+}
+
+struct WideSum<const SIMPLEX: bool>;
+
+impl<const SIMPLEX: bool> Kernel for WideSum<SIMPLEX> {
+    type On = OnBlock;
+
+    #[inline(always)]
+    fn run<I: Isa>(isa: I, step: &BlockStep, _: &(), calibrated: &mut [u8]) -> Option<i32> {
+        let block = &step.block;
+        let rule = if SIMPLEX { Interpolation::Simplex } else { Interpolation::Multilinear };
+        let calibrated = Lookup::<I, i16>::new(calibrated, step.calibrators as usize);
+        Vector::sum(
+            isa,
+            block.count,
+            #[inline(always)]
+            |first| {
+                let calibrators = calibrators_from(block, first)?;
+                // Spare lanes repeat the last term, which keeps their reads in the cache.
+                let lane = Vector::lane_numbers(isa);
+                let lane = lane.min(lane.splat((block.count - first - 1) as i32));
+                Some(wide::value(
+                    block,
+                    rule,
+                    lane + lane.splat(first as i32),
+                    #[inline(always)]
+                    |axis| {
+                        calibrated.get(Vector::new(isa, calibrators.row(axis))).to_parts()[0]
+                            .shuffle(lane)
+                    },
+                ))
+            },
+        )
+    }
+}
+
+/// For each axis, the calibrators of the terms from `first` on.
+#[inline(always)]
+fn calibrators_from<'a>(block: &Block<'a>, first: usize) -> Option<Matrix<'a>> {
+    Matrix::new(block.calibrators.get(2 * first..)?, block.rank.max(1), 2 * block.count)
 }
 
 /// Those terms of a block that are in the lanes.
@@ -124,7 +173,7 @@ impl<'a, I: Isa, W: Word, F: Form> Terms<'a, I, W, F> {
         cells: u64,
     ) -> Option<Self> {
         let axes = block.rank.max(1);
-        let calibrators = Matrix::new(block.calibrators.get(2 * first..)?, axes, 2 * block.count)?;
+        let calibrators = calibrators_from(block, first)?;
         let mut positions = [Vector::filled(isa, 0); KNOWN_RANKS];
         if const { F::RANK.is_some() } {
             for (axis, position) in positions.iter_mut().enumerate().take(axes) {
@@ -210,23 +259,12 @@ impl<I: Isa, W: Word, F: Form> Vertices<Vector<I, W>> for Terms<'_, I, W, F> {
         if F::CUBE && (steps == 0 || steps == rank) {
             return self.load(if steps == 0 { 0 } else { vertices - 1 });
         }
-        if const { !F::CUBE || F::RANK.is_none() } {
-            return self.gather(index);
+        if const { F::CUBE && F::RANK.is_some() }
+            && let Some(corner) = corner::select::<I, W, F>(self.vertices, index, steps)
+        {
+            return corner;
         }
-        match corners_at(rank, steps) {
-            Some([first, rest @ ..]) if rest.len() < Vector::<I, W>::LANES => {
-                let mut found = self.load((*first).into());
-                for &corner in rest {
-                    found = index.if_greater(
-                        index.splat(i32::from(corner) - 1),
-                        self.load(corner.into()),
-                        found,
-                    );
-                }
-                found
-            }
-            _ => self.gather(index),
-        }
+        self.gather(index)
     }
 }
 
@@ -246,28 +284,4 @@ fn cell_starts(block: &Block) -> Option<u64> {
         stride *= size;
     }
     Some(starts)
-}
-
-/// The corners of a cube of up to eight axes that lie `steps` edges from its first, in rising order.
-#[inline(always)]
-fn corners_at(rank: usize, steps: usize) -> Option<&'static [u8]> {
-    /// The corners at each distance, and how many of them a cube of each rank has.
-    #[expect(clippy::indexing_slicing, reason = "evaluated while compiling")]
-    const BY_DISTANCE: [([u8; 70], [u8; 9]); 9] = {
-        let mut table = [([0; 70], [0; 9]); 9];
-        let mut corner = 0u32;
-        while corner < 256 {
-            let (corners, counts) = &mut table[corner.count_ones() as usize];
-            corners[counts[8] as usize] = corner as u8;
-            let mut rank = (u32::BITS - corner.leading_zeros()) as usize;
-            while rank <= 8 {
-                counts[rank] += 1;
-                rank += 1;
-            }
-            corner += 1;
-        }
-        table
-    };
-    let (corners, counts) = const { &BY_DISTANCE }.get(steps)?;
-    corners.get(..(*counts.get(rank)?).into())
 }

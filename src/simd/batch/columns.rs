@@ -1,0 +1,60 @@
+//! Takes features out of a tile's rows, a few neighbours at a time.
+
+use super::Tile;
+use crate::format::Bank;
+use crate::lanes::{Floats, Isa, Lookup, Matrix, Vector, Word};
+
+/// The features that are taken out together.
+pub(super) const COLUMNS: usize = 4;
+
+/// The first of each [`COLUMNS`] features that a bank reads, and the grids that read those.
+#[inline(always)]
+pub(super) fn groups<'a>(
+    bank: &'a Bank,
+    features: usize,
+) -> impl Iterator<Item = (usize, impl Iterator<Item = usize> + 'a)> {
+    let from =
+        move |start: usize| (0..bank.count).filter(move |&index| bank.grid(index).feature >= start);
+    let mut done = 0;
+    core::iter::from_fn(move || {
+        let waiting = from(done);
+        let least = waiting.clone().map(|index| bank.grid(index).feature).min()?;
+        let first = least.min(features.saturating_sub(COLUMNS));
+        done = first + COLUMNS;
+        Some((first, waiting.filter(move |&index| bank.grid(index).feature < first + COLUMNS)))
+    })
+}
+
+/// Copies [`COLUMNS`] features from `feature` on, or all of a shorter row, one after another.
+#[inline(always)]
+pub(super) fn transpose<I: Isa, W: Word>(
+    isa: I,
+    (rows, features): (&[f32], usize),
+    tile: Tile,
+    feature: usize,
+    columns: &mut [I::Register],
+) -> Option<()> {
+    let (lanes, parts) = (Vector::<I, i32>::LANES, tile.vectors * Vector::<I, W>::PARTS);
+    let bytes: &[u8] = bytemuck::must_cast_slice(rows);
+    for part in 0..parts {
+        let bytes = bytes.get(4 * (tile.start::<I, W>(part) * features + feature)..)?;
+        if features < COLUMNS {
+            for column in 0..features {
+                let values =
+                    Lookup::<I, i32>::load_strided(isa, bytes.get(4 * column..)?, lanes, features);
+                *columns.get_mut(column * parts + part)? = values.register;
+            }
+            continue;
+        }
+        let rows = Matrix::<{ 4 * COLUMNS }>::new(bytes, lanes, 4 * features)?;
+        let found = Floats::transpose(
+            isa,
+            #[inline(always)]
+            |row| rows.run(row).map(|([a, b, c], d)| [a, b, c, d]),
+        )?;
+        for (column, values) in found.into_iter().enumerate() {
+            *columns.get_mut(column * parts + part)? = values;
+        }
+    }
+    Some(())
+}
