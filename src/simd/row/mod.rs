@@ -41,7 +41,7 @@ pub(super) struct Steps<'a> {
     kernel: Compiled<OnSteps>,
     bias: i32,
     grids: [Option<GridStep<'a>>; 8],
-    blocks: [Option<BlockStep<'a>>; 11],
+    blocks: [Option<BlockStep<'a>>; 7],
 }
 
 subject!(OnSteps = Steps, [f32] => i32);

@@ -16,12 +16,12 @@ use crate::model::Tables;
 use crate::simd::form::Known;
 
 const MAX_AXES: usize = 4;
-/// The most segments of each axis, in the two sizes of kernel.
+/// The most segments of each axis, in the two sizes of kernel. Only two long axes fit.
 const SHORT: usize = 16;
 const LONG: usize = 32;
 /// After the last entry in use, so that a narrow register can be loaded from it.
 const SPARE: usize = 7;
-const SLOTS: usize = 3 * (LONG + 1) + SPARE;
+const SLOTS: usize = MAX_AXES * (SHORT + 1) + SPARE;
 
 /// The plan for a model with one term.
 ///
@@ -74,7 +74,7 @@ impl<'a> Table<'a> {
         macro_rules! kernels {
             ($($simplex:literal [$($rank:literal)*],)*) => {
                 match (tables.interpolation == Interpolation::Simplex && block.rank > 1, block.rank) {
-                    $($(($simplex, $rank) => isa.compile::<Score<W, Known<$simplex, false, $rank>, SEGMENTS>>(),)*)*
+                    $($(($simplex, $rank) if const { $rank * (SEGMENTS + 1) + SPARE <= SLOTS } => isa.compile::<Score<W, Known<$simplex, false, $rank>, SEGMENTS>>(),)*)*
                     _ => return None,
                 }
             };
@@ -96,14 +96,12 @@ impl<'a> Table<'a> {
             let (size, cell_bits) = (block.size(index), W::PRECISION.cell_bits(block.size(index)));
             let end = if block.rank > 0 { (size as i32 - 1) << cell_bits } else { i32::MAX };
             let output = |row| Scalar::<W>::read(outputs, row).0;
-            let slots = (index + 1) * (SEGMENTS + 1);
             let is_plain = !grid.is_categorical
                 && (grid.specials, grid.width) == (0, 1)
                 && grid.knots() <= SEGMENTS + 1
                 && (0..grid.rows).all(|row| output(row) <= end);
             is_plain
                 .then(|| table.fill::<W>(index * (SEGMENTS + 1), SEGMENTS, &grid, output))??;
-            (slots + SPARE <= SLOTS).then_some(())?;
             *table.axes.get_mut(index)? = TableAxis {
                 feature: grid.feature as u16,
                 ends: [0, grid.knots() - 1].map(|knot| f32::from_le_bytes(grid.key(knot))),
