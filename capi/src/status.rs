@@ -82,7 +82,9 @@ pub extern "C" fn mlat_status_text(status: mlat_status) -> *const c_char {
         MLAT_ERR_INPUT_TYPE => c"the model takes the other input type (floats or integers)",
         MLAT_ERR_ARGUMENT => c"an argument is not one of its constants",
         MLAT_ERR_NOT_FOUND => c"the model has no such feature or category",
-        MLAT_ERR_NOT_STORED => c"the model file does not store this; it may be stripped",
+        MLAT_ERR_NOT_STORED => {
+            c"the model file lacks this: it was stripped, or trained without --reference"
+        }
         MLAT_ERR_BACKEND => c"this build or CPU lacks the back end",
         MLAT_ERR_NOT_A_MODEL => c"not a monolattice model file",
         MLAT_ERR_VERSION => c"the model's format version is not one that this library reads",

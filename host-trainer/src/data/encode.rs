@@ -193,9 +193,15 @@ impl Encoder {
     /// What to tell the user about unseen categories.
     pub fn warnings(&self, tally: &Tally) -> Vec<String> {
         let warning = |(feature, count, example): &(usize, usize, String)| {
+            let Feature { name, categories, .. } = &self.features[*feature];
+            let known = categories.iter().flatten().take(1);
+            let known: String = known
+                .map(|label| {
+                    format!("; the model knows labels such as {}", quote(label.as_bytes()))
+                })
+                .collect();
             format!(
-                "column `{}`: {} with an unseen category, such as {example}, scored as missing",
-                self.features[*feature].name,
+                "column `{name}`: {} with an unseen category, such as {example}, scored as missing{known}",
                 counted(*count, "cell")
             )
         };

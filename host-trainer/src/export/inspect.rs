@@ -35,6 +35,7 @@ pub struct Inspection {
     lattices: Vec<LatticeGroup>,
     features: Vec<FeatureSummary>,
     constraints: Vec<String>,
+    has_reference: bool,
     training: Option<Training>,
     build_features: Vec<&'static str>,
     footprint: Footprint,
@@ -108,6 +109,7 @@ pub fn inspect(file: &ModelFile, with_tables: bool) -> Result<Inspection> {
             .map(|(count, sizes)| LatticeGroup { sizes: sizes.clone(), count })
             .collect(),
         features: features(spec),
+        has_reference: spec.reference.is_some(),
         constraints: spec.constraints.iter().map(ToString::to_string).collect(),
         training: spec.training.clone(),
         build_features: needs.into_iter().flatten().map(|feature| feature.name()).collect(),
@@ -244,6 +246,9 @@ impl fmt::Display for Inspection {
         let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0).min(40);
         for (index, (name, feature)) in names.iter().zip(&self.features).enumerate() {
             writeln!(f, "{index:>4}  {name:<width$}  {feature}")?;
+        }
+        if self.has_reference {
+            writeln!(f, "\nIt holds a reference row, so C can give reasons.")?;
         }
         if !self.constraints.is_empty() {
             writeln!(f, "\nConstraints")?;

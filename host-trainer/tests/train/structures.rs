@@ -26,6 +26,22 @@ fn auto_comes_close_to_the_noise() {
 }
 
 #[test]
+fn auto_follows_a_sensor_between_the_temperatures_that_were_measured() {
+    let bench = |rows, noise: f32, temperature: fn(&mut Rng) -> f32| {
+        simulate(["counts", "temperature", "y"], rows, 3, |_, random| {
+            let (counts, temperature) = (random.f32(), temperature(random));
+            let y = 900.0 * counts.powf(1.1) * (1.0 + 0.001 * temperature) + 0.1 * temperature;
+            [4095.0 * counts, temperature, y + noise * normal(random)]
+        })
+    };
+    let in_chamber = bench(600, 0.3, |random| 25.0 * random.i32(-1..4) as f32 + normal(random));
+    let in_field = bench(2000, 0.0, |random| 100.0 * random.f32() - 25.0);
+    let trained = train(&in_chamber, "increasing = ['counts']");
+    assert_eq!(trained.spec.lattices.len(), 1);
+    assert_near(figure(&trained.file, &in_field, "rmse"), 0.0, 0.5);
+}
+
+#[test]
 fn crystals_pairs_the_features_that_interact() {
     let spec = train(
         &interacting(1000, 0),

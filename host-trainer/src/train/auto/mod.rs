@@ -11,7 +11,7 @@ mod trees;
 use super::Fitted;
 use super::problem::Problem;
 use super::random::Random;
-use super::structure::{Blueprint, Interactions};
+use super::structure::{Blueprint, Interactions, single_if_better};
 use crate::Result;
 use crate::spec::Spec;
 use student::Student;
@@ -27,6 +27,21 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
+    /// Whether one small lattice can hold all features. On a sensor's smooth response, it has far
+    /// less room to follow the noise than an ensemble has.
+    fn may_be_single(&self) -> bool {
+        let (options, features) = (self.problem.options, self.blueprint.grids.len());
+        (options.lattices, options.axes) == (None, None)
+            && self.problem.table_ratio <= 1.0
+            && (1..=AXES).contains(&features)
+            && self
+                .blueprint
+                .sizes(&(0..features).collect())
+                .iter()
+                .fold(1, |all, &size| size.saturating_mul(all))
+                <= 4 << AXES
+    }
+
     fn grow(&self, spec: Spec, lattices: usize, axes: usize, random: &mut Random) -> Result<Spec> {
         // With one feature, lattices add no shape, but a few help a fit to reach a steep curve.
         let is_single = self.blueprint.grids.len() == 1 && self.problem.options.lattices.is_none();
@@ -58,6 +73,12 @@ pub fn train(
         interactions: Interactions::measure(&problem.sample, residuals),
     };
     let teacher = Teacher::train(&planner, random)?;
+    if let Some(held_out) = teacher.held_out.as_ref().filter(|_| planner.may_be_single()) {
+        let judge = (problem.folds_for(teacher::JUDGING_ROWS), held_out.loss);
+        if let Some(single) = single_if_better(problem, blueprint, judge, random.clone().seed())? {
+            return Ok(single);
+        }
+    }
     let (level, held_out) = (teacher.level, teacher.held_out.clone());
     let choices = format!("copied from a blend of {}", teacher.description);
     let Student { spec, excess, .. } = student::train(&planner, teacher, random)?;

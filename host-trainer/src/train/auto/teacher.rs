@@ -13,7 +13,7 @@ use crate::train::random::Random;
 
 const LATTICES: usize = 24;
 /// About so many held-out rows weigh the members.
-const JUDGING_ROWS: usize = 1600;
+pub const JUDGING_ROWS: usize = 1600;
 /// The blend is made of so many equal shares.
 const SHARES: usize = 8;
 /// Past so many rows, ever larger nodes are left whole, which bounds the memory of the trees.

@@ -98,7 +98,7 @@ impl FromStr for Special {
         let parts = text.rsplit_once('=');
         let parsed = parts.and_then(|(feature, value)| Some((feature, value.trim().parse().ok()?)));
         let (feature, value) =
-            parsed.ok_or(format!("`{text}` is not of the form FEATURE=NUMBER"))?;
+            parsed.ok_or(format!("`{text}` is not of the form FEATURE=NUMBER; name the feature again for each value, as in a=-2,a=-1"))?;
         Ok(Self { feature: feature.to_owned(), value })
     }
 }

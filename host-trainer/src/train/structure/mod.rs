@@ -14,7 +14,7 @@ use crate::error::ensure;
 use crate::spec::{Calibrator, Direction, Lattice, LinearTerm, Shape, Spec};
 use crate::train::limits;
 use crate::{Result, constraint};
-pub use paper::train as train_fixed;
+pub use paper::{single_if_better, train as train_fixed};
 pub use probe::{Interactions, probe, screen};
 
 /// The axes of one lattice, as indices into [`Blueprint::grids`].

@@ -10,7 +10,7 @@ use crate::error::ensure;
 use crate::spec::Spec;
 use crate::train::engine::{self, Settings, Smoothing};
 use crate::train::options::{Sharing, SmoothingLevel, Structure};
-use crate::train::problem::Problem;
+use crate::train::problem::{Fold, HeldOut, Problem};
 use crate::train::random::Random;
 use crate::train::{Fitted, prune};
 
@@ -18,15 +18,13 @@ const LATTICES: usize = 16;
 const AXES: usize = 5;
 /// About so many held-out rows choose the smoothing.
 const JUDGING_ROWS: usize = 300;
+/// The other levels add noise, which suits an ensemble.
+const SINGLE_LEVELS: [SmoothingLevel; 2] = [SmoothingLevel::Light, SmoothingLevel::Heavy];
 
 pub fn train(problem: &Problem, blueprint: &Blueprint, random: &mut Random) -> Result<Fitted> {
     let seed = random.seed();
-    let fit = |groups: &[Group], level: SmoothingLevel, rows: &[u32]| {
-        let base = if groups.is_empty() { blueprint.additive() } else { blueprint.blank.clone() };
-        let mut spec = blueprint.add_lattices(base, groups, &mut Random::new(seed))?;
-        let settings = problem.settings(adapt(level, groups.len()), seed);
-        engine::fit(&mut spec, problem.sample.examples(), rows, &settings)?;
-        Ok(spec)
+    let fit = |groups: &[Group], level, rows: &[u32]| {
+        fit(problem, blueprint, groups, (level, seed), rows)
     };
     let draws = candidates(problem, blueprint, random)?;
     let levels = problem.smoothing_levels();
@@ -41,12 +39,55 @@ pub fn train(problem: &Problem, blueprint: &Blueprint, random: &mut Random) -> R
             fit(groups, level, rows)
         })?;
 
+    finish(problem, blueprint, &draws[draw], (level, seed), by_draw.or(by_level))
+}
+
+/// One lattice over all features, if on these folds it has a loss below `to_beat`.
+pub fn single_if_better(
+    problem: &Problem,
+    blueprint: &Blueprint,
+    (folds, to_beat): (&[Fold], f64),
+    seed: u64,
+) -> Result<Option<Fitted>> {
+    let groups = [(0..blueprint.grids.len()).collect()];
+    let levels = problem.options.smoothing.map_or(SINGLE_LEVELS.to_vec(), |level| vec![level]);
+    let (best, held_out) = problem.choose("one lattice", &levels, folds, |&level, rows| {
+        fit(problem, blueprint, &groups, (level, seed), rows)
+    })?;
+    if held_out.as_ref().is_none_or(|held_out| held_out.loss >= to_beat) {
+        return Ok(None);
+    }
+    let fitted = finish(problem, blueprint, &groups, (levels[best], seed), held_out)?;
+    Ok(Some(Fitted { choices: format!("one lattice, with {}", fitted.choices), ..fitted }))
+}
+
+fn fit(
+    problem: &Problem,
+    blueprint: &Blueprint,
+    groups: &[Group],
+    (level, seed): (SmoothingLevel, u64),
+    rows: &[u32],
+) -> Result<Spec> {
+    let base = if groups.is_empty() { blueprint.additive() } else { blueprint.blank.clone() };
+    let mut spec = blueprint.add_lattices(base, groups, &mut Random::new(seed))?;
+    let settings = problem.settings(adapt(level, groups.len()), seed);
+    engine::fit(&mut spec, problem.sample.examples(), rows, &settings)?;
+    Ok(spec)
+}
+
+/// Fits what has been chosen to all rows, within any budget.
+fn finish(
+    problem: &Problem,
+    blueprint: &Blueprint,
+    groups: &[Group],
+    (level, seed): (SmoothingLevel, u64),
+    held_out: Option<HeldOut>,
+) -> Result<Fitted> {
     problem.progress.update("fitting", 0.0);
-    let mut spec = fit(&draws[draw], level, &problem.rows)?;
-    let settings = problem.settings(adapt(level, draws[draw].len()), seed);
+    let mut spec = fit(problem, blueprint, groups, (level, seed), &problem.rows)?;
+    let settings = problem.settings(adapt(level, groups.len()), seed);
     let excess = prune::to_budget(&mut spec, problem, &settings)?;
-    let choices = format!("{} smoothing", level.name());
-    Ok(Fitted { spec, level, choices, held_out: by_draw.or(by_level), excess })
+    Ok(Fitted { spec, level, choices: format!("{} smoothing", level.name()), held_out, excess })
 }
 
 /// Dropout needs other lattices to stand in, and without lattices the level has to act on the curves.
