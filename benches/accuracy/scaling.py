@@ -41,7 +41,8 @@ def simulate(path: Path, rows: int) -> None:
             table.write(text.tobytes())
 
 
-def measure(table: Path, rows: int, threads: int) -> None:
+def measure(table: Path, rows: int, threads: int) -> float:
+    """Prints the figures of one run, and returns its seconds."""
     model = table.with_suffix(".mlat")
     flags = ["--target", "y", "--increasing", "x0,x1,x4", "--threads", str(threads), "--json"]
     start = time.perf_counter()
@@ -51,20 +52,23 @@ def measure(table: Path, rows: int, threads: int) -> None:
         assert child.stdout
         summary = json.load(child.stdout)
         usage = os.wait4(child.pid, 0)[2]
+    seconds = time.perf_counter() - start
     digest = hashlib.sha256(model.read_bytes()).hexdigest()[:8]
     memory = usage.ru_maxrss * 1024 / (rows * (FEATURES + 1) * 4)
     print(
-        f"{rows:>10,} rows, {threads} threads: {time.perf_counter() - start:5.1f} s, "
+        f"{rows:>10,} rows, {threads} threads: {seconds:5.1f} s, "
         f"{usage.ru_utime + usage.ru_stime:5.1f} CPU s, peak memory {memory:.2f} x the table, "
         f"rmse {summary['validation']['rmse']:.4f} (noise {NOISE}), "
         f"{summary['stripped_bytes']} bytes, file {digest}"
     )
+    return seconds
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--repeats", type=int, default=3, help="the thread counts take turns")
     options = parser.parse_args()
     for rows in options.rows:
         with tempfile.TemporaryDirectory() as work:
@@ -73,8 +77,12 @@ def main() -> None:
             writer = multiprocessing.Process(target=simulate, args=(table, rows))
             writer.start()
             writer.join()
-            for threads in options.threads:
-                measure(table, rows, threads)
+            turns = [
+                [measure(table, rows, threads) for threads in options.threads]
+                for _ in range(options.repeats)
+            ]
+            best = np.min(turns, axis=0)
+            print(f"best: {best.round(1)} s, speed-ups {(best[0] / best).round(2)}")
 
 
 if __name__ == "__main__":

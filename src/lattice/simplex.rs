@@ -45,18 +45,24 @@ fn sort<V: Lanes, F: Form>(axes: &mut [Axis<V>]) {
 #[inline(always)]
 fn merge_sort<V: Lanes, F: Form, const N: usize>(axes: &mut [Axis<V>]) {
     let Some(first) = axes.first() else { return };
-    let mut held = [Axis::new(first.fraction.splat(0), 0); 16];
-    for (index, held) in held.iter_mut().enumerate().take(N) {
-        *held = axes.get(index).copied().unwrap_or(*held);
+    let [mut fractions, mut strides] = [[first.fraction.splat(0); 16]; 2];
+    macro_rules! each_held {
+        ($($index:literal)*; $axis:ident, $held:ident => $action:expr) => {$(
+            if const { $index < N } && let Some($axis) = axes.get_mut($index) {
+                let $held = (&mut fractions[$index], &mut strides[$index]);
+                $action;
+            }
+        )*};
+        ($($rest:tt)*) => { each_held!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15; $($rest)*) };
     }
+    each_held!(axis, held => (*held.0, *held.1) = (axis.fraction, axis.work));
     macro_rules! network {
         ($($low:literal-$high:literal)*) => {$(
             if const { $high < N && !matches!(F::RANK, Some(rank) if $high >= rank) } {
-                let (low, high) = (held[$low], held[$high]);
-                held[$low].fraction = low.fraction.min(high.fraction);
-                held[$high].fraction = low.fraction.max(high.fraction);
-                held[$low].work = low.fraction.if_greater(high.fraction, high.work, low.work);
-                held[$high].work = low.fraction.if_greater(high.fraction, low.work, high.work);
+                let (low, high, held) = (fractions[$low], fractions[$high], strides[$low]);
+                (fractions[$low], fractions[$high]) = (low.min(high), low.max(high));
+                strides[$low] = low.if_greater(high, strides[$high], held);
+                strides[$high] = low.if_greater(high, held, strides[$high]);
             }
         )*};
     }
@@ -72,11 +78,7 @@ fn merge_sort<V: Lanes, F: Form, const N: usize>(axes: &mut [Axis<V>]) {
         2-4 3-5 6-8 7-9 10-12 11-13
         1-2 3-4 5-6 7-8 9-10 11-12 13-14
     }
-    for (index, held) in held.iter().enumerate().take(N) {
-        if let Some(axis) = axes.get_mut(index) {
-            (axis.fraction, axis.work) = (held.fraction, held.work);
-        }
-    }
+    each_held!(axis, held => (axis.fraction, axis.work) = (*held.0, *held.1));
 }
 
 #[inline(always)]

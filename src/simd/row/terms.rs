@@ -92,6 +92,7 @@ impl<W: Word, F: Form> Kernel for Sum<W, F> {
 
     #[inline(always)]
     fn run<I: Isa>(isa: I, step: &BlockStep, _: &(), calibrated: &mut [u8]) -> Option<i32> {
+        let calibrated = Lookup::<I, W>::new(calibrated, step.calibrators as usize);
         Vector::sum(
             isa,
             step.block.count,
@@ -100,7 +101,6 @@ impl<W: Word, F: Form> Kernel for Sum<W, F> {
                 // Most blocks are one vector. Preparing every vertex's address for more would cost them dearly.
                 let step = core::hint::black_box(step);
                 let block = restate::<F>(step.block)?;
-                let calibrated = Lookup::<I, W>::new(calibrated, step.calibrators as usize);
                 let terms = Terms::<I, W, F>::new(isa, &block, first, calibrated, step.cells)?;
                 Some(interpolate(&terms, &block, F::RULE))
             },
