@@ -113,13 +113,8 @@ impl Plan {
                 #[inline(always)]
                 || isa.splat::<i32>(tables.bias),
             ));
-            terms::add::<I, W>(
-                isa,
-                tables,
-                terms::Inputs { sources: &sources, strips, spare },
-                buffer,
-                sums,
-            )?;
+            let inputs = terms::Inputs { sources: &sources, strips, spare };
+            terms::add::<I, W>(isa, tables, inputs, buffer, sums)?;
             isa.run(
                 #[inline(always)]
                 || finish::<I, W>(isa, tables, tile, sums, scores),

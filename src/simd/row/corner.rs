@@ -42,7 +42,8 @@ macro_rules! selects {
         fn $name(&self, ones: usize, first: usize) -> Vector<I, W> {
             if ones % $bits != 0 {
                 let bit_as_sign = self.index << (8 * W::BYTES as u32 - $bits);
-                let (clear, set) = (self.$lower(ones, first), self.$lower(ones - 1, first + (1 << ($bits - 1))));
+                let clear = self.$lower(ones, first);
+                let set = self.$lower(ones - 1, first + (1 << ($bits - 1)));
                 return self.index.splat(0).if_greater(bit_as_sign, set, clear);
             }
             self.select_1(ones, first)

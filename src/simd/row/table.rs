@@ -32,7 +32,7 @@ pub(in crate::simd) struct Table<'a> {
     pub(super) kernel: Compiled<OnTable>,
     /// Each segment's first knot; in other slots, infinity.
     starts: [f32; SLOTS],
-    /// Scaled so that dividing by one gives the negated fraction.
+    /// Scaled so that dividing by it gives the negated fraction.
     lengths: [f32; SLOTS],
     outputs: [i32; SLOTS],
     /// How far the output falls along the segment.
@@ -71,10 +71,13 @@ impl<'a> Table<'a> {
         tables: &Tables,
         block: &Block<'a>,
     ) -> Option<Self> {
+        let is_simplex = tables.interpolation == Interpolation::Simplex && block.rank > 1;
         macro_rules! kernels {
             ($($simplex:literal [$($rank:literal)*],)*) => {
-                match (tables.interpolation == Interpolation::Simplex && block.rank > 1, block.rank) {
-                    $($(($simplex, $rank) if const { $rank * (SEGMENTS + 1) + SPARE <= SLOTS } => isa.compile::<Score<W, Known<$simplex, false, $rank>, SEGMENTS>>(),)*)*
+                match (is_simplex, block.rank) {
+                    $($(($simplex, $rank) if const { $rank * (SEGMENTS + 1) + SPARE <= SLOTS } => {
+                        isa.compile::<Score<W, Known<$simplex, false, $rank>, SEGMENTS>>()
+                    })*)*
                     _ => return None,
                 }
             };
@@ -100,13 +103,14 @@ impl<'a> Table<'a> {
                 && (grid.specials, grid.width) == (0, 1)
                 && grid.knots() <= SEGMENTS + 1
                 && (0..grid.rows).all(|row| output(row) <= end);
-            is_plain
-                .then(|| table.fill::<W>(index * (SEGMENTS + 1), SEGMENTS, &grid, output))??;
+            if !is_plain {
+                return None;
+            }
+            table.fill::<W>(index * (SEGMENTS + 1), SEGMENTS, &grid, output)?;
             *table.axes.get_mut(index)? = TableAxis {
                 feature: grid.feature as u16,
                 ends: [0, grid.knots() - 1].map(|knot| f32::from_le_bytes(grid.key(knot))),
                 cell_bits: cell_bits as u8,
-
                 stride: stride as u32,
             };
             *table.scales.as_chunks_mut().0.get_mut(index)? =
@@ -119,6 +123,7 @@ impl<'a> Table<'a> {
         Some(table)
     }
 
+    /// Fills the slots of one axis, unless a segment is too short to scale exactly.
     fn fill<W: Word>(
         &mut self,
         first: usize,
@@ -130,9 +135,8 @@ impl<'a> Table<'a> {
         *self.outputs.get_mut(first)? = output(MISSING_ROW);
         for (high, slot) in (1..grid.knots()).zip((first..=first + segments).rev()) {
             *self.starts.get_mut(slot)? = knot(high - 1);
-            *self.lengths.get_mut(slot)? =
-                Some((knot(high - 1) - knot(high)) / (1u32 << W::FRACTION_BITS) as f32)
-                    .filter(|exact| exact.is_normal())?;
+            let length = (knot(high - 1) - knot(high)) / (1u32 << W::FRACTION_BITS) as f32;
+            *self.lengths.get_mut(slot)? = length.is_normal().then_some(length)?;
             *self.outputs.get_mut(slot)? = output(high);
             // With zeros above it, a word leaves the whole 32-bit lane equal to the position.
             *self.drops.get_mut(slot)? =
@@ -171,6 +175,7 @@ impl<'a> Table<'a> {
     }
 }
 
+/// An entry in the first lane. Loaded with its neighbours, it is an operand and not a step.
 #[inline(always)]
 fn from_slot<I: Isa, T: bytemuck::Pod>(isa: I, slots: &[T], slot: usize) -> Option<Vector<I, i32>> {
     Vector::load(isa, bytemuck::must_cast_slice(slots.get(slot..)?))
@@ -198,12 +203,8 @@ impl<W: Word, F: Form, const SEGMENTS: usize> Kernel for Score<W, F, SEGMENTS> {
     fn run<I: Isa>(isa: I, table: &Table, row: &[f32], _: &mut [u8]) -> Option<i32> {
         let (rank, zero) = (F::RANK?, Vector::<_, W>::filled(isa.narrower(), 0));
         if rank == 0 {
-            return Some(
-                table
-                    .position::<I, W, SEGMENTS>(isa, 0, row)?
-                    .first_lane()
-                    .wrapping_add(table.bias),
-            );
+            let output = table.position::<I, W, SEGMENTS>(isa, 0, row)?;
+            return Some(output.first_lane().wrapping_add(table.bias));
         }
         let (mut axes, mut first) = ([Axis::new(zero, 0); MAX_AXES], 0u32);
         for index in 0..rank {
@@ -219,11 +220,8 @@ impl<W: Word, F: Form, const SEGMENTS: usize> Kernel for Score<W, F, SEGMENTS> {
         }
         let words = table.vertices.with_pitch(W::BYTES)?;
         let cell = Cell::<F> { words, first: first as usize, form: PhantomData };
-        Some(
-            interpolate_cell(&cell, zero, axes.get_mut(..rank)?, F::RULE)
-                .first_lane()
-                .wrapping_add(table.bias),
-        )
+        let value = interpolate_cell(&cell, zero, axes.get_mut(..rank)?, F::RULE);
+        Some(value.first_lane().wrapping_add(table.bias))
     }
 }
 

@@ -98,7 +98,8 @@ impl<W: Word, F: Form> Kernel for Sum<W, F> {
             step.block.count,
             #[inline(always)]
             |first| {
-                // Most blocks are one vector. Preparing every vertex's address for more would cost them dearly.
+                // Keeps the compiler from listing every vertex's address before the loop, which
+                // does not pay for the usual block of one vector.
                 let step = core::hint::black_box(step);
                 let block = restate::<F>(step.block)?;
                 let terms = Terms::<I, W, F>::new(isa, &block, first, calibrated, step.cells)?;
