@@ -20,7 +20,8 @@ NOT_RUN = {
     r"sudo apt-get |rustup target add ": ".ci/install does it",
     r"cargo test --workspace|examples/quickstart|cbindgen |\S+ \S+/budgets\.py": "CI runs it anyway",
     r"cargo build --release$": "the release build is there already",
-    r"cargo build .*windows": ".ci/builds does it, unoptimised",
+    r"cargo build .*avx2-only": "it is for a measurement, and .ci/lint checks that build",
+    r"cargo build .*windows": ".ci/package does it, unoptimised",
     r"(\S+ )?cargo (bench|fuzz|install cargo-fuzz)|pip install numpy|(\S+ )?\S*(benches/|race_trees)": (
         "it is for a measurement that takes minutes"
     ),

@@ -57,7 +57,11 @@ pub fn in_threads<T: Send>(
 #[pyfunction]
 pub fn options(given: &str, config: Option<PathBuf>) -> Result<String> {
     let options: Options = from_json(given)?;
-    to_json(&if let Some(path) = config { options.with_config(Default::default(), &path)? } else { options })
+    to_json(&if let Some(path) = config {
+        options.with_config(Default::default(), &path)?
+    } else {
+        options
+    })
 }
 
 #[pyfunction]

@@ -42,14 +42,13 @@ impl Plan {
 
     pub fn new<I: Isa, W: Word>(tables: &Tables) -> Self {
         let lanes = Vector::<I, W>::LANES;
-        let (mut vertices, mut inputs, mut axes) = (0, 0, 1);
+        let (mut inputs, mut axes) = (0, 1);
         for block in Blocks(tables.blocks, W::PRECISION) {
-            vertices += block.count * block.vertices;
             inputs += block.count * block.rank.max(1);
             axes = block.rank.max(axes);
         }
-        // The constants fit counts of instructions.
-        let rows = lanes / 2 + lanes * (tables.calibrators + vertices / 4).min(800) / 320;
+        // A fit to timings. One row takes twice as long with wide words; fetching tables does not.
+        let rows = (56 + tables.calibrators.min(1024) / 2) / W::BYTES;
         Self {
             least_rows: rows.max(lanes) as u32,
             axes: axes as u8,
