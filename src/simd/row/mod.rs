@@ -27,6 +27,7 @@ use crate::scalar;
 
 /// How to score a row of one model.
 #[derive(Clone, Copy)]
+#[allow(clippy::large_enum_variant, reason = "there is no heap to box it on")]
 pub(super) enum Plan<'a> {
     Table(Table<'a>),
     Kept(Steps<'a>),
