@@ -6,9 +6,9 @@ use std::time::Duration;
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use monolattice::{Backend, Model};
 use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::simulate::Ensemble;
-use monolattice_trainer::spec::Interpolation::{self, Multilinear, Simplex};
-use monolattice_trainer::spec::{Curve, Input, Link, Precision, Spec};
+use monolattice_trainer::model::Interpolation::{self, Multilinear, Simplex};
+use monolattice_trainer::model::{Curve, Input, Link, Precision, Spec};
+use simulate::Ensemble;
 
 /// Too many for the branch predictor to learn.
 const ROWS: usize = 4096;
@@ -30,7 +30,7 @@ fn tabular() -> Spec {
 }
 
 fn build(spec: &Spec, precision: Precision) -> ModelFile {
-    ModelFile::build(spec, precision).expect("a simulated model is valid")
+    ModelFile::unproved(spec, precision).expect("a simulated model is valid")
 }
 
 fn rows(model: &Model, missing_share: f32) -> Vec<f32> {

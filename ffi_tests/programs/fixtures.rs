@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 
 use mlat::{Backend, MISSING_INT};
 use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::simulate::{self, Ensemble};
-use monolattice_trainer::spec::{Input, Interpolation, Precision, Spec};
+use monolattice_trainer::model::{Input, Interpolation, Precision, Spec};
+use simulate::Ensemble;
 
 /// As `RANDOM_MODELS` and `RANDOM_ROWS` in `c/bounds.c`.
 const RANDOM_MODELS: u64 = 48;
@@ -34,7 +34,7 @@ fn file(name: &str, model: &ModelFile) -> File {
 
 /// Forms of one model whose scores can be worked out by hand.
 fn known() -> [File; 4] {
-    let build = |spec: &Spec| ModelFile::build(spec, Precision::Bits16).unwrap();
+    let build = |spec: &Spec| ModelFile::unproved(spec, Precision::Bits16).unwrap();
     let spec = Spec::from_json(include_str!("../c/known.json")).unwrap();
     let mut integer = Spec { input: Input::Integer, ..spec.clone() };
     integer.features[0].scale = Some(100.0);
@@ -57,7 +57,7 @@ fn timed() -> [File; 2] {
             shared_calibrators: false,
             interpolation: Interpolation::Multilinear,
         };
-        file(name, &ModelFile::build(&ensemble.model(1), Precision::Bits16).unwrap())
+        file(name, &ModelFile::unproved(&ensemble.model(1), Precision::Bits16).unwrap())
     })
 }
 
@@ -68,8 +68,8 @@ fn random() -> impl Iterator<Item = File> {
             if seed % 4 == 3 { simulate::integer_model(seed) } else { simulate::model(seed) };
         let precision = if seed % 3 == 0 { Precision::Bits32 } else { Precision::Bits16 };
         // A stripped file leaves the least room after its tables.
-        let model = ModelFile::build(&spec, precision).unwrap().stripped();
-        let cases = cases(&model, &simulate::rows(&spec, RANDOM_ROWS, seed));
+        let model = ModelFile::unproved(&spec, precision).unwrap().stripped();
+        let cases = cases(&model, &simulate::probes::values(&spec, RANDOM_ROWS, seed));
         [file(&format!("random-{seed}"), &model), (format!("random-{seed}.cases"), cases)]
     })
 }

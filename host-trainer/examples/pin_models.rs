@@ -10,8 +10,8 @@ use std::path::PathBuf;
 use itertools::{Itertools, iproduct};
 use monolattice::MISSING_INT;
 use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::simulate::{self, Ensemble};
-use monolattice_trainer::spec::{Input, Interpolation, Link, Precision, Spec};
+use monolattice_trainer::model::{Input, Interpolation, Link, Precision, Spec};
+use simulate::Ensemble;
 
 const ROWS: usize = 40;
 
@@ -22,7 +22,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             format!("v{}-{kind}-{}", monolattice::format::VERSION, u8::from(file.precision()));
         let path = folder.join(name.to_lowercase());
         File::create_new(path.with_extension("mlat"))?.write_all(file.bytes())?;
-        let rows = simulate::rows(spec, ROWS, 1);
+        let rows = simulate::probes::values(spec, ROWS, 1);
         let lines = rows.chunks(spec.features.len()).map(|row| scored_line(&file, row));
         File::create_new(path.with_extension("txt"))?
             .write_all(lines.collect::<String>().as_bytes())
@@ -44,7 +44,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             pin(
                 format!("{input:?}-{rule:?}-{link:?}"),
                 &spec,
-                ModelFile::build(&spec, precision)?,
+                ModelFile::unproved(&spec, precision)?,
             )?;
         }
         for (kind, features, lattices, sizes) in
@@ -62,7 +62,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             pin(
                 format!("stripped-{kind}-{rule:?}"),
                 &spec,
-                ModelFile::build(&spec, precision)?.stripped(),
+                ModelFile::unproved(&spec, precision)?.stripped(),
             )?;
         }
     }

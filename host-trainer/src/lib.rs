@@ -1,26 +1,44 @@
 //! Trains, merges, proves and exports monolattice models.
 //!
-//! Data flows one way: a [`data::Table`] is trained into an editable [`spec::Spec`], which is
-//! quantised into a [`file::ModelFile`] that the `monolattice` crate scores.
-
-mod error;
-mod wording;
+//! The modules form layers. Each uses only those on the lines below it, which `.ci/layers.py` checks
+//! against this picture. `docs/architecture.md` says what belongs in each.
+//!
+//! ```text
+//! cli
+//! report
+//! train  merge  import  export  inspect  evaluate  explain
+//! seal  flags
+//! enforce
+//! verify  task  lookup
+//! score  cost
+//! file  data
+//! model
+//! io  wording
+//! error
+//! ```
 
 pub mod cli;
-pub mod constraint;
+pub mod cost;
 pub mod data;
+pub mod enforce;
+mod error;
 pub mod evaluate;
 pub mod explain;
 pub mod export;
 pub mod file;
-pub mod grid_table;
+pub mod flags;
+pub mod import;
+pub mod inspect;
+pub mod io;
+mod lookup;
 pub mod merge;
-pub mod output;
+pub mod model;
 pub mod report;
 pub mod score;
-pub mod simulate;
-pub mod spec;
+pub mod seal;
+pub mod task;
 pub mod train;
 pub mod verify;
+pub mod wording;
 
 pub use error::{Error, Result};

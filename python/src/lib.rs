@@ -16,7 +16,7 @@ mod _native {
     use std::ffi::OsString;
     use std::path::PathBuf;
 
-    use monolattice_trainer::{cli, data, output};
+    use monolattice_trainer::{cli, io, wording};
     use pyo3::prelude::*;
 
     use crate::convert::Result;
@@ -37,11 +37,11 @@ mod _native {
 
     #[pyfunction]
     fn write_file(path: PathBuf, content: &[u8]) -> Result<()> {
-        Ok(output::write_file(path, content, &[])?)
+        Ok(io::write_file(path, content, &[])?)
     }
 
     #[pyfunction]
     fn find_name(names: Vec<String>, wanted: &str, kind: &str) -> Result<usize> {
-        Ok(data::find_name(&names, wanted, kind)?)
+        Ok(wording::find_name(&names, wanted, kind)?)
     }
 }

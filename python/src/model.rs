@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use monolattice_trainer::data::{Encoder, ReadOptions};
 use monolattice_trainer::explain::{self, Background, Explainer};
-use monolattice_trainer::export::{ImportOptions, Imported};
-use monolattice_trainer::spec::{Input, Precision, Spec};
-use monolattice_trainer::{evaluate, export, file, report, score, train, verify};
+use monolattice_trainer::import::{ImportOptions, Imported};
+use monolattice_trainer::model::{Input, Precision, Spec};
+use monolattice_trainer::{evaluate, export, file, inspect, report, score, verify};
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
@@ -72,7 +72,7 @@ impl ModelFile {
     }
 
     fn inspect(&self, tables: bool) -> Result<String> {
-        Ok(export::inspect(&self.file, tables)?.to_string())
+        Ok(inspect::inspect(&self.file, tables)?.to_string())
     }
 
     fn export(&self, py: Python<'_>, path: PathBuf, options: &str) -> Result<String> {
@@ -168,8 +168,8 @@ impl ModelFile {
         count: usize,
         rank: &str,
     ) -> Result<Vec<Vec<(usize, f32)>>> {
-        let ranking = serde_json::from_value(rank.into()).map_err(invalid)?;
-        let found = explain::reasons(&self.file, &rows.to_rows(self.file.spec())?, ranking, count)?;
+        let rank = serde_json::from_value(rank.into()).map_err(invalid)?;
+        let found = explain::reasons(&self.file, &rows.to_rows(self.file.spec())?, rank, count)?;
         Ok(found.iter().map(|row| row.iter().map(|r| (r.feature, r.effect)).collect()).collect())
     }
 
@@ -187,13 +187,13 @@ impl ModelFile {
         frame: &Frame<'_>,
         options: &evaluate::Options,
     ) -> Result<evaluate::Evaluation> {
-        let training = self.file.spec().training.as_ref();
-        let target = options.target.clone().or(training.map(|training| training.target.clone()));
-        let group = training.and_then(|training| training.notes.get("group")?.as_str());
-        let group = options.group.as_deref().or(group).map(String::from);
+        let task = self.file.spec().task();
+        let (target, group) = task.map(|task| (task.target, task.group)).unzip();
+        let (target, group) =
+            (options.target.clone().or(target), options.group.clone().or(group.flatten()));
         let mut read = ReadOptions { categorical: Vec::from_iter(group), ..ReadOptions::default() };
         read.required.extend(target.into_iter().chain(options.weight.clone()));
-        read.expect(train::columns(self.file.spec()));
+        read.expect(self.file.spec().columns());
         let table = frame.named_columns(read)?;
         let evaluation = in_threads(py, |_| evaluate::evaluate(&self.file, &table, options))?;
         warn(py, &evaluation.warnings)?;

@@ -1,7 +1,8 @@
 //! Encoded rows as NumPy arrays, and encoding frames and arrays for a model.
 
-use monolattice_trainer::data::{Encoder, RowValues, Rows, Tally, find_name};
-use monolattice_trainer::spec::{Feature, Input, Spec};
+use monolattice_trainer::data::{Encoder, RowValues, Rows, Tally};
+use monolattice_trainer::model::{Feature, Input, Spec};
+use monolattice_trainer::wording::find_name;
 use numpy::ndarray::{ArrayView2, Axis};
 use numpy::{Element, IntoPyArray, PyArrayMethods, PyReadonlyArrayDyn};
 use pyo3::prelude::*;

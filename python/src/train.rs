@@ -6,13 +6,14 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use monolattice_trainer::spec::Spec;
+use monolattice_trainer::model::Spec;
 use monolattice_trainer::train::{self, Options, Progress};
 use pyo3::prelude::*;
 
 use crate::convert::{Result, from_json, invalid, to_json, warn};
 use crate::frame::Frame;
 use crate::model::ModelFile;
+use monolattice_trainer::import::read_model;
 
 /// How soon Ctrl-C is noticed.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
@@ -74,14 +75,15 @@ pub fn fit(
 ) -> Result<(ModelFile, String)> {
     let options: Options = from_json(options)?;
     options.check()?;
-    let start = start.map(|start| start.file.clone()).or(options.read_start()?);
+    let at_path = options.start.as_deref().map(read_model).transpose()?;
+    let start = start.map(|start| start.file.clone()).or(at_path);
     let mut read = options.read_options();
-    read.expect(start.iter().flat_map(|start| train::columns(start.spec())));
+    read.expect(start.iter().flat_map(|start| start.spec().columns()));
     let table = frame.table(&read)?;
     let alike = |frame: Frame<'_>| frame.named_columns(options.validation_read_options(&table));
     let validation = validation.map(alike).transpose()?;
     let trained = in_threads(py, |progress| {
-        train::train_from(start.as_ref(), &table, validation.as_ref(), &options, progress)
+        train::train(start.as_ref(), &table, validation.as_ref(), &options, progress)
     })?;
     warn(py, &trained.summary.warnings)?;
     Ok((trained.file.into(), to_json(&trained.summary)?))
@@ -98,7 +100,7 @@ pub fn fit_partition(
     let (model, round) = (Spec::from_json(model)?, from_json(round)?);
     let options: Options = from_json(options)?;
     let mut read = options.read_options();
-    read.expect(train::columns(&model));
+    read.expect(model.columns());
     let table = frame.named_columns(read)?;
     let work =
         |progress: &Cancellation| train::fit_partition(&model, &table, &options, round, progress);

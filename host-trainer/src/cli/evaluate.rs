@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::evaluate::{Options, evaluate_csv};
 use crate::file::ModelFile;
-use crate::{Result, output};
+use crate::{Result, io};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -25,9 +25,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let evaluation = evaluate_csv(&ModelFile::read(&args.model)?, &args.data, &args.options)?;
-    output::warn(&evaluation.warnings);
+    io::warn(&evaluation.warnings);
     if args.json {
-        return output::print_json(&evaluation.metrics);
+        return io::print_json(&evaluation.metrics);
     }
-    output::print(format!("{:#}", evaluation.metrics))
+    io::print(format!("{:#}", evaluation.metrics))
 }

@@ -10,11 +10,11 @@ use serde_json::json;
 use crate::Result;
 use crate::data::{Rows, read_rows};
 use crate::error::invalid;
-use crate::explain::{Background, Explainer, Ranking, Reason, reasons, with_reference};
+use crate::explain::{Background, Explainer, Rank, Reason, reasons, with_reference};
 use crate::file::ModelFile;
-use crate::output::{csv_text, note, print, print_json, warn, write_file};
+use crate::io::{csv_text, note, print, print_json, warn, write_file};
+use crate::model::Spec;
 use crate::score::scores;
-use crate::spec::Spec;
 use crate::wording::shortest;
 
 /// The rows whose results are held in memory at once.
@@ -42,7 +42,7 @@ pub struct Args {
     reasons: Option<NonZeroUsize>,
     /// Which reasons come first
     #[arg(long, value_enum, default_value_t, requires = "reasons")]
-    rank: Ranking,
+    rank: Rank,
     /// Write a copy of the model that stores a reference row: the medians and modes of DATA
     #[arg(long, value_name = "MODEL")]
     store_reference: Option<PathBuf>,
@@ -75,9 +75,9 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn read(path: &Path, spec: &Spec) -> Result<Rows> {
-    let dataset = read_rows(path, spec, &[])?;
-    warn(&dataset.warnings);
-    Ok(dataset.rows)
+    let read = read_rows(path, spec, &[])?;
+    warn(&read.warnings);
+    Ok(read.rows)
 }
 
 /// Prints what `lines` makes of each chunk of the rows, after the header.

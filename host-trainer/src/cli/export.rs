@@ -1,14 +1,10 @@
 //! `monolattice export`.
 
-use std::fmt::Display;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-
-use serde::Serialize;
+use std::path::PathBuf;
 
 use crate::export::{Options, export};
 use crate::file::ModelFile;
-use crate::{Error, Result, output};
+use crate::{Result, io};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -31,22 +27,6 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let exported = export(&ModelFile::read(&args.model)?, &args.options, &args.output)?;
     exported.write(&[&args.model])?;
-    output::warn(&exported.warnings);
-    report(&exported, args.json, &args.output)
-}
-
-/// Prints a summary: on standard output, unless the `written` file went there.
-pub(super) fn report(
-    summary: &(impl Serialize + Display),
-    json: bool,
-    written: &Path,
-) -> Result<()> {
-    match (written == Path::new("-"), json) {
-        (false, true) => output::print_json(summary),
-        (false, false) => output::print(summary.to_string()),
-        (true, true) => {
-            serde_json::to_writer(io::stderr(), summary).map_err(|e| Error::io("stderr")(e.into()))
-        }
-        (true, false) => write!(io::stderr(), "{summary}").map_err(Error::io("stderr")),
-    }
+    io::warn(&exported.warnings);
+    io::print_summary(&exported, args.json, &args.output)
 }

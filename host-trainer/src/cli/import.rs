@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::export::report;
-use crate::export::{ImportOptions, import};
-use crate::{Result, output};
+use crate::import::{ImportOptions, import};
+use crate::{Result, io};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -27,7 +26,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let imported = import(&args.source, &args.options)?;
-    output::write_file(&args.output, imported.file.bytes(), &[&args.source])?;
-    output::warn(&imported.warnings);
-    report(&imported, args.json, &args.output)
+    io::write_file(&args.output, imported.file.bytes(), &[&args.source])?;
+    io::warn(&imported.warnings);
+    io::print_summary(&imported, args.json, &args.output)
 }

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::export::inspect;
 use crate::file::ModelFile;
-use crate::{Result, output};
+use crate::inspect::inspect;
+use crate::{Result, io};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  monolattice inspect loans.mlat --tables")]
@@ -21,5 +21,5 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let inspection = inspect(&ModelFile::read(&args.model)?, args.tables)?;
-    if args.json { output::print_json(&inspection) } else { output::print(inspection.to_string()) }
+    if args.json { io::print_json(&inspection) } else { io::print(inspection.to_string()) }
 }

@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use crate::Result;
 use crate::file::ModelFile;
+use crate::io::{check_destination, print, print_json, warn, write_file};
 use crate::merge::{MergeOptions, merge};
-use crate::output::{check_destination, print, print_json, warn, write_file};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:

@@ -16,7 +16,7 @@ use std::ffi::OsString;
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
 
-use crate::{Error, Result, output};
+use crate::{Error, Result, io};
 
 /// The exit code of a command that could not do its job. A mistake in the arguments gives 2.
 const FAILURE: u8 = 1;
@@ -73,8 +73,8 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         }
     };
     match run(command) {
-        Err(error) if !output::is_closed_pipe(&error) => {
-            output::note(format_args!("error: {error}"));
+        Err(error) if !io::is_closed_pipe(&error) => {
+            io::note(format_args!("error: {error}"));
             FAILURE
         }
         _ => 0,
@@ -82,7 +82,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 }
 
 fn run(command: Command) -> Result<()> {
-    output::defer_signals_while_writing().map_err(Error::io("signal handler"))?;
+    io::defer_signals_while_writing().map_err(Error::io("signal handler"))?;
     match command {
         Command::Train(args) => train::run(*args),
         Command::Score(args) => score::run(args),
@@ -97,7 +97,7 @@ fn run(command: Command) -> Result<()> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "monolattice", &mut script);
-            output::print(script)
+            io::print(script)
         }
     }
 }

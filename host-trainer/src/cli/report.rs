@@ -7,7 +7,7 @@ use crate::data::read_rows;
 use crate::error::invalid;
 use crate::evaluate::{self, evaluate_csv};
 use crate::file::ModelFile;
-use crate::output::{check_destination, warn, write_file};
+use crate::io::{check_destination, warn, write_file};
 use crate::report::{ReportOptions, report};
 
 #[derive(clap::Args)]
@@ -53,9 +53,9 @@ pub fn run(args: Args) -> Result<()> {
         warn(&evaluation.warnings);
         report(&file, &evaluation.rows, Some(&evaluation), &options)?
     } else {
-        let dataset = read_rows(&args.data, file.spec(), &[])?;
-        warn(&dataset.warnings);
-        report(&file, &dataset.rows, None, &options)?
+        let read = read_rows(&args.data, file.spec(), &[])?;
+        warn(&read.warnings);
+        report(&file, &read.rows, None, &options)?
     };
     write_file(&args.output, page.as_bytes(), &inputs)
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::file::ModelFile;
 use crate::score::{Columns, write_csv};
-use crate::{Result, output};
+use crate::{Result, io};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  monolattice score loans.mlat new.csv --keep id > scores.csv")]
@@ -25,6 +25,6 @@ pub fn run(args: Args) -> Result<()> {
     let file = ModelFile::read(&args.model)?;
     let keep: Vec<&str> = args.keep.iter().map(String::as_str).collect();
     let columns = Columns { keep: &keep, raw: args.raw };
-    output::warn(&write_csv(&file, &args.data, columns, output::print)?);
+    io::warn(&write_csv(&file, &args.data, columns, io::print)?);
     Ok(())
 }

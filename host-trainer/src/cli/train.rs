@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::constraint::ShapeFlags;
 use crate::data::{ReadOptions, Table, read_table};
 use crate::error::ensure;
-use crate::train::{Options, Progress, columns, train_from};
-use crate::{Result, output};
+use crate::flags::ShapeFlags;
+use crate::import::read_model;
+use crate::train::{Options, Progress, train};
+use crate::{Result, io};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -64,8 +65,8 @@ pub fn run(args: Args) -> Result<()> {
     let inputs =
         [Some(&args.data), args.validation.as_ref(), args.config.as_ref(), options.start.as_ref()];
     let inputs: Vec<&Path> = inputs.into_iter().flatten().map(PathBuf::as_path).collect();
-    output::check_destination(&args.output, &inputs)?;
-    let start = options.read_start()?;
+    io::check_destination(&args.output, &inputs)?;
+    let start = options.start.as_deref().map(read_model).transpose()?;
     ensure!(
         options.target.is_some() || start.is_some(),
         "name the column to predict with --target"
@@ -73,30 +74,25 @@ pub fn run(args: Args) -> Result<()> {
 
     let mut read_options = options.read_options();
     if let Some(start) = &start {
-        read_options.expect(columns(start.spec()));
+        read_options.expect(start.spec().columns());
     }
     let table = read(&args.data, &read_options, &options)?;
     let validation = args
         .validation
         .as_ref()
         .map(|path| read(path, &options.validation_read_options(&table), &options));
-    let trained = train_from(
-        start.as_ref(),
-        &table,
-        validation.transpose()?.as_ref(),
-        &options,
-        &Bar::new(),
-    )?;
-    output::warn(&trained.summary.warnings);
-    output::write_file(&args.output, trained.file.bytes(), &inputs)?;
+    let trained =
+        train(start.as_ref(), &table, validation.transpose()?.as_ref(), &options, &Bar::new())?;
+    io::warn(&trained.summary.warnings);
+    io::write_file(&args.output, trained.file.bytes(), &inputs)?;
 
     if args.output == Path::new("-") {
         Ok(())
     } else if args.json {
-        output::print_json(&trained.summary)
+        io::print_json(&trained.summary)
     } else {
         let (model, data) = (args.output.display(), args.data.display());
-        output::print(format!("{}\nNext: monolattice score {model} {data}\n", trained.summary))
+        io::print(format!("{}\nNext: monolattice score {model} {data}\n", trained.summary))
     }
 }
 
@@ -111,6 +107,6 @@ fn options(args: &Args) -> Result<Options> {
 
 fn read(path: &Path, read_options: &ReadOptions, options: &Options) -> Result<Table> {
     let (table, warnings) = options.with_threads(|| read_table(path, read_options))?;
-    output::warn(&warnings);
+    io::warn(&warnings);
     Ok(table)
 }

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use crate::Result;
-use crate::constraint::ShapeFlags;
 use crate::error::ensure;
 use crate::file::ModelFile;
-use crate::output::{print, print_json};
+use crate::flags::ShapeFlags;
+use crate::io::{print, print_json};
 use crate::verify::{Claims, verify};
 
 #[derive(clap::Args)]

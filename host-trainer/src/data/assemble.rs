@@ -4,12 +4,12 @@ use itertools::Itertools;
 use monolattice::limits::MAX_FEATURES;
 
 use super::cell::Decimal;
-use super::names::find_name;
 use super::screen::{self, Narrowing};
 use super::{Column, Table, Values, labels};
 use crate::Result;
 use crate::error::ensure;
-use crate::spec::Feature;
+use crate::model::Feature;
+use crate::wording::find_name;
 
 /// What the user has said about the columns. Names match in any letter case.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

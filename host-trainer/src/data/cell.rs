@@ -1,6 +1,6 @@
 //! What the text of one cell means.
 
-use super::names::quote;
+use crate::wording::quote;
 
 /// The ways to write a missing value, in any letter case.
 const MISSING: [&str; 7] = ["", "na", "n/a", "#n/a", "nan", "null", "?"];

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::assemble::{Assembly, ReadOptions, Role};
 use super::cell::not_utf8;
 use super::screen::{self, Narrowing};
-use super::text::{Block, EmptyRows, Layout, Reader, name_of};
+use super::text::{Dialect, EmptyRows, Page, Reader, name_of};
 use super::{NO_LABEL, Table, labels};
 use crate::error::{ensure, invalid};
 use crate::{Error, Result};
@@ -26,32 +26,32 @@ fn read(path: &Path, options: &ReadOptions) -> Result<(Table, Vec<String>)> {
     let expected = options.required.iter().chain(&options.categorical).chain(&options.ignore);
     let expected: Vec<&str> = expected.map(String::as_str).collect();
     let mut reader = Reader::open(path, &expected, EmptyRows::Skip)?;
-    let roles = options.roles(&reader.layout.names)?.into_iter().enumerate();
+    let roles = options.roles(&reader.dialect.names)?.into_iter().enumerate();
     let mut builders: Vec<Builder> = roles
         .filter(|&(_, role)| role != Role::Ignored)
         .map(|(column, role)| Builder::new(column, role))
         .collect();
     let mut row_count = 0;
-    let (mut blocks, layout) = (reader.map_batch(Ok)?, reader.layout.clone());
-    while !blocks.is_empty() {
-        row_count += blocks.iter().map(Block::row_count).sum::<usize>();
+    let (mut pages, dialect) = (reader.map_batch(Ok)?, reader.dialect.clone());
+    while !pages.is_empty() {
+        row_count += pages.iter().map(Page::row_count).sum::<usize>();
         let fill =
-            |builder: &mut Builder| blocks.iter().try_for_each(|each| builder.push(each, &layout));
+            |builder: &mut Builder| pages.iter().try_for_each(|each| builder.push(each, &dialect));
         let (next, filled): (_, Vec<Result<()>>) =
             rayon::join(|| reader.map_batch(Ok), || builders.par_iter_mut().map(fill).collect());
         filled.into_iter().collect::<Result<()>>()?;
-        blocks = next?;
+        pages = next?;
     }
     ensure!(row_count > 0, "there are no rows below the header");
     let mut assembly = Assembly { table: Table::default(), warnings: reader.warnings };
     // The first column is often an index, and the last is left by delimiters that end each line.
-    let names = &reader.layout.names;
+    let names = &reader.dialect.names;
     let last_named = names.iter().rposition(|name| !name.is_empty()).unwrap_or(0);
     for column in (1..last_named).filter(|&column| names[column].is_empty()) {
         assembly.warnings.push(format!("column {} is left out: it has no name", column + 1));
     }
     for builder in builders {
-        builder.finish(&reader.layout, &mut assembly)?;
+        builder.finish(&reader.dialect, &mut assembly)?;
     }
     ensure!(
         !screen::ends_in_totals(&assembly.table),
@@ -60,7 +60,7 @@ fn read(path: &Path, options: &ReadOptions) -> Result<(Table, Vec<String>)> {
     Ok((assembly.table, assembly.warnings))
 }
 
-/// A column that is being read. Its first block with a value decides between numbers and text.
+/// A column that is being read. Its first page with a value decides between numbers and text.
 pub(super) struct Builder {
     column: usize,
     role: Role,
@@ -93,17 +93,17 @@ impl Builder {
         Self { column, role, state }
     }
 
-    pub fn push(&mut self, block: &Block, layout: &Layout) -> Result<()> {
+    pub fn push(&mut self, page: &Page, dialect: &Dialect) -> Result<()> {
         let column = self.column;
         if let State::Numbers { numbers, narrowing, any } = &mut self.state {
             let mut parsed = Vec::new();
-            match block.numbers(column, layout.decimal, &mut parsed) {
+            match page.numbers(column, dialect.decimal, &mut parsed) {
                 Ok(()) => {
                     *any = *any || parsed.iter().any(|number| !number.is_nan());
                     narrowing.extend(numbers, &parsed);
                 }
                 Err(row) if *any => {
-                    return Err(stray(layout, block.line(row), column, block.cell(row, column)));
+                    return Err(stray(dialect, page.line(row), column, page.cell(row, column)));
                 }
                 Err(_) => {
                     let codes = vec![NO_LABEL; numbers.len()];
@@ -112,10 +112,10 @@ impl Builder {
             }
         }
         if let State::Text(text) = &mut self.state {
-            text.push(block, layout, column)?;
+            text.push(page, dialect, column)?;
             if text.labels.len() > MAX_LABELS && self.role != Role::Categorical {
-                self.refuse_stray(layout)?;
-                let name = &layout.names[column];
+                self.refuse_stray(dialect)?;
+                let name = &dialect.names[column];
                 ensure!(self.role == Role::Free, "column `{name}` has over {MAX_LABELS} labels");
                 self.state = State::TooVaried;
             }
@@ -123,9 +123,9 @@ impl Builder {
         Ok(())
     }
 
-    pub fn finish(self, layout: &Layout, assembly: &mut Assembly) -> Result<()> {
-        self.refuse_stray(layout)?;
-        let name = &layout.names[self.column];
+    pub fn finish(self, dialect: &Dialect, assembly: &mut Assembly) -> Result<()> {
+        self.refuse_stray(dialect)?;
+        let name = &dialect.names[self.column];
         match self.state {
             State::Numbers { numbers, narrowing, .. } => {
                 assembly.add_numbers(name, self.role, numbers, narrowing);
@@ -136,31 +136,31 @@ impl Builder {
         Ok(())
     }
 
-    fn refuse_stray(&self, layout: &Layout) -> Result<()> {
+    fn refuse_stray(&self, dialect: &Dialect) -> Result<()> {
         if self.role != Role::Categorical
             && let State::Text(Text { labels, codes, first_word: Some((word, line)), .. }) =
                 &self.state
-            && screen::are_numbers(labels, &labels::count(labels.len(), codes), layout.decimal)
+            && screen::are_numbers(labels, &labels::count(labels.len(), codes), dialect.decimal)
         {
-            return Err(stray(layout, *line, self.column, labels[*word].as_bytes()));
+            return Err(stray(dialect, *line, self.column, labels[*word].as_bytes()));
         }
         Ok(())
     }
 }
 
 impl Text {
-    fn push(&mut self, block: &Block, layout: &Layout, column: usize) -> Result<()> {
-        for (row, cell) in block.column(column).enumerate() {
+    fn push(&mut self, page: &Page, dialect: &Dialect, column: usize) -> Result<()> {
+        for (row, cell) in page.column(column).enumerate() {
             if let Some(&code) = self.known.get(cell) {
                 self.codes.push(code);
                 continue;
             }
             let label = str::from_utf8(cell).map_err(|_| {
-                invalid!("{}: {}", layout.place(block.line(row), column), not_utf8(cell))
+                invalid!("{}: {}", dialect.place(page.line(row), column), not_utf8(cell))
             })?;
             let code = self.labels.len();
-            if self.first_word.is_none() && layout.decimal.number(cell).is_none() {
-                self.first_word = Some((code, block.line(row)));
+            if self.first_word.is_none() && dialect.decimal.number(cell).is_none() {
+                self.first_word = Some((code, page.line(row)));
             }
             self.labels.push(label.to_owned());
             self.known.insert(cell.into(), code as u32);
@@ -170,6 +170,6 @@ impl Text {
     }
 }
 
-fn stray(layout: &Layout, line: usize, column: usize, cell: &[u8]) -> Error {
-    screen::stray(cell).within(layout.place(line, column))
+fn stray(dialect: &Dialect, line: usize, column: usize, cell: &[u8]) -> Error {
+    screen::stray(cell).within(dialect.place(line, column))
 }

@@ -3,13 +3,12 @@
 use foldhash::HashMap;
 
 use super::cell::{Decimal, is_missing, not_a_number, not_utf8, trim};
-use super::names::{fold, quote};
-use super::text::{Block, Layout};
+use super::text::{Dialect, Page};
 use super::{Rows, Table, Values, labels};
 use crate::Result;
 use crate::error::invalid;
-use crate::spec::{Feature, Spec};
-use crate::wording::counted;
+use crate::model::{Feature, Spec};
+use crate::wording::{counted, fold, quote};
 
 /// A table's rows for a model, matched by column name, with warnings about unseen categories.
 pub fn encode_table(table: &Table, spec: &Spec) -> Result<(Rows, Vec<String>)> {
@@ -155,21 +154,21 @@ impl Encoder {
         Ok(())
     }
 
-    /// Encodes a block, whose `columns` hold the features.
-    pub(super) fn put_block(
+    /// Encodes a page, whose `columns` hold the features.
+    pub(super) fn put_page(
         &self,
         rows: &mut Rows,
-        block: &Block,
+        page: &Page,
         columns: &[usize],
-        layout: &Layout,
+        dialect: &Dialect,
     ) -> Result<Tally> {
         let (mut values, mut tally) = (Vec::new(), Tally::default());
         for (feature, &column) in columns.iter().enumerate() {
             let read = match &self.vocabularies[feature] {
-                None => block.numbers(column, layout.decimal, &mut values),
+                None => page.numbers(column, dialect.decimal, &mut values),
                 Some(vocabulary) => {
                     values.clear();
-                    block.column(column).enumerate().try_for_each(|(row, cell)| {
+                    page.column(column).enumerate().try_for_each(|(row, cell)| {
                         let code = vocabulary.code(cell);
                         if code.is_none() {
                             str::from_utf8(cell).map_err(|_| row)?;
@@ -181,9 +180,9 @@ impl Encoder {
                 }
             };
             read.map_err(|row| {
-                let cell = block.cell(row, column);
+                let cell = page.cell(row, column);
                 let cause = if str::from_utf8(cell).is_ok() { not_a_number } else { not_utf8 };
-                invalid!("{}: {}", layout.place(block.line(row), column), cause(cell))
+                invalid!("{}: {}", dialect.place(page.line(row), column), cause(cell))
             })?;
             rows.set(feature, &self.features[feature], values.iter().copied());
         }

@@ -1,5 +1,6 @@
 //! Turns the distinct texts of a column into its categories.
 
+use std::borrow::Borrow;
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
@@ -7,14 +8,14 @@ use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 
 use super::cell::{is_missing, trim};
-use super::names::{fold, quote, without_zero_fraction};
 use super::{NO_LABEL, Values};
+use crate::wording::{fold, quote, without_zero_fraction};
 
 /// How many rows hold each label.
-pub(super) fn count(label_count: usize, codes: &[u32]) -> Vec<usize> {
+pub fn count(label_count: usize, codes: impl IntoIterator<Item = impl Borrow<u32>>) -> Vec<usize> {
     let mut counts = vec![0; label_count];
-    for &code in codes {
-        if let Some(count) = counts.get_mut(code as usize) {
+    for code in codes {
+        if let Some(count) = counts.get_mut(*code.borrow() as usize) {
             *count += 1;
         }
     }
@@ -66,8 +67,8 @@ pub(super) fn tidy(
     let mut chosen = vec![None; texts.len()];
     let mut clashes = Vec::new();
     for group in groups.values() {
-        let rank = |&&(index, text): &&(usize, _)| (Reverse(counts[index]), text);
-        let Some(&(_, commonest)) = group.iter().min_by_key(rank) else { continue };
+        let preference = |&&(index, text): &&(usize, _)| (Reverse(counts[index]), text);
+        let Some(&(_, commonest)) = group.iter().min_by_key(preference) else { continue };
         for &(index, text) in group {
             chosen[index] = Some(if keep_case { text } else { commonest });
             if text != commonest {

@@ -1,9 +1,8 @@
 //! Rows in the form that a model scores.
 
-use crate::spec::{Feature, Input, Spec};
+use monolattice::MISSING_INT;
 
-/// A missing value in a row of integers.
-pub(super) const MISSING_INTEGER: i32 = i32::MIN;
+use crate::model::{Feature, Input, Spec};
 
 /// Row after row, each with a model's features in order and a category as its index.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,7 +28,7 @@ impl Rows {
         let width = spec.features.len();
         let values = match spec.input {
             Input::Float => RowValues::Float(vec![f32::NAN; count * width]),
-            Input::Integer => RowValues::Integer(vec![MISSING_INTEGER; count * width]),
+            Input::Integer => RowValues::Integer(vec![MISSING_INT; count * width]),
         };
         Self { width, values }
     }
@@ -72,16 +71,20 @@ impl Rows {
 
     /// One row in the user's units, as [`Spec::score`] takes it.
     pub fn real_row(&self, row: usize, spec: &Spec) -> Vec<f64> {
-        let range = row * self.width..(row + 1) * self.width;
-        let real = |(&value, feature): (&i32, &Feature)| match value {
-            MISSING_INTEGER => f64::NAN,
-            _ => f64::from(value) / scale(feature),
-        };
+        let places = (row * self.width..).zip(&spec.features);
+        places.map(|(place, feature)| self.real(place, feature)).collect()
+    }
+
+    /// One feature of every row, likewise.
+    pub fn real_column(&self, index: usize, feature: &Feature) -> impl Iterator<Item = f64> {
+        (0..self.len()).map(move |row| self.real(row * self.width + index, feature))
+    }
+
+    fn real(&self, place: usize, feature: &Feature) -> f64 {
         match &self.values {
-            RowValues::Float(values) => values[range].iter().map(|&value| value.into()).collect(),
-            RowValues::Integer(values) => {
-                values[range].iter().zip(&spec.features).map(real).collect()
-            }
+            RowValues::Float(values) => values[place].into(),
+            RowValues::Integer(values) if values[place] == MISSING_INT => f64::NAN,
+            RowValues::Integer(values) => f64::from(values[place]) / scale(feature),
         }
     }
 
@@ -117,5 +120,5 @@ fn scale(feature: &Feature) -> f64 {
 
 /// Saturates, since a calibrator is flat out there, but never into the missing value.
 fn to_integer(scaled: f64) -> i32 {
-    if scaled.is_nan() { MISSING_INTEGER } else { (scaled.round() as i32).max(MISSING_INTEGER + 1) }
+    if scaled.is_nan() { MISSING_INT } else { (scaled.round() as i32).max(MISSING_INT + 1) }
 }

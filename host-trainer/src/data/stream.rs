@@ -4,14 +4,12 @@ use std::path::Path;
 
 use super::assemble::{Assembly, Role};
 use super::columns::Builder;
-use super::names::find_name;
-use super::text::{Block, EmptyRows, Reader, name_of};
+use super::text::{EmptyRows, Page, Reader, name_of};
 use super::{Encoder, Rows, Table, Tally};
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::spec::Spec;
-use crate::train::LEVEL_FEATURE;
-use crate::wording::counted;
+use crate::model::{LEVEL_FEATURE, Spec};
+use crate::wording::{counted, find_name};
 
 /// A file whose header holds every feature of a model.
 pub struct RowStream<'a> {
@@ -26,14 +24,14 @@ pub struct RowStream<'a> {
 pub struct Chunk<'a> {
     /// The model's inputs.
     pub rows: Rows,
-    block: Block,
+    page: Page,
     kept_columns: &'a [usize],
 }
 
 impl Chunk<'_> {
     /// The text of one row's kept columns.
     pub fn kept(&self, row: usize) -> impl Iterator<Item = &[u8]> {
-        self.kept_columns.iter().map(move |&column| self.block.cell(row, column).trim_ascii())
+        self.kept_columns.iter().map(move |&column| self.page.cell(row, column).trim_ascii())
     }
 }
 
@@ -50,7 +48,7 @@ impl<'a> RowStream<'a> {
             let wanted: Vec<&str> = features.chain(keep.iter().copied()).collect();
             let reader = Reader::open(path, &wanted, empty)?;
             let find = |name: &&str| {
-                find_name(&reader.layout.names, name, "column").map_err(|error| match *name {
+                find_name(&reader.dialect.names, name, "column").map_err(|error| match *name {
                     LEVEL_FEATURE => {
                         invalid!("{error}. Add it, with each row's level, such as 0.9")
                     }
@@ -73,12 +71,12 @@ impl<'a> RowStream<'a> {
         mut sink: impl FnMut(T) -> Result<()>,
     ) -> Result<Vec<String>> {
         let encoder = Encoder::new(self.spec);
-        let layout = self.reader.layout.clone();
-        let work = |block: Block| {
-            let mut rows = Rows::missing(self.spec, block.row_count());
-            let tally = encoder.put_block(&mut rows, &block, &self.feature_columns, &layout)?;
-            let gaps = [block.empty_rows, block.blank_lines];
-            Ok((map(Chunk { rows, block, kept_columns: &self.kept_columns })?, tally, gaps))
+        let dialect = self.reader.dialect.clone();
+        let work = |page: Page| {
+            let mut rows = Rows::missing(self.spec, page.row_count());
+            let tally = encoder.put_page(&mut rows, &page, &self.feature_columns, &dialect)?;
+            let gaps = [page.empty_rows, page.blank_lines];
+            Ok((map(Chunk { rows, page, kept_columns: &self.kept_columns })?, tally, gaps))
         };
         let (mut tally, mut empty_rows, mut blank_lines) = (Tally::default(), 0, 0);
         loop {
@@ -108,7 +106,7 @@ impl<'a> RowStream<'a> {
 
 /// A whole file, read for a model.
 #[derive(Clone, Debug)]
-pub struct Dataset {
+pub struct FileRows {
     /// The model's inputs.
     pub rows: Rows,
     /// The other columns that were asked for, in that order.
@@ -118,25 +116,25 @@ pub struct Dataset {
 }
 
 /// Reads a model's rows and some `extra` columns, such as the target.
-pub fn read_rows(path: impl AsRef<Path>, spec: &Spec, extra: &[&str]) -> Result<Dataset> {
+pub fn read_rows(path: impl AsRef<Path>, spec: &Spec, extra: &[&str]) -> Result<FileRows> {
     let empty = if extra.is_empty() { EmptyRows::Keep } else { EmptyRows::Skip };
     let stream = RowStream::open_with(path.as_ref(), spec, extra, empty)?;
-    let (name, layout) = (stream.name.clone(), stream.reader.layout.clone());
+    let (name, dialect) = (stream.name.clone(), stream.reader.dialect.clone());
     let mut builders: Vec<Builder> =
         stream.kept_columns.iter().map(|&column| Builder::new(column, Role::Required)).collect();
     let mut rows = Rows::missing(spec, 0);
     let warnings = stream.run(
-        |chunk| Ok((chunk.rows, chunk.block)),
-        |(more, block)| {
+        |chunk| Ok((chunk.rows, chunk.page)),
+        |(more, page)| {
             rows.append(more);
-            let pushed = builders.iter_mut().try_for_each(|each| each.push(&block, &layout));
+            let pushed = builders.iter_mut().try_for_each(|each| each.push(&page, &dialect));
             pushed.map_err(|error| error.within(&name))
         },
     )?;
     ensure!(!rows.is_empty(), "{name}: there are no rows below the header");
     let mut assembly = Assembly { table: Table::default(), warnings };
     for builder in builders {
-        builder.finish(&layout, &mut assembly).map_err(|error| error.within(&name))?;
+        builder.finish(&dialect, &mut assembly).map_err(|error| error.within(&name))?;
     }
-    Ok(Dataset { rows, extra: assembly.table, warnings: assembly.warnings })
+    Ok(FileRows { rows, extra: assembly.table, warnings: assembly.warnings })
 }

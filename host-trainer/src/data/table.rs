@@ -1,7 +1,7 @@
 //! A table in memory, column by column.
 
-use super::find_name;
 use crate::Result;
+use crate::wording::find_name;
 
 /// The code of a missing label.
 pub const NO_LABEL: u32 = u32::MAX;

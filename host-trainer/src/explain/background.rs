@@ -4,7 +4,7 @@ use super::reference_row;
 use crate::Result;
 use crate::data::Rows;
 use crate::error::ensure;
-use crate::spec::{Interpolation, Spec};
+use crate::model::{Interpolation, Spec};
 
 /// The work of preparing a simplex lattice grows with the background; a multilinear one's does not.
 const SIMPLEX_ROWS: usize = 64;

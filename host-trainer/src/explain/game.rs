@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::spec::{Lattice, Spec};
+use crate::model::{Lattice, Spec};
 
 /// The features of a lattice. One that feeds two axes is still one player.
 #[derive(Debug)]
@@ -54,12 +54,4 @@ impl Players {
             visit(offset, &weights);
         }
     }
-}
-
-/// Where a row lies along one axis: in which cell, and how far across it.
-pub(super) fn locate(lattice: &Lattice, calibrated: &[f64], axis: usize) -> (usize, f64) {
-    let cells = lattice.sizes[axis] - 1;
-    let position = calibrated[lattice.calibrators[axis]] * cells as f64;
-    let cell = (position as usize).min(cells - 1);
-    (cell, position - cell as f64)
 }

@@ -4,15 +4,15 @@
 //! feature's Shapley value is itself a multilinear lattice over the same axes. So one pass over
 //! the background gives tables from which a row is explained as cheaply as it is scored.
 
-use super::game::{Players, locate};
-use crate::spec::Lattice;
+use super::game::Players;
+use crate::model::{Lattice, locate};
 
 /// The corners of a row's cell, each with its interpolation weight.
 pub(super) fn corners(lattice: &Lattice, calibrated: &[f64], corners: &mut Vec<(usize, f64)>) {
     corners.resize(1 << lattice.sizes.len(), (0, 0.0));
     corners[0] = (0, 1.0);
     for (axis, &size) in lattice.sizes.iter().enumerate() {
-        let (cell, t) = locate(lattice, calibrated, axis);
+        let (cell, t) = locate(calibrated[lattice.calibrators[axis]], size);
         let (lower, upper) = corners.split_at_mut(1 << axis);
         for (low, high) in lower.iter_mut().zip(upper) {
             let vertex = low.0 * size + cell;
@@ -67,8 +67,8 @@ fn along_every_line(
 ) {
     for (axis, size) in lattice.sizes.iter().enumerate() {
         let stride = lattice.shape().stride(axis) * width;
-        for block in table.chunks_mut(stride * size) {
-            let (firsts, others) = block.split_at_mut(stride);
+        for slab in table.chunks_mut(stride * size) {
+            let (firsts, others) = slab.split_at_mut(stride);
             for others in others.chunks_mut(stride) {
                 firsts.iter_mut().zip(others).for_each(|(first, other)| pair(first, other));
             }

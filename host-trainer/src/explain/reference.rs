@@ -1,22 +1,21 @@
 //! The reference row that a model stores, and the reasons that are measured against it.
 
-use std::cmp::Reverse;
-
 use itertools::Itertools;
-use monolattice::{Rank, Reason as Units};
+
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::constraint::{category_index, feature_index};
 use crate::data::{RowValues, Rows};
 use crate::error::{ensure, invalid};
 use crate::file::ModelFile;
-use crate::spec::{Feature, Spec};
+use crate::model::{Feature, Spec, category_index, feature_index};
+use crate::seal::seal;
+use crate::task::typical_row;
 
 /// Which reasons come first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub enum Ranking {
+pub enum Rank {
     /// Those that move the raw score furthest, either way
     #[default]
     Largest,
@@ -39,23 +38,24 @@ pub struct Reason {
 pub fn reasons(
     file: &ModelFile,
     rows: &Rows,
-    ranking: Ranking,
+    rank: Rank,
     count: usize,
 ) -> Result<Vec<Vec<Reason>>> {
     reference_row(file.spec())?;
-    let rank = match ranking {
-        Ranking::Largest => Rank::Largest,
-        Ranking::Raising => Rank::Raising,
-        Ranking::Lowering => Rank::Lowering,
+    let rank = match rank {
+        Rank::Largest => monolattice::Rank::Largest,
+        Rank::Raising => monolattice::Rank::Raising,
+        Rank::Lowering => monolattice::Rank::Lowering,
     };
-    let (model, mut found) = (file.model(), vec![Units::default(); count.min(rows.width)]);
+    let (model, mut found) =
+        (file.model(), vec![monolattice::Reason::default(); count.min(rows.width)]);
     let of_row = |row: usize| {
         let range = row * rows.width..(row + 1) * rows.width;
         let written = match &rows.values {
             RowValues::Float(values) => model.reasons(&values[range], rank, &mut found),
             RowValues::Integer(values) => model.reasons(&values[range], rank, &mut found),
         };
-        let reason = |&Units { feature, effect }| Reason {
+        let reason = |&monolattice::Reason { feature, effect }| Reason {
             feature: feature as usize,
             effect: effect as f32 * model.raw_unit(),
         };
@@ -87,7 +87,10 @@ pub fn with_reference(
 ) -> Result<ModelFile> {
     let mut spec = file.spec().clone();
     let mut values = match (rows, &spec.reference) {
-        (Some(rows), _) => typical_row(&spec, rows).into_iter().map(Some).collect(),
+        (Some(rows), _) => {
+            let column = |index| rows.real_column(index, &spec.features[index]);
+            typical_row(&spec.features, column).into_iter().map(Some).collect()
+        }
         (None, Some(stored)) => stored.iter().copied().map(Some).collect(),
         (None, None) => vec![None; spec.features.len()],
     };
@@ -99,7 +102,7 @@ pub fn with_reference(
     let unset = unset.map(|(feature, _)| format!("`{}`", feature.name)).join(", ");
     ensure!(unset.is_empty(), "there is no reference value for {unset}; give one, or a data file");
     spec.reference = Some(values.into_iter().flatten().collect());
-    ModelFile::build(&spec, file.precision())
+    seal(&spec, file.precision())
 }
 
 fn parse_value(feature: &Feature, text: &str) -> Result<Option<f64>> {
@@ -111,19 +114,4 @@ fn parse_value(feature: &Feature, text: &str) -> Result<Option<f64>> {
             Some(number.ok_or_else(|| invalid!("`{text}` is no number for `{}`", feature.name))?)
         }
     })
-}
-
-/// Each feature's median or most common category, leaving out missing and special values.
-pub fn typical_row(spec: &Spec, rows: &Rows) -> Vec<Option<f64>> {
-    let typical = |(feature, mut values): (&Feature, Vec<f64>)| {
-        let is_special = |x: f64| feature.special.iter().any(|&each| each as f32 == x as f32);
-        values.retain(|&value| value.is_finite() && !is_special(value));
-        values.sort_unstable_by(f64::total_cmp);
-        if feature.categories.is_some() {
-            values.chunk_by(f64::eq).min_by_key(|run| Reverse(run.len())).map(|run| run[0])
-        } else {
-            values.get(values.len().saturating_sub(1) / 2).copied()
-        }
-    };
-    spec.features.iter().zip(super::columns(spec, rows)).map(typical).collect()
 }

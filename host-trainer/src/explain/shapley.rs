@@ -10,8 +10,8 @@ use crate::Result;
 use crate::data::Rows;
 use crate::error::ensure;
 use crate::file::ModelFile;
+use crate::model::{Interpolation, Lattice, Spec};
 use crate::score::raw_scores;
-use crate::spec::{Interpolation, Lattice, Spec};
 
 /// About a minute of work on one multilinear lattice. Sixteen axes of two vertices take 7e8.
 const MOST_STEPS: f64 = 2e10;

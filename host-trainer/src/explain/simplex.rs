@@ -7,9 +7,9 @@
 
 use itertools::Itertools;
 
-use super::game::{Players, locate};
+use super::game::Players;
 use super::multilinear::shapley_tables;
-use crate::spec::Lattice;
+use crate::model::{Lattice, locate};
 
 /// A row's way through the corners of its simplex.
 #[derive(Debug)]
@@ -36,8 +36,8 @@ impl Walk {
     pub fn new(lattice: &Lattice, players: &Players, calibrated: &[f64]) -> Self {
         let mut walk = Self { top: 0, offsets: vec![0; players.len()], drops: vec![FINISH] };
         for (axis, &player) in players.of_axis.iter().enumerate() {
-            let ((cell, level), stride) =
-                (locate(lattice, calibrated, axis), lattice.shape().stride(axis));
+            let (cell, level) = locate(calibrated[lattice.calibrators[axis]], lattice.sizes[axis]);
+            let stride = lattice.shape().stride(axis);
             walk.top += (cell + 1) * stride;
             walk.offsets[player] += ((cell + 1) * stride) as isize;
             walk.drops.push(Descent { level, player, stride });

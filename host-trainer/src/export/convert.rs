@@ -5,14 +5,17 @@ use std::fmt;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::largest_difference;
-use crate::data::find_name;
+use super::probes;
+use crate::data::Rows;
 use crate::error::{ensure, invalid};
 use crate::file::{ModelFile, rounding_bound};
-use crate::spec::{Input, Precision, Spec};
+use crate::model::{Input, Precision, Spec, feature_index};
+use crate::seal::seal;
 use crate::wording::{brief_limit, shortest};
-use crate::{Result, verify};
+use crate::{Result, score};
 
+/// The values, over all rows, on which two models are compared.
+const PROBE_VALUES: usize = 200_000;
 /// A default scale gives a feature's range this many steps, as a 12-bit converter would.
 const STEPS_IN_RANGE: f64 = 4096.0;
 /// It also gives this many to the narrowest segment between two knots.
@@ -57,8 +60,7 @@ impl Conversion {
         } else if precision == file.precision() {
             return Ok(None);
         }
-        let converted = ModelFile::build(&spec, precision)?;
-        verify::require_proof(&converted)?;
+        let converted = seal(&spec, precision)?;
         let scales = spec.features.iter().filter_map(|each| Some((each.name.clone(), each.scale?)));
         let report = Converted {
             scales: scales.collect(),
@@ -79,14 +81,13 @@ impl Conversion {
             let specials = spec.features.iter_mut().flat_map(|each| &mut each.special);
             knots.chain(specials).for_each(|key| *key = shortest(*key as f32));
         }
-        let names = spec.features.iter().map(|feature| feature.name.clone()).collect_vec();
-        let mut given = vec![None; names.len()];
+        let mut given = vec![None; spec.features.len()];
         for setting in &self.scale {
             let (name, scale) = setting
                 .rsplit_once('=')
                 .and_then(|(name, scale)| Some((name.trim(), scale.trim().parse::<f64>().ok()?)))
                 .ok_or_else(|| invalid!("write a scale as FEATURE=NUMBER, not {setting:?}"))?;
-            let index = find_name(&names, name, "feature")?;
+            let index = feature_index(&spec.features, name)?;
             ensure!(given[index].replace(scale).is_none(), "{name:?} is given two scales");
             spec.features[index].scale = Some(scale);
         }
@@ -110,6 +111,27 @@ impl Conversion {
         }
         Ok(())
     }
+}
+
+/// How far apart two models score those of the first one's probe rows that `counts` accepts.
+pub(super) fn largest_difference(
+    first: &ModelFile,
+    second: &ModelFile,
+    counts: impl Fn(&[f64]) -> bool,
+) -> Result<f64> {
+    let spec = first.spec();
+    let probes = probes::rows(spec, (PROBE_VALUES / spec.features.len()).min(10_000), 0);
+    let rows = (0..probes.len()).map(|row| probes.real_row(row, spec));
+    let mut reals = rows.filter(|row| counts(row)).concat();
+    for (value, feature) in reals.iter_mut().zip(spec.features.iter().cycle()) {
+        // A code such as 1.5 means missing, and must not be rounded to a category.
+        if feature.categories.is_some() && value.fract() != 0.0 {
+            *value = f64::NAN;
+        }
+    }
+    let scores = |file: &ModelFile| score::scores(file, &Rows::from_real(file.spec(), &reals));
+    let pairs = scores(first)?.into_iter().zip(scores(second)?);
+    Ok(pairs.map(|(first, second)| (first - second).abs()).fold(0.0, f64::max))
 }
 
 /// 1 for counts; otherwise the least power of ten that resolves the curves and fits in 32 bits.

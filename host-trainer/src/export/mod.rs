@@ -1,33 +1,29 @@
-//! Models into and out of other forms, and what there is to say about one.
+//! Writes a model in other forms.
+//!
+//! Source code comes from a `Layout`, which knows no language. Each language is a printer of it.
 
 mod c;
 mod convert;
-mod footprint;
-mod import;
-mod inspect;
+mod layout;
+mod probes;
 
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::data::Rows;
 use crate::error::ensure;
 use crate::file::ModelFile;
-use crate::spec::{Interpolation, Precision, Spec};
+use crate::model::{Interpolation, Precision};
+use crate::seal::seal;
 use crate::wording::brief_limit;
-use crate::{Error, Result, grid_table, output, score, simulate};
+use crate::{Error, Result, io, lookup};
 pub use convert::{Conversion, Converted};
-pub use footprint::{Footprint, footprint};
-pub use import::{ImportOptions, Imported, import};
-pub use inspect::{Inspection, inspect};
+use layout::Layout;
 
 /// The start of every file whose name the user did not choose. Only such a file is replaced.
 const MARKER: &str = "Written by monolattice export";
 const MOST_TEST_ROWS: usize = 10_000;
-/// The values, over all rows, on which two models are compared.
-const PROBE_VALUES: usize = 200_000;
 
 /// What a model can be written as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
@@ -95,13 +91,6 @@ pub struct Document {
     is_implied: bool,
 }
 
-impl Options {
-    /// The defaults for a format.
-    pub fn new(to: Format) -> Self {
-        Self { to, name: None, self_test: None, conversion: Conversion::default() }
-    }
-}
-
 /// A model in another form, as files at and beside `destination`.
 pub fn export(file: &ModelFile, options: &Options, destination: &Path) -> Result<Export> {
     let Options { to, name, self_test, conversion } = options;
@@ -113,7 +102,8 @@ pub fn export(file: &ModelFile, options: &Options, destination: &Path) -> Result
     );
     let (converted, conversion) = conversion.apply(file)?.unzip();
     let file = converted.as_ref().unwrap_or(file);
-    let writer = || c::Writer::new(file, name.as_deref(), destination, self_test.unwrap_or(0));
+    let writer = || c::Writer::new(file, name.as_deref(), destination, self_test.is_some());
+    let layout = || Layout::new(file, self_test.unwrap_or(0));
     let single = |bytes: &[u8]| vec![Document::named(destination, bytes)];
     let mut warnings = Vec::new();
     let files = match to {
@@ -122,8 +112,8 @@ pub fn export(file: &ModelFile, options: &Options, destination: &Path) -> Result
         Format::Mlat => single(file.bytes()),
         Format::Stripped => single(file.stripped().bytes()),
         Format::CArray => writer()?.array(destination),
-        Format::C => writer()?.source(destination)?,
-        Format::Arduino => writer()?.arduino_library(destination)?,
+        Format::C => writer()?.source(&layout()?, destination)?,
+        Format::Arduino => writer()?.arduino_library(&layout()?, destination)?,
     };
     let folder = (*to == Format::Arduino).then(|| destination.to_owned());
     Ok(Export { files, conversion, warnings, folder })
@@ -144,9 +134,9 @@ impl Export {
             if let Some(parent) = self.folder.as_ref().and(path.parent()) {
                 fs::create_dir_all(parent).map_err(Error::io(parent))?;
             }
-            output::check_destination(path, inputs)?;
+            io::check_destination(path, inputs)?;
         }
-        self.files.iter().try_for_each(|file| output::write_file(&file.path, &file.bytes, inputs))
+        self.files.iter().try_for_each(|file| io::write_file(&file.path, &file.bytes, inputs))
     }
 }
 
@@ -173,62 +163,22 @@ impl Document {
 /// The model as a table, with a warning for each way in which the table falls short of it.
 fn table(file: &ModelFile, warnings: &mut Vec<String>) -> Result<String> {
     let spec = file.spec();
-    let table = grid_table::GridTable::sample(file)?;
+    let table = lookup::LookupTable::sample(file)?;
     for feature in spec.features.iter().filter(|feature| !feature.special.is_empty()) {
         warnings.push(format!("a table has no place for the special values of {:?}", feature.name));
     }
-    if !grid_table::is_multilinear(spec) {
+    if !lookup::is_multilinear(spec) {
         let plain = table.to_spec(Interpolation::Multilinear)?;
-        let plain = ModelFile::build(&plain, Precision::Bits32)?;
+        let plain = seal(&plain, Precision::Bits32)?;
         let is_ordinary = |row: &[f64]| {
             let mut values = row.iter().zip(&spec.features);
             values.all(|(value, feature)| !value.is_nan() && !feature.special.contains(value))
         };
-        let error = brief_limit(largest_difference(file, &plain, is_ordinary)?);
+        let error = brief_limit(convert::largest_difference(file, &plain, is_ordinary)?);
         warnings.push(format!(
             "the model is not multilinear between its breakpoints; interpolating the table that \
              way differed from it by up to {error} on probe rows"
         ));
     }
     Ok(table.to_csv())
-}
-
-/// Seeded rows at, beside, between and beyond a model's knots.
-fn probe_rows(spec: &Spec, count: usize) -> Rows {
-    let scales = spec.features.iter().map(|feature| feature.scale.unwrap_or(1.0)).cycle();
-    let values = simulate::rows(spec, count, 0).into_iter().zip(scales);
-    Rows::from_real(spec, &values.map(|(value, scale)| value / scale).collect_vec())
-}
-
-/// How far apart two models score those of the first one's probe rows that `counts` accepts.
-fn largest_difference(
-    first: &ModelFile,
-    second: &ModelFile,
-    counts: impl Fn(&[f64]) -> bool,
-) -> Result<f64> {
-    let spec = first.spec();
-    let probes = probe_rows(spec, (PROBE_VALUES / spec.features.len()).min(10_000));
-    let rows = (0..probes.len()).map(|row| probes.real_row(row, spec));
-    let mut reals = rows.filter(|row| counts(row)).concat();
-    for (value, feature) in reals.iter_mut().zip(spec.features.iter().cycle()) {
-        // A code such as 1.5 means missing, and must not be rounded to a category.
-        if feature.categories.is_some() && value.fract() != 0.0 {
-            *value = f64::NAN;
-        }
-    }
-    let scores = |file: &ModelFile| score::scores(file, &Rows::from_real(file.spec(), &reals));
-    let pairs = scores(first)?.into_iter().zip(scores(second)?);
-    Ok(pairs.map(|(first, second)| (first - second).abs()).fold(0.0, f64::max))
-}
-
-/// The first and the last knot of each numeric feature that the model reads.
-fn ranges(spec: &Spec) -> Vec<Option<[f64; 2]>> {
-    let mut ranges = vec![None; spec.features.len()];
-    for calibrator in &spec.calibrators {
-        if let (Some(&first), Some(&last)) = (calibrator.inputs.first(), calibrator.inputs.last()) {
-            let [least, most] = ranges[calibrator.feature].get_or_insert([first, last]);
-            (*least, *most) = (first.min(*least), last.max(*most));
-        }
-    }
-    ranges
 }

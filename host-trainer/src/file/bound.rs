@@ -3,7 +3,8 @@
 use itertools::Itertools;
 use monolattice::format::Precision;
 
-use crate::spec::{Interpolation, Link, Shape};
+use super::ModelFile;
+use crate::model::{Interpolation, Interval, Link, Shape};
 
 /// The relative error of one operation on 32-bit floats.
 pub(super) const FLOAT_ROUNDING: f64 = f32::EPSILON as f64 / 2.0;
@@ -17,6 +18,25 @@ pub struct Bound {
     pub raw: f64,
     /// In the score.
     pub score: f64,
+}
+
+/// What one step of a file's tables stands for, at most.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Resolution {
+    pub raw: f64,
+    pub calibrator: f64,
+}
+
+impl Resolution {
+    pub fn of(file: &ModelFile) -> Self {
+        let bits = file.stored().settings.precision.cell_bits(2) as i32;
+        // An axis of one cell has the fewest steps.
+        Self { raw: file.stored().raw_unit(), calibrator: libm::ldexp(1.0, -bits) }
+    }
+
+    pub fn coarser(self, other: Self) -> Self {
+        Self { raw: self.raw.max(other.raw), calibrator: self.calibrator.max(other.calibrator) }
+    }
 }
 
 /// What blending adds to the error of a stored curve, in its own units.
@@ -45,10 +65,10 @@ pub(super) fn lattice_error(
 }
 
 /// The error of the score, given that of the value which the link reads and that value's range.
-pub(super) fn through_link(link: Link, error: f64, [least, most]: [f64; 2]) -> f64 {
+pub(super) fn through_link(link: Link, error: f64, range: Interval) -> f64 {
     match link {
-        Link::Identity => error + least.abs().max(most.abs()) * FLOAT_ROUNDING,
+        Link::Identity => error + range.magnitude() * FLOAT_ROUNDING,
         Link::Logistic => (error / 4.0 + LINK_ROUNDING).min(1.0),
-        Link::Exponential => libm::exp(most) * (libm::expm1(error) + LINK_ROUNDING),
+        Link::Exponential => libm::exp(range.high) * (libm::expm1(error) + LINK_ROUNDING),
     }
 }

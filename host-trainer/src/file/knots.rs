@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::spec::{Feature, Input, interpolate};
+use crate::model::{Feature, Input, interpolate};
 
 /// The values that an input can take.
 #[derive(Clone, Copy)]

@@ -1,11 +1,11 @@
-//! Model files: from a [`Spec`] to integer [`Tables`] to bytes, and back.
+//! Model files: from a [`Spec`] to its [`Stored`] integers, to bytes, and back.
 
 mod bound;
 mod knots;
 mod pack;
 mod quantise;
 mod sections;
-mod tables;
+mod stored;
 mod unpack;
 
 use std::fs::File;
@@ -16,10 +16,11 @@ use monolattice::limits::MAX_FILE_BYTES;
 use monolattice::{LoadError, Model};
 
 use crate::error::invalid;
-use crate::spec::{Input, Precision, Spec};
-use crate::{Error, Result, output};
+use crate::model::{Input, Precision, Spec};
+use crate::{Error, Result, io};
 pub use bound::Bound;
-pub use tables::{Grid, Tables, Term};
+pub(crate) use bound::Resolution;
+pub use stored::{Stored, StoredGrid, StoredTerm};
 
 /// A valid model file in memory. Clones share it.
 #[derive(Clone)]
@@ -27,7 +28,7 @@ pub struct ModelFile(Arc<Contents>);
 
 struct Contents {
     loaded: Loaded,
-    tables: Tables,
+    stored: Stored,
     spec: Spec,
 }
 
@@ -41,24 +42,26 @@ self_cell::self_cell!(
 
 impl ModelFile {
     /// Rounds a model to a file. Every order within the model's tables holds in the file too.
-    pub fn build(spec: &Spec, precision: Precision) -> Result<Self> {
-        let (tables, _) = quantise::quantise(spec, precision)?;
-        Self::from_bytes(pack::pack(&tables, spec)?)
+    ///
+    /// This is for trying a model out. What users get comes from [`seal`](crate::seal::seal).
+    pub fn unproved(spec: &Spec, precision: Precision) -> Result<Self> {
+        let (stored, _) = quantise::quantise(spec, precision)?;
+        Self::from_bytes(pack::pack(&stored, spec)?)
     }
 
     /// Checks the bytes of a file.
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
         let loaded = Loaded::try_new(bytes, |bytes| Model::load(bytes))?;
-        let tables = unpack::tables(&loaded.borrow_dependent().payload()?)?;
-        let spec = unpack::spec(&tables, loaded.borrow_dependent())?;
-        Ok(Self(Arc::new(Contents { loaded, tables, spec })))
+        let stored = unpack::stored(&loaded.borrow_dependent().payload()?)?;
+        let spec = unpack::spec(&stored, loaded.borrow_dependent())?;
+        Ok(Self(Arc::new(Contents { loaded, stored, spec })))
     }
 
     /// Reads and checks a file.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let file = File::open(path).map_err(Error::io(path))?;
-        let bytes = output::read_at_most(file, path, MAX_FILE_BYTES)?;
+        let bytes = io::read_at_most(file, path, MAX_FILE_BYTES)?;
         Self::from_bytes(bytes).map_err(|error| error.within(path.display()))
     }
 
@@ -73,8 +76,8 @@ impl ModelFile {
     }
 
     /// The stored integers.
-    pub fn tables(&self) -> &Tables {
-        &self.0.tables
+    pub fn stored(&self) -> &Stored {
+        &self.0.stored
     }
 
     /// The stored model in real numbers. Building it gives this file's scores again.
@@ -86,12 +89,12 @@ impl ModelFile {
 
     /// The width of the file's table entries.
     pub fn precision(&self) -> Precision {
-        self.0.tables.settings.precision.into()
+        self.0.stored.settings.precision.into()
     }
 
     /// The exact score of any row whose raw score is the stored one nearest to `raw`.
     pub fn finish(&self, raw: f64) -> f64 {
-        let (model, units) = (self.model(), (raw / self.tables().raw_unit()).round() as i32);
+        let (model, units) = (self.model(), (raw / self.stored().raw_unit()).round() as i32);
         match self.spec().input {
             Input::Float => model.finish(units).into(),
             Input::Integer => libm::ldexp(model.finish_int(units).into(), model.score_exponent()),
@@ -122,7 +125,7 @@ impl From<LoadError> for Error {
     }
 }
 
-/// How far the scores of [`ModelFile::build`] can lie from those of `spec`, for any row.
+/// How far the scores of [`ModelFile::unproved`] can lie from those of `spec`, for any row.
 pub fn rounding_bound(spec: &Spec, precision: Precision) -> Result<Bound> {
     Ok(quantise::quantise(spec, precision)?.1)
 }

@@ -1,4 +1,4 @@
-//! Lays [`Tables`] out as the bytes of a file.
+//! Lays the [`Stored`] integers out as the bytes of a file.
 
 use std::cmp::Reverse;
 
@@ -8,18 +8,18 @@ use monolattice::format::{
 };
 
 use super::sections;
-use super::tables::{Grid, Tables, Term};
+use super::stored::{Stored, StoredGrid, StoredTerm};
 use crate::Result;
-use crate::spec::{Spec, admit};
+use crate::model::{Spec, admit};
 
 /// One more bank adds about a tenth to a row's time on a host. That is reckoned to be worth padding
 /// of this share of the tables, within these bounds in bytes.
 const BANK_PRICE_SHARE: usize = 32;
 const BANK_PRICES: [usize; 2] = [64, 1024];
 
-/// The file of `tables`, with the names, claims and notes of `spec`.
-pub(super) fn pack(tables: &Tables, spec: &Spec) -> Result<Vec<u8>> {
-    let Tables { settings, grids, terms, curve } = tables;
+/// The file of `stored`, with the names, claims and notes of `spec`.
+pub(super) fn pack(stored: &Stored, spec: &Spec) -> Result<Vec<u8>> {
+    let Stored { settings, grids, terms, curve } = stored;
     let (mut outputs, mut banks, mut blocks) = (Vec::new(), Vec::new(), Vec::new());
     for grid in grids {
         put_words(&mut outputs, interleave(&grid.columns, |column| column), settings.precision);
@@ -85,7 +85,7 @@ fn frame(payload: Payload, mut sections: Vec<u8>) -> Result<Vec<u8>> {
 }
 
 /// Cuts grids, which come with the most knots first, where that saves the most.
-fn split_into_banks(grids: &[Grid], price: usize) -> Vec<&[Grid]> {
+fn split_into_banks(grids: &[StoredGrid], price: usize) -> Vec<&[StoredGrid]> {
     let mut banks = Vec::new();
     for alike in grids.chunk_by(|a, b| {
         (a.knots.is_empty(), a.specials.len()) == (b.knots.is_empty(), b.specials.len())
@@ -108,7 +108,7 @@ fn split_into_banks(grids: &[Grid], price: usize) -> Vec<&[Grid]> {
     banks
 }
 
-fn put_bank(bytes: &mut Vec<u8>, grids: &[Grid], input: InputType) {
+fn put_bank(bytes: &mut Vec<u8>, grids: &[StoredGrid], input: InputType) {
     let (specials, knots) = (grids[0].specials.len(), grids[0].knots.len());
     let kind = if knots == 0 {
         BankKind::Categorical
@@ -120,7 +120,7 @@ fn put_bank(bytes: &mut Vec<u8>, grids: &[Grid], input: InputType) {
     bytes.extend([grids.len() as u8, kind as u8, specials as u8]);
     put_counts(bytes, [knots]);
     put_counts(bytes, grids.iter().map(|grid| grid.feature));
-    put_counts(bytes, grids.iter().map(Grid::rows));
+    put_counts(bytes, grids.iter().map(StoredGrid::rows));
     put_counts(bytes, grids.iter().map(|grid| grid.columns.len()));
     for index in 0..specials + knots {
         for grid in grids {
@@ -131,7 +131,7 @@ fn put_bank(bytes: &mut Vec<u8>, grids: &[Grid], input: InputType) {
 }
 
 /// Whole vectors of terms: several, while that keeps a block within the first-level cache.
-fn terms_in_a_block(term: &Term, precision: Precision) -> usize {
+fn terms_in_a_block(term: &StoredTerm, precision: Precision) -> usize {
     const LANES: usize = 32;
     let vectors = (16 << 10) / (LANES * term.values.len().max(1) * precision.word_bytes());
     LANES * vectors.clamp(1, Block::MAX_TERMS / LANES)
@@ -139,15 +139,15 @@ fn terms_in_a_block(term: &Term, precision: Precision) -> usize {
 
 /// A large multilinear cube with a block to itself is scored with its vertices in the lanes, which
 /// beats a block that leaves most lanes empty. The costs are instructions.
-fn is_quicker_apart(terms: &[Term], interpolation: Interpolation) -> bool {
-    let Term { sizes, values, .. } = &terms[0];
+fn is_quicker_apart(terms: &[StoredTerm], interpolation: Interpolation) -> bool {
+    let StoredTerm { sizes, values, .. } = &terms[0];
     interpolation == Interpolation::Multilinear
         && sizes.iter().all(|&size| size == 2)
         && terms.len() * (150 + values.len() / 8) < 4 * values.len()
 }
 
-fn put_block(bytes: &mut Vec<u8>, terms: &[Term], precision: Precision) {
-    let Term { sizes, calibrators, values } = &terms[0];
+fn put_block(bytes: &mut Vec<u8>, terms: &[StoredTerm], precision: Precision) {
+    let StoredTerm { sizes, calibrators, values } = &terms[0];
     bytes.extend([terms.len() as u8, sizes.len() as u8]);
     bytes.extend((values.len() as u32).to_le_bytes());
     if sizes.iter().any(|&size| size != 2) {

@@ -1,4 +1,4 @@
-//! Rounds a [`Spec`] to integer [`Tables`].
+//! Rounds a [`Spec`] to the [`Stored`] integers.
 //!
 //! Each weight is folded into its term, and all terms share one unit, a power of two. Each step is
 //! a monotone function of a table's entries, so no order between them is lost.
@@ -12,12 +12,12 @@ use monolattice::format::{self, Settings};
 
 use super::bound::{self, Bound, FLOAT_ROUNDING};
 use super::knots::Domain;
-use super::tables::{Grid, Tables, Term, axis_end, unit};
+use super::stored::{Stored, StoredGrid, StoredTerm, axis_end, unit};
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::spec::{Curve, Lattice, Precision, Shape, Spec, admit};
+use crate::model::{Curve, Interval, Lattice, Precision, Shape, Spec, admit};
 
-pub(super) fn quantise(spec: &Spec, precision: Precision) -> Result<(Tables, Bound)> {
+pub(super) fn quantise(spec: &Spec, precision: Precision) -> Result<(Stored, Bound)> {
     spec.check()?;
     let scales = spec.scales.filter(|_| spec.precision == Some(precision));
     let (precision, link) = (precision.into(), spec.output.link.into());
@@ -31,7 +31,7 @@ pub(super) fn quantise(spec: &Spec, precision: Precision) -> Result<(Tables, Bou
         .map(|term| &term.outputs[..])
         .chain(lattices.iter().map(|each| &each.values[..]));
     let raw_link = if spec.output.calibrator.is_some() { format::Link::Identity } else { link };
-    let raw = Scale::fit(
+    let raw = FixedPoint::fit(
         &tables.map(span).collect_vec(),
         spec.bias,
         precision,
@@ -56,7 +56,7 @@ pub(super) fn quantise(spec: &Spec, precision: Precision) -> Result<(Tables, Bou
         terms.push((columns, sizes, values));
     }
     let (grids, first_columns) = grids.into_file_order()?;
-    let terms = terms.into_iter().map(|(columns, sizes, values)| Term {
+    let terms = terms.into_iter().map(|(columns, sizes, values)| StoredTerm {
         calibrators: columns
             .iter()
             .map(|column| first_columns[column.grid] + column.index)
@@ -82,17 +82,17 @@ pub(super) fn quantise(spec: &Spec, precision: Precision) -> Result<(Tables, Bou
         output_exponent: output.exponent,
         score_exponent: output.score_exponent(link),
     };
-    let [least, most] = raw.range();
+
     let bound = Bound {
-        raw: raw_error + 3.0 * FLOAT_ROUNDING * least.abs().max(most.abs()),
+        raw: raw_error + 3.0 * FLOAT_ROUNDING * raw.range().magnitude(),
         score: bound::through_link(spec.output.link, output_error, output.range()),
     };
-    Ok((Tables { settings, grids, terms: terms.collect(), curve }, bound))
+    Ok((Stored { settings, grids, terms: terms.collect(), curve }, bound))
 }
 
 /// A unit in which each table fits a word, once its least entry has moved into the bias.
 #[derive(Clone, Copy)]
-struct Scale {
+struct FixedPoint {
     precision: format::Precision,
     exponent: i8,
     unit: f64,
@@ -101,10 +101,10 @@ struct Scale {
     most: i32,
 }
 
-impl Scale {
+impl FixedPoint {
     /// The finest scale, or the `wanted` one, for tables with these spans.
     fn fit(
-        spans: &[[f64; 2]],
+        spans: &[Interval],
         bias: f64,
         precision: format::Precision,
         link: format::Link,
@@ -116,7 +116,7 @@ impl Scale {
             let unit = unit(exponent, link);
             let [mut least, mut most] = [(bias / unit).round(); 2];
             for span in spans {
-                let [low, high] = span.map(|end| (end / unit).round());
+                let [low, high] = [span.low, span.high].map(|end| (end / unit).round());
                 (high - low < f64::from(1 << precision.value_bits())).then_some(())?;
                 (least, most) = (least + low, most + high);
             }
@@ -132,21 +132,20 @@ impl Scale {
         let mut exponents =
             wanted.filter(|exponent| allowed.contains(exponent)).into_iter().chain(allowed);
         exponents.find_map(scale).ok_or_else(|| {
-            let largest =
-                spans.iter().flatten().fold(bias.abs(), |largest, end| largest.max(end.abs()));
+            let largest = spans.iter().map(|span| span.magnitude()).fold(bias.abs(), f64::max);
             invalid!("the model's terms reach {largest:.3e}, which is too large to store")
         })
     }
 
     /// A table's words, and the furthest that any moved, in units.
     fn round(&self, table: &[f64]) -> (Vec<i32>, f64) {
-        let least = (span(table)[0] / self.unit).round();
+        let least = (span(table).low / self.unit).round();
         let words = table.iter().map(|value| ((value / self.unit).round() - least) as i32);
         (words.collect(), rounding_error(table.iter().copied(), self.unit))
     }
 
-    fn range(&self) -> [f64; 2] {
-        [self.least, self.most].map(|end| f64::from(end) * self.unit)
+    fn range(&self) -> Interval {
+        Interval::around([self.least, self.most].map(f64::from)) * self.unit
     }
 
     /// The finest unit in which an integer model's greatest score fits.
@@ -159,10 +158,8 @@ impl Scale {
     }
 }
 
-fn span(table: &[f64]) -> [f64; 2] {
-    table.iter().fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], &value| {
-        [low.min(value), high.max(value)]
-    })
+fn span(table: &[f64]) -> Interval {
+    Interval::around(table.iter().copied())
 }
 
 fn rounding_error(values: impl IntoIterator<Item = f64>, unit: f64) -> f64 {
@@ -176,14 +173,7 @@ fn rounding_error(values: impl IntoIterator<Item = f64>, unit: f64) -> f64 {
 fn largest_axes_first(lattice: &Lattice) -> Lattice {
     let order =
         (0..lattice.sizes.len()).sorted_by_key(|&axis| Reverse(lattice.sizes[axis])).collect_vec();
-    let mut sources = vec![0];
-    for &axis in &order {
-        let (size, stride) = (lattice.sizes[axis], lattice.shape().stride(axis));
-        sources = sources
-            .iter()
-            .flat_map(|start| (0..size).map(move |index| start + index * stride))
-            .collect();
-    }
+    let sources = lattice.shape().reordered(order.iter().copied());
     Lattice {
         calibrators: order.iter().map(|&axis| lattice.calibrators[axis]).collect(),
         sizes: order.iter().map(|&axis| lattice.sizes[axis]).collect(),
@@ -197,22 +187,19 @@ type Points = Vec<(i32, i32)>;
 /// The output calibrator's points, the scale of its result, and that result's error.
 fn quantise_curve(
     curve: &Curve,
-    raw: &Scale,
+    raw: &FixedPoint,
     raw_error: f64,
     link: format::Link,
     wanted: Option<i8>,
-) -> Result<(Points, Scale, f64)> {
+) -> Result<(Points, FixedPoint, f64)> {
     let keyed = Domain::Integers(1.0 / raw.unit).place(&curve.inputs, &curve.outputs);
-    let scale = Scale::fit(&[span(&keyed.outputs)], 0.0, raw.precision, link, wanted)?;
+    let scale = FixedPoint::fit(&[span(&keyed.outputs)], 0.0, raw.precision, link, wanted)?;
     let (outputs, rounding) = scale.round(&keyed.outputs);
-    let segments = curve.inputs.iter().zip(&curve.outputs).tuple_windows();
-    let slope =
-        segments.map(|((x0, y0), (x1, y1))| (y1 - y0).abs() / (x1 - x0)).fold(0.0, f64::max);
-    let [least, most] = span(&curve.outputs);
+    let moved = (curve.steepest() * raw_error).min(span(&curve.outputs).width());
     let own_error =
         keyed.error + (rounding + bound::blend_error(&outputs, raw.precision)) * scale.unit;
     let points = keyed.keys.iter().map(|&key| key as i32).zip(outputs).collect();
-    Ok((points, scale, (slope * raw_error).min(most - least) + own_error))
+    Ok((points, scale, moved + own_error))
 }
 
 /// A calibrator's outputs on the rows of its grid.
@@ -224,7 +211,7 @@ struct Placed {
 }
 
 #[derive(Clone, Copy)]
-struct Column {
+struct ColumnId {
     grid: usize,
     index: usize,
 }
@@ -233,10 +220,10 @@ struct Column {
 struct Grids<'a> {
     spec: &'a Spec,
     precision: format::Precision,
-    grids: Vec<Grid>,
+    grids: Vec<StoredGrid>,
     by_knots: HashMap<(usize, Vec<u64>), usize>,
     /// A calibrator's column and error for an axis of some size.
-    axes: HashMap<(usize, usize), (Column, f64)>,
+    axes: HashMap<(usize, usize), (ColumnId, f64)>,
 }
 
 impl<'a> Grids<'a> {
@@ -267,7 +254,7 @@ impl<'a> Grids<'a> {
         let key = (calibrator.feature, knots.iter().map(|knot| knot.to_bits()).collect());
         let grid = *self.by_knots.entry(key).or_insert_with(|| {
             let specials = feature.special.iter().map(|&special| domain.key(special)).collect();
-            self.grids.push(Grid {
+            self.grids.push(StoredGrid {
                 feature: calibrator.feature,
                 specials,
                 knots,
@@ -298,7 +285,7 @@ impl<'a> Grids<'a> {
     }
 
     /// The column that feeds an axis from a calibrator, and its error in cells.
-    fn axis(&mut self, calibrator: usize, size: usize) -> Result<(Column, f64)> {
+    fn axis(&mut self, calibrator: usize, size: usize) -> Result<(ColumnId, f64)> {
         if let Some(&known) = self.axes.get(&(calibrator, size)) {
             return Ok(known);
         }
@@ -316,16 +303,16 @@ impl<'a> Grids<'a> {
         bound::blend_error(&column[column.len() - self.grids[grid].knots.len()..], self.precision)
     }
 
-    fn add_column(&mut self, grid: usize, outputs: Vec<i32>) -> Column {
+    fn add_column(&mut self, grid: usize, outputs: Vec<i32>) -> ColumnId {
         let columns = &mut self.grids[grid].columns;
         columns.push(outputs);
-        Column { grid, index: columns.len() - 1 }
+        ColumnId { grid, index: columns.len() - 1 }
     }
 
     /// The grids, with like ones together, and where each one's first column went.
-    fn into_file_order(self) -> Result<(Vec<Grid>, Vec<usize>)> {
+    fn into_file_order(self) -> Result<(Vec<StoredGrid>, Vec<usize>)> {
         let mut first_columns = vec![0; self.grids.len()];
-        let likeness = |(_, grid): &(usize, Grid)| {
+        let likeness = |(_, grid): &(usize, StoredGrid)| {
             (
                 grid.knots.is_empty(),
                 grid.specials.len(),

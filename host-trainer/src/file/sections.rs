@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::knots::Domain;
 use super::pack::key_bytes;
 use crate::Result;
-use crate::constraint::Constraint;
 use crate::error::invalid;
-use crate::spec::{Direction, Input, Spec, Training};
+use crate::model::{Constraint, Direction, Input, Spec, Training};
 
 const HASH: crc::Crc<u64> = crc::Crc::<u64>::new(&crc::CRC_64_XZ);
 

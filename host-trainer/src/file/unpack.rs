@@ -1,4 +1,4 @@
-//! Takes a loaded file apart: into integer [`Tables`], and those into a [`Spec`].
+//! Takes a loaded file apart: into its [`Stored`] integers, and those into a [`Spec`].
 
 use std::collections::HashMap;
 use std::ffi::CStr;
@@ -9,12 +9,12 @@ use monolattice::{MISSING_INT, Model};
 
 use super::knots::Domain;
 use super::sections::Notes;
-use super::tables::{Grid, Tables, Term, axis_end};
+use super::stored::{Stored, StoredGrid, StoredTerm, axis_end};
 use crate::Result;
 use crate::error::ensure;
-use crate::spec::{Calibrator, Curve, Feature, Lattice, LinearTerm, Output, Scales, Spec};
+use crate::model::{Calibrator, Curve, Exponents, Feature, Lattice, LinearTerm, Output, Spec};
 
-pub(super) fn tables(payload: &Payload) -> Result<Tables> {
+pub(super) fn stored(payload: &Payload) -> Result<Stored> {
     let settings = payload.settings;
     let precision = settings.precision;
     let mut outputs = payload.outputs;
@@ -23,7 +23,7 @@ pub(super) fn tables(payload: &Payload) -> Result<Tables> {
         (table, outputs) = outputs.split_at(grid.rows * grid.width * precision.word_bytes());
         let key = |index| key_value(grid.key(index), settings.input);
         let knots = if grid.is_categorical { 0 } else { grid.knots() };
-        Grid {
+        StoredGrid {
             feature: grid.feature,
             specials: (0..grid.specials).map(key).collect(),
             knots: (grid.specials..grid.specials + knots).map(key).collect(),
@@ -33,7 +33,7 @@ pub(super) fn tables(payload: &Payload) -> Result<Tables> {
         }
     });
     let terms = Blocks(payload.blocks, precision).flat_map(|block| {
-        (0..block.count).map(move |term| Term {
+        (0..block.count).map(move |term| StoredTerm {
             calibrators: (0..block.rank.max(1))
                 .rev()
                 .map(|axis| block.calibrator(term, axis))
@@ -50,24 +50,24 @@ pub(super) fn tables(payload: &Payload) -> Result<Tables> {
         .map(|&bytes| i32::from_le_bytes(bytes))
         .tuples()
         .collect();
-    let tables = Tables { settings, grids: grids.collect(), terms: terms.collect(), curve };
-    check_sums(&tables)?;
-    Ok(tables)
+    let stored = Stored { settings, grids: grids.collect(), terms: terms.collect(), curve };
+    check_sums(&stored)?;
+    Ok(stored)
 }
 
 /// The scorer's sums wrap, which is safe but would make proofs about the real numbers false.
-fn check_sums(tables: &Tables) -> Result<()> {
+fn check_sums(stored: &Stored) -> Result<()> {
     let most = |words: &[i32]| i64::from(words.iter().copied().max().unwrap_or(0));
-    let calibrators = tables.calibrators().map(|(_, outputs)| most(outputs)).collect_vec();
-    let terms = tables.terms.iter().map(|term| match term.sizes[..] {
+    let calibrators = stored.calibrators().map(|(_, outputs)| most(outputs)).collect_vec();
+    let terms = stored.terms.iter().map(|term| match term.sizes[..] {
         [] => calibrators[term.calibrators[0]],
         _ => most(&term.values),
     });
-    let raw = i64::from(tables.settings.bias) + terms.sum::<i64>();
-    let outputs = tables.curve.iter().map(|point| point.1).collect_vec();
-    let output = i64::from(tables.settings.output_bias) + most(&outputs);
+    let raw = i64::from(stored.settings.bias) + terms.sum::<i64>();
+    let outputs = stored.curve.iter().map(|point| point.1).collect_vec();
+    let output = i64::from(stored.settings.output_bias) + most(&outputs);
     ensure!(raw.max(output) <= i32::MAX.into(), "the model is malformed: its sums overflow");
-    let settings = &tables.settings;
+    let settings = &stored.settings;
     ensure!(
         !outputs.is_empty() || settings.raw_exponent == settings.output_exponent,
         "the model is malformed: its exponents disagree"
@@ -96,21 +96,21 @@ fn key_value(bytes: [u8; 4], input: InputType) -> f64 {
     }
 }
 
-pub(super) fn spec(tables: &Tables, model: &Model) -> Result<Spec> {
-    let settings = &tables.settings;
+pub(super) fn spec(stored: &Stored, model: &Model) -> Result<Spec> {
+    let settings = &stored.settings;
     let sections = model.payload()?.sections;
     let notes = Notes::read(sections)?;
-    let unit = tables.raw_unit();
+    let unit = stored.raw_unit();
     let mut spec = Spec {
-        features: features(tables, model, &notes)?,
+        features: features(stored, model, &notes)?,
         interpolation: settings.interpolation.into(),
         bias: f64::from(settings.bias) * unit,
-        output: Output { calibrator: curve(tables), link: settings.link.into() },
+        output: Output { calibrator: curve(stored), link: settings.link.into() },
         input: settings.input.into(),
         constraints: notes.constraints,
         training: notes.training,
         precision: Some(settings.precision.into()),
-        scales: Some(Scales { raw: settings.raw_exponent, output: settings.output_exponent }),
+        scales: Some(Exponents { raw: settings.raw_exponent, output: settings.output_exponent }),
         ..Spec::default()
     };
     spec.reference = format::find_section(sections, section::REFERENCE).map(|keys| {
@@ -120,7 +120,7 @@ pub(super) fn spec(tables: &Tables, model: &Model) -> Result<Spec> {
         values.map(value).map(|value| Some(value).filter(|value| !value.is_nan())).collect()
     });
 
-    let columns = tables.calibrators().collect_vec();
+    let columns = stored.calibrators().collect_vec();
     let mut known = HashMap::new();
     // A column means one thing to an additive term, and another to an axis of each size.
     let mut calibrator = |column: usize, size: Option<usize>| {
@@ -142,7 +142,7 @@ pub(super) fn spec(tables: &Tables, model: &Model) -> Result<Spec> {
             spec.calibrators.len() - 1
         })
     };
-    for Term { calibrators, sizes, values } in &tables.terms {
+    for StoredTerm { calibrators, sizes, values } in &stored.terms {
         if sizes.is_empty() {
             spec.linear
                 .push(LinearTerm { calibrator: calibrator(calibrators[0], None), weight: 1.0 });
@@ -163,10 +163,10 @@ pub(super) fn spec(tables: &Tables, model: &Model) -> Result<Spec> {
     Ok(spec)
 }
 
-fn features(tables: &Tables, model: &Model, notes: &Notes) -> Result<Vec<Feature>> {
+fn features(stored: &Stored, model: &Model, notes: &Notes) -> Result<Vec<Feature>> {
     let text = |name: &CStr| name.to_string_lossy().into_owned();
     let mut names = model.feature_names().map(text);
-    let grids = tables.grids.iter().into_group_map_by(|grid| grid.feature);
+    let grids = stored.grids.iter().into_group_map_by(|grid| grid.feature);
     let feature = |index: usize| {
         let labels = model.category_names(index).map(text).collect_vec();
         let mut feature = Feature {
@@ -179,7 +179,7 @@ fn features(tables: &Tables, model: &Model, notes: &Notes) -> Result<Vec<Feature
         if let Some(grids) = grids.get(&index) {
             let agree = grids.iter().map(|grid| &grid.specials).all_equal();
             ensure!(agree, "the model is malformed: a feature's special values disagree");
-            let domain = Domain::of(&feature, tables.settings.input.into());
+            let domain = Domain::of(&feature, stored.settings.input.into());
             feature.special = grids[0].specials.iter().map(|&key| domain.value(key)).collect();
             if grids[0].knots.is_empty() && feature.categories.is_none() {
                 feature.categories =
@@ -197,11 +197,11 @@ fn features(tables: &Tables, model: &Model, notes: &Notes) -> Result<Vec<Feature
     (0..model.feature_count()).map(feature).collect()
 }
 
-fn curve(tables: &Tables) -> Option<Curve> {
-    let bias = f64::from(tables.settings.output_bias);
-    let points = tables.curve.iter().map(|&(raw, output)| {
-        (f64::from(raw) * tables.raw_unit(), (f64::from(output) + bias) * tables.output_unit())
+fn curve(stored: &Stored) -> Option<Curve> {
+    let bias = f64::from(stored.settings.output_bias);
+    let points = stored.curve.iter().map(|&(raw, output)| {
+        (f64::from(raw) * stored.raw_unit(), (f64::from(output) + bias) * stored.output_unit())
     });
     let (inputs, outputs) = points.unzip();
-    (!tables.curve.is_empty()).then_some(Curve { inputs, outputs })
+    (!stored.curve.is_empty()).then_some(Curve { inputs, outputs })
 }

@@ -2,20 +2,20 @@
 
 use itertools::Itertools;
 
-use crate::Result;
-use crate::constraint::{Constraint, clip, feature_index};
+use crate::enforce::clip;
 use crate::file::ModelFile;
-use crate::spec::{Direction, Precision, Spec};
+use crate::model::{Constraint, Direction, Precision, Spec, feature_index};
+use crate::seal::seal;
 use crate::verify::{Claims, Finding, findings};
+use crate::{Result, enforce};
 
-pub(super) struct Settled {
-    pub file: ModelFile,
-    pub kept: Vec<String>,
-    pub dropped: Vec<String>,
-}
-
-/// `spec` comes with no claims, and is left with those that are kept.
-pub(super) fn build(spec: &mut Spec, parts: &[&Spec], precision: Precision) -> Result<Settled> {
+/// `spec` comes with no claims, and is left with those that are kept. Returns its file, and the
+/// claims that are kept and dropped, in words.
+pub(super) fn build(
+    spec: &mut Spec,
+    parts: &[&Spec],
+    precision: Precision,
+) -> Result<(ModelFile, [Vec<String>; 2])> {
     let features = parts.iter().flat_map(|part| &part.features);
     let directions = features.filter_map(|each| Some((&each.name, each.monotonic?)));
     let directions = directions.unique_by(|&(name, way)| (name, way.sign() > 0.0)).collect_vec();
@@ -29,7 +29,7 @@ pub(super) fn build(spec: &mut Spec, parts: &[&Spec], precision: Precision) -> R
         }
     }
 
-    let unclaimed = ModelFile::build(spec, precision)?;
+    let unclaimed = seal(spec, precision)?;
     let named = |wanted| {
         directions.iter().filter(|each| each.1 == wanted).map(|each| each.0.clone()).collect_vec()
     };
@@ -44,7 +44,7 @@ pub(super) fn build(spec: &mut Spec, parts: &[&Spec], precision: Precision) -> R
             keep
         })
     };
-    for (name, direction) in claims.directions() {
+    for (name, direction) in Direction::of_each(&claims.increasing, &claims.decreasing) {
         let index = feature_index(&spec.features, name)?;
         if next_is_kept(spec.features[index].monotonic.is_none()) {
             spec.features[index].monotonic = Some(direction);
@@ -55,7 +55,7 @@ pub(super) fn build(spec: &mut Spec, parts: &[&Spec], precision: Precision) -> R
             spec.constraints.push(constraint.clone());
         }
     }
-    Ok(Settled { file: ModelFile::build(spec, precision)?, kept, dropped })
+    Ok((seal(spec, precision)?, [kept, dropped]))
 }
 
 /// Resampling in floats can bend a flat stretch by one bit, which rounding may then enlarge.
@@ -67,14 +67,14 @@ fn mend_rounding(spec: &mut Spec, parts: &[&Spec]) {
         feature.monotonic = own.map(|own| own.monotonic).all_equal_value().ok().flatten();
     }
     // More than rounding is left for the proof to find, and name.
-    if mended.repair().is_ok() {
+    if enforce::repair(&mut mended).is_ok() {
         *spec = Spec { features: std::mem::take(&mut spec.features), ..mended };
     }
 }
 
 /// The tightest bounds that every part keeps.
 fn common_bounds(parts: &[&Spec]) -> Option<Constraint> {
-    let allowed = parts.iter().map(|part| clip::allowed_scores(part));
+    let allowed = parts.iter().map(|part| part.allowed_scores());
     let (low, high) =
         allowed.map(|each| (each.low, each.high)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
     let [min, max] = [low, high].map(|end| Some(end).filter(|end| end.is_finite()));

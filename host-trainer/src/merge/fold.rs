@@ -9,10 +9,12 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use monolattice::limits::{MAX_AXIS_SIZE, MAX_KNOTS};
 
-use super::regrid::{add_into, drop_unread_calibrators, outputs_mut, references, sum_of_terms};
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::spec::{Interpolation, Lattice, LinearTerm, Shape, Spec, check_sizes};
+use crate::model::edit::{
+    add_into, drop_unread_calibrators, outputs_mut, references, sum_of_terms,
+};
+use crate::model::{Interpolation, Interval, Lattice, LinearTerm, Shape, Spec, check_sizes};
 
 /// Folds all that can be folded with no table growing past the sum of its parts.
 pub(super) fn fold(spec: &mut Spec) {
@@ -110,8 +112,7 @@ fn lift_additive_terms(spec: &mut Spec) {
         if readers[&calibrator.feature] > 1 {
             return true;
         }
-        let low = calibrator.all_outputs().fold(f64::INFINITY, f64::min);
-        let high = calibrator.all_outputs().fold(low, f64::max);
+        let Interval { low, high } = Interval::around(calibrator.all_outputs());
         outputs_mut(calibrator).for_each(|y| *y = (*y - low) / (high - low).max(f64::MIN_POSITIVE));
         let (calibrators, values) = (vec![index], vec![low, high]);
         spec.lattices.push(Lattice { calibrators, sizes: vec![2], values, weight });

@@ -2,7 +2,6 @@
 
 mod claims;
 mod fold;
-pub(crate) mod regrid;
 mod schema;
 mod unify;
 
@@ -12,11 +11,11 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::constraint::clip;
+use crate::enforce::clip;
 use crate::error::ensure;
-use crate::file::{ModelFile, rounding_bound};
-use crate::spec::{Curve, Precision, Spec, Training};
-use crate::verify::{Interval, Units, raw_range};
+use crate::file::{ModelFile, Resolution, rounding_bound};
+use crate::model::{Curve, Interval, Precision, Spec, Training};
+use crate::verify::raw_range;
 use crate::wording::brief_limit;
 
 /// How to merge.
@@ -76,19 +75,23 @@ pub fn merge(models: &[&ModelFile], options: &MergeOptions) -> Result<Merged> {
     let parts = models.iter().zip(shares).filter(|&(_, share)| share > 0.0).collect_vec();
     let weighted = parts.iter().map(|&(file, share)| (file.spec(), share)).collect_vec();
     let specs = weighted.iter().map(|part| part.0).collect_vec();
-    let units =
-        parts.iter().map(|(file, _)| Units::of(file)).fold(Units::default(), Units::coarser);
+    let resolutions = parts.iter().map(|(file, _)| Resolution::of(file));
+    let resolution = resolutions.fold(Resolution::default(), Resolution::coarser);
     let mut warnings = Vec::new();
 
     let mut spec = schema::concatenate(&weighted)?;
-    spec.output.calibrator = common_curve(&specs, units)?;
-    spec.training = common_training(&specs, &mut warnings);
+    spec.output.calibrator = common_curve(&specs, resolution)?;
+    let records = specs.iter().filter_map(|spec| spec.training.as_ref()).collect_vec();
+    spec.training = Training::common(&records);
+    if spec.training.is_none() && !records.is_empty() {
+        warnings.push("the models were trained for different targets, labels or losses".to_owned());
+    }
     spec.reference = schema::common_reference(&specs, &spec.features);
     if spec.reference.is_none() && specs.iter().any(|part| part.reference.is_some()) {
         warnings.push("the models share no reference row, so the result has none".to_owned());
     }
     let lattices_before = spec.lattices.len();
-    let mut raw_rounding = unify::unify(&mut spec, units);
+    let mut raw_rounding = unify::unify(&mut spec, resolution);
     fold::fold(&mut spec);
     if options.single {
         fold::into_single(&mut spec)?;
@@ -101,7 +104,7 @@ pub fn merge(models: &[&ModelFile], options: &MergeOptions) -> Result<Merged> {
 
     let highest = parts.iter().map(|(file, _)| file.precision()).max_by_key(|&each| u8::from(each));
     let precision = options.precision.or(highest).unwrap_or(Precision::Bits32);
-    let claims::Settled { file, kept, dropped } = claims::build(&mut spec, &specs, precision)?;
+    let (file, [kept, dropped]) = claims::build(&mut spec, &specs, precision)?;
     warnings.extend(dropped.iter().map(|claim| format!("dropped, as it is not proved: {claim}")));
     raw_rounding += rounding_bound(&spec, precision)?.raw;
     for (part, share) in parts {
@@ -134,15 +137,13 @@ fn shares(count: usize, weights: &[f64]) -> Result<Vec<f64>> {
 
 /// The output calibrator that all models have, give or take their rounding. One that only keeps
 /// bounds is made anew for the result.
-fn common_curve(specs: &[&Spec], units: Units) -> Result<Option<Curve>> {
+fn common_curve(specs: &[&Spec], resolution: Resolution) -> Result<Option<Curve>> {
     let span = |curve: &Curve| Interval::around(curve.inputs.iter().copied()).width();
     // A file may cut its curve short where its raw score cannot go.
     let curves = specs.iter().filter_map(|spec| clip::uncut(spec));
     let Some(widest) = curves.max_by(|a, b| span(a).total_cmp(&span(b))) else { return Ok(None) };
     let outputs = Interval::around(widest.outputs.iter().copied());
-    let segments = widest.inputs.iter().zip(&widest.outputs).tuple_windows();
-    let slopes = segments.map(|((x0, y0), (x1, y1))| (y1 - y0) / (x1 - x0));
-    let rounding = 2.0 * units.raw * Interval::around(slopes.chain([0.0])).magnitude()
+    let rounding = 2.0 * resolution.raw * widest.steepest()
         + 2e-4 * outputs.width()
         + 1e-6 * outputs.magnitude();
     let agrees = |spec: &&Spec| {
@@ -157,18 +158,6 @@ fn common_curve(specs: &[&Spec], units: Units) -> Result<Option<Curve>> {
         "the models have different output calibrators, so their raw scores are in different units"
     );
     Ok(Some(widest.clone()))
-}
-
-/// The parts' validation figures say nothing about their mean, so only the task carries over.
-fn common_training(specs: &[&Spec], warnings: &mut Vec<String>) -> Option<Training> {
-    let tasks = specs.iter().filter_map(|spec| spec.training.clone());
-    let mut tasks = tasks.map(|task| Training { notes: serde_json::Map::new(), ..task }).dedup();
-    let first = tasks.next()?;
-    if tasks.next().is_some() {
-        warnings.push("the models were trained for different targets, labels or losses".to_owned());
-        return None;
-    }
-    Some(first)
 }
 
 impl fmt::Display for MergeSummary {

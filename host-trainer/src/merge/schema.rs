@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use super::regrid::references;
 use crate::Result;
-use crate::data::fold_name;
 use crate::error::ensure;
-use crate::spec::{Calibrator, Feature, Interpolation, Spec};
+use crate::model::edit::references;
+use crate::model::{Calibrator, Feature, Interpolation, Spec};
+use crate::wording::fold;
 
 /// The weighted sum of the models' raw scores, with every term as it was. It claims nothing.
 pub(super) fn concatenate(parts: &[(&Spec, f64)]) -> Result<Spec> {
@@ -52,7 +52,7 @@ fn common_ground(specs: &[&Spec]) -> Result<Spec> {
         rules.len() <= 1,
         "the models have different interpolations, multilinear and simplex, and a model has only one"
     );
-    let labels = specs.iter().filter_map(|spec| spec.training.as_ref()?.labels.as_ref());
+    let labels = specs.iter().filter_map(|spec| spec.task()?.labels);
     for [_, positive] in labels.clone() {
         ensure!(
             labels.clone().all(|[negative, _]| negative != positive),
@@ -98,10 +98,10 @@ fn widen(calibrator: &Calibrator, own: &Feature, union: &Feature) -> Calibrator 
     {
         // As when reading a row: the same spelling, or else the only one like it.
         let pairs = known.iter().zip(calibrator.outputs.iter().copied());
-        let alike = pairs.clone().map(|(label, y)| (fold_name(label), y)).into_group_map();
+        let alike = pairs.clone().map(|(label, y)| (fold(label), y)).into_group_map();
         let exact: HashMap<_, _> = pairs.collect();
         let output = |label: &String| {
-            let only_alike = || alike.get(&fold_name(label))?.iter().exactly_one().ok();
+            let only_alike = || alike.get(&fold(label))?.iter().exactly_one().ok();
             *exact.get(label).or_else(only_alike).unwrap_or(&calibrator.missing)
         };
         wide.outputs = all.iter().map(output).collect();

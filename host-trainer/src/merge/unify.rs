@@ -6,12 +6,12 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use crate::spec::{Calibrator, Lattice, LinearTerm, Spec};
-use crate::verify::{Interval, Units};
+use crate::file::Resolution;
+use crate::model::{Calibrator, Interval, Lattice, LinearTerm, Spec};
 
 /// Makes lattices share such calibrators, and turns additive terms on them into one-axis lattices.
 /// Returns the most that this can move a raw score.
-pub(super) fn unify(spec: &mut Spec, units: Units) -> f64 {
+pub(super) fn unify(spec: &mut Spec, resolution: Resolution) -> f64 {
     let Spec { calibrators, lattices, linear, .. } = spec;
     let grid =
         |each: &Calibrator| (each.feature, each.inputs.iter().map(|x| x.to_bits()).collect_vec());
@@ -24,7 +24,7 @@ pub(super) fn unify(spec: &mut Spec, units: Units) -> f64 {
             let own = &calibrators[*index];
             let known = distinct.entry(grid(own)).or_default();
             let apart = |&other: &usize| (other, distance(own, &calibrators[other], [0.0, 1.0]));
-            match known.iter().map(apart).find(|&(_, distance)| distance <= units.calibrator) {
+            match known.iter().map(apart).find(|&(_, distance)| distance <= resolution.calibrator) {
                 Some((same, distance)) => {
                     *index = same;
                     moved += distance * (size - 1) as f64 * height;
@@ -39,7 +39,7 @@ pub(super) fn unify(spec: &mut Spec, units: Units) -> f64 {
             let ends = line(&calibrators[axis], own)?;
             let (rise, distance) =
                 ((ends[1] - ends[0]).abs(), distance(own, &calibrators[axis], ends));
-            let rounding = units.raw + rise * units.calibrator;
+            let rounding = resolution.raw + rise * resolution.calibrator;
             // Any term that is no more than rounding would follow any axis.
             (distance <= rounding && rise > 16.0 * rounding).then_some((axis, ends, distance))
         };

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::verify::Interval;
+use crate::model::Interval;
 use crate::wording::brief;
 
 /// A picture, in the units of its view box.

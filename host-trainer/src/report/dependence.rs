@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use crate::Result;
 use crate::data::Rows;
 use crate::file::ModelFile;
+use crate::model::Lattice;
 use crate::score::scores;
-use crate::spec::Lattice;
 
 pub(super) struct Dependence<'a> {
     pub file: &'a ModelFile,

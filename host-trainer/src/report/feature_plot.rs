@@ -6,7 +6,7 @@ use super::chart::{Chart, Scale, shorten, widened};
 use super::dependence::Dependence;
 use super::spread::{Level, Spread};
 use crate::Result;
-use crate::verify::Interval;
+use crate::model::Interval;
 use crate::wording::brief;
 
 const WIDTH: f64 = 330.0;

@@ -9,14 +9,13 @@ use super::feature_plot::Profile;
 use super::heat_map::{self, Side};
 use super::spread::Spread;
 use crate::Result;
-use crate::constraint::{Constraint, feature_index};
 use crate::data::Rows;
 use crate::error::ensure;
-use crate::explain::{Background, Explainer, columns, sample};
+use crate::explain::{Background, Explainer, sample};
 use crate::file::ModelFile;
+use crate::model::{Constraint, Interval, Link, feature_index};
 use crate::score::scores;
-use crate::spec::Link;
-use crate::verify::{Interval, Verification};
+use crate::verify::Verification;
 use crate::wording::{brief, brief_limit};
 
 /// Enough for a smooth histogram.
@@ -40,11 +39,12 @@ impl<'a> Study<'a> {
         let per_row = spec.features.len() * (1 + spec.calibrators.len() + corners.sum::<usize>());
         let dependence =
             Dependence { file, sample: sample(rows, (EFFORT / per_row).clamp(64, 1000)) };
-        let columns = columns(spec, &sample(rows, DISTRIBUTION_ROWS));
+        let shown = sample(rows, DISTRIBUTION_ROWS);
+        let column = |(index, feature)| shown.real_column(index, feature).collect();
+        let columns: Vec<Vec<f64>> = spec.features.iter().enumerate().map(column).collect();
         let spread = |(feature, values): (_, &Vec<f64>)| Spread::new(feature, values);
         let spreads = spec.features.par_iter().zip(&columns).map(spread).collect();
-        let mut is_read = vec![false; spec.features.len()];
-        spec.calibrators.iter().for_each(|calibrator| is_read[calibrator.feature] = true);
+        let is_read = (0..spec.features.len()).map(|feature| spec.reads(feature)).collect();
         Self { dependence, columns, spreads, is_read }
     }
 

@@ -6,8 +6,7 @@ use serde::Serialize;
 use super::chart::{Chart, Scale, widened};
 use super::spread::quantile;
 use crate::evaluate::Example;
-use crate::spec::Link;
-use crate::verify::Interval;
+use crate::model::{Interval, Link};
 use crate::wording::brief;
 
 const WIDTH: f64 = 510.0;

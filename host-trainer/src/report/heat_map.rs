@@ -6,7 +6,7 @@ use super::chart::{Chart, Scale, shorten};
 use super::dependence::Dependence;
 use super::spread::{Bin, Spread};
 use crate::Result;
-use crate::verify::Interval;
+use crate::model::{Interval, locate};
 use crate::wording::brief;
 
 const WIDTH: f64 = 510.0;
@@ -143,11 +143,10 @@ fn draw_key(chart: &mut Chart, key: Scale, left: f64) {
 }
 
 fn colour(share: f64) -> String {
-    let position = share * (COLOURS.len() - 1) as f64;
-    let below = (position as usize).min(COLOURS.len() - 2);
+    let (below, t) = locate(share, COLOURS.len());
     let [red, green, blue] = [0, 1, 2].map(|channel| {
         let (low, high) = (COLOURS[below][channel], COLOURS[below + 1][channel]);
-        (low + (position - below as f64) * (high - low)).round() as u8
+        (low + t * (high - low)).round() as u8
     });
     format!("#{red:02x}{green:02x}{blue:02x}")
 }

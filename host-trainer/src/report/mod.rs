@@ -18,8 +18,8 @@ use crate::data::Rows;
 use crate::error::{ensure, invalid};
 use crate::evaluate::Evaluation;
 use crate::file::ModelFile;
-use crate::spec::Link;
-use crate::verify::{Claims, Example, Finding, Verdict, verify};
+use crate::model::Link;
+use crate::verify::{Claims, Finding, Verdict, Witness, verify};
 use crate::wording::{brief, grouped, shortest};
 use features::Study;
 
@@ -50,10 +50,10 @@ pub fn report(
     let worst = ["refuted", "undecided"]
         .into_iter()
         .find(|&name| findings.iter().any(|finding| finding.verdict.name() == name));
-    let target = spec.training.as_ref().map(|training| training.target.as_str());
+    let target = spec.task().map(|task| task.target);
     let page = context! {
         style => include_str!("page.css"),
-        title => options.title.as_deref().or(target).unwrap_or("Lattice model"),
+        title => options.title.as_deref().or(target.as_deref()).unwrap_or("Lattice model"),
         summary => summary::introduction(file, rows.len(), options.source.as_deref()),
         id => summary::id(file),
         warnings => evaluation.map(|each| &each.warnings[..]).unwrap_or_default(),
@@ -92,7 +92,7 @@ fn metrics(evaluation: &Evaluation) -> Vec<(String, String)> {
 
 fn finding(Finding { claim, verdict, .. }: &Finding) -> minijinja::Value {
     let rows = match verdict {
-        Verdict::Refuted { rows, .. } => Some(Example::table(rows)),
+        Verdict::Refuted { rows, .. } => Some(Witness::to_csv(rows)),
         _ => None,
     };
     context!(claim, rows, verdict => verdict.name(), holds => verdict.closeness(), reason => verdict.reason())

@@ -3,8 +3,7 @@
 use itertools::Itertools;
 
 use super::chart::Scale;
-use crate::spec::Feature;
-use crate::verify::Interval;
+use crate::model::{Feature, Interval};
 use crate::wording::brief;
 
 /// The values of a feature, as a plot shows them.
@@ -49,7 +48,7 @@ impl Spread {
             let level = match value.is_nan() {
                 true => Some(levels.len() - 1),
                 false if feature.categories.is_some() => Some(value as usize),
-                false => feature.special.iter().position(|&each| each as f32 == value as f32),
+                false => feature.special_index(value),
             };
             match level.and_then(|level| levels.get_mut(level)) {
                 Some(level) => level.share += 1.0 / values.len() as f64,

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 use minijinja::{Value, context};
 
-use crate::export::{Footprint, footprint};
+use crate::cost::{Footprint, footprint};
 use crate::file::ModelFile;
-use crate::spec::{Interpolation, Training};
+use crate::model::{Interpolation, Task};
 use crate::wording::{counted, grouped};
 
 pub(super) fn id(file: &ModelFile) -> String {
@@ -13,12 +13,12 @@ pub(super) fn id(file: &ModelFile) -> String {
 }
 
 pub(super) fn introduction(file: &ModelFile, rows: usize, source: Option<&str>) -> String {
-    let meaning = match &file.spec().training {
-        Some(Training { target, labels: Some([_, positive]), .. }) => {
+    let meaning = match file.spec().task().zip(file.spec().training.as_ref()) {
+        Some((Task { target, labels: Some([_, positive]), .. }, _)) => {
             format!("The score is the probability that {target} is “{positive}”. ")
         }
-        Some(Training { target, loss, .. }) => {
-            format!("It was fitted to {target} with {loss} loss. ")
+        Some((Task { target, .. }, training)) => {
+            format!("It was fitted to {target} with {} loss. ", training.loss_name())
         }
         None => String::new(),
     };

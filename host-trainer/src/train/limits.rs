@@ -5,7 +5,7 @@ pub use monolattice::limits::{
     MAX_VERTICES as VERTICES,
 };
 
-pub use crate::spec::MAX_SPECIALS as SPECIALS;
+pub(crate) use crate::model::MAX_SPECIALS as SPECIALS;
 
 pub const MULTILINEAR_AXES: usize = 16;
 pub const LATTICES: usize = 4096;

@@ -4,13 +4,16 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::dataset::Sample;
-use super::engine::{self, CHUNK, Regularisers, Settings, Smoothing};
-use super::loss::{Label, Loss};
+use super::engine::{self, CHUNK, FitGrid, Progress, Regularisers, Sample, Settings, Smoothing};
+use super::job::Job;
+use super::loss::Objective;
+use super::options::{Options, SmoothingLevel};
 use super::random::Random;
-use super::{Options, Progress, SmoothingLevel};
+use super::split::Split;
 use crate::Result;
-use crate::spec::Spec;
+use crate::error::ensure;
+use crate::model::{LossKind, Spec};
+use crate::task::Outcome;
 
 const FOLDS: usize = 5;
 const RATE: f64 = 0.02;
@@ -20,6 +23,7 @@ pub const STEPS: usize = 2400;
 pub const REPLICAS: usize = 4;
 
 pub struct Problem<'a> {
+    pub split: &'a Split<'a>,
     pub options: &'a Options,
     pub progress: &'a dyn Progress,
     /// The training examples, then any that are only for validation.
@@ -27,8 +31,6 @@ pub struct Problem<'a> {
     /// The training examples.
     pub rows: Vec<u32>,
     pub folds: Vec<Fold>,
-    /// How many times the sample's rows the whole table has.
-    pub table_ratio: f64,
     /// For each feature, the knots after which its curves may jump.
     pub jumps: Vec<Vec<f32>>,
     pub regularisers: Vec<Regularisers>,
@@ -46,6 +48,16 @@ pub struct HeldOut {
     pub rows: Vec<u32>,
     pub scores: Vec<f32>,
     pub loss: f64,
+}
+
+/// A model that has been fitted, and how.
+pub struct Fitted {
+    pub spec: Spec,
+    pub level: SmoothingLevel,
+    pub choices: String,
+    pub held_out: Option<HeldOut>,
+    /// The share by which making the model small has raised its loss.
+    pub excess: f64,
 }
 
 impl SmoothingLevel {
@@ -106,7 +118,27 @@ impl Options {
     }
 }
 
-impl Problem<'_> {
+impl<'a> Problem<'a> {
+    pub fn new(
+        split: &'a Split,
+        grids: Vec<FitGrid>,
+        progress: &'a dyn Progress,
+        random: &mut Random,
+    ) -> Result<Self> {
+        let Job { options, task, settings, .. } = split.job;
+        let outcomes = split.sampled_outcomes();
+        let sample = split.sample(grids, Objective::new(&task.loss, &outcomes));
+        let rows: Vec<u32> = (0..outcomes.len() as u32).collect();
+        ensure!(
+            !sample.objective.examples(&rows, &outcomes, random).is_empty(),
+            "no group has two different values of `{}`, so there is nothing to rank",
+            task.target
+        );
+        let folds = folds(&sample, rows.len(), random);
+        let regularisers = settings.iter().map(|each| each.regularisers(options)).collect();
+        Ok(Self { split, options, progress, sample, rows, folds, jumps: Vec::new(), regularisers })
+    }
+
     pub fn settings(&self, smoothing: Smoothing, seed: u64) -> Settings<'_> {
         let settings = self.options.settings(self.rows.len(), seed, self.progress);
         Settings { smoothing, jumps: &self.jumps, regularisers: &self.regularisers, ..settings }
@@ -124,7 +156,7 @@ impl Problem<'_> {
 
     pub fn judge(&self, folds: &[Fold], scores: Vec<f32>) -> HeldOut {
         let rows: Vec<u32> = folds.iter().flat_map(|fold| &fold.held_out).copied().collect();
-        let loss = self.sample.objective.mean_loss(&scores, &self.sample.labels_of(&rows));
+        let loss = self.sample.objective.mean_loss(&scores, &self.sample.outcomes_of(&rows));
         HeldOut { rows, scores, loss }
     }
 
@@ -175,26 +207,27 @@ impl Problem<'_> {
 
 /// Splits a sample's examples so that each group stays whole, and each fold gets its share of a
 /// rare class. Examples from `training` on are validation rows, and then make the only fold.
-pub fn folds(sample: &Sample, training: usize, random: &mut Random) -> Vec<Fold> {
-    let Sample { labels, objective, .. } = sample;
+fn folds(sample: &Sample, training: usize, random: &mut Random) -> Vec<Fold> {
+    let Sample { outcomes, objective, .. } = sample;
 
-    let splits: Vec<(Vec<u32>, Vec<u32>)> = if training < labels.len() {
+    let splits: Vec<(Vec<u32>, Vec<u32>)> = if training < outcomes.len() {
         vec![sample.all_rows().into_iter().partition(|&row| (row as usize) < training)]
     } else {
-        let mut groups: Vec<&Label> = labels.iter().unique_by(|label| label.group).collect();
+        let mut groups: Vec<&Outcome> =
+            outcomes.iter().unique_by(|outcome| outcome.group).collect();
         random.shuffle(&mut groups);
-        if objective.loss == Loss::Logistic {
+        if objective.loss == LossKind::Logistic {
             groups.sort_by(|a, b| a.target.total_cmp(&b.target));
         }
         let fold_of: HashMap<u32, usize> =
-            groups.iter().map(|label| label.group).zip((0..FOLDS).cycle()).collect();
-        let assigned: Vec<usize> = labels.iter().map(|label| fold_of[&label.group]).collect();
+            groups.iter().map(|outcome| outcome.group).zip((0..FOLDS).cycle()).collect();
+        let assigned: Vec<usize> = outcomes.iter().map(|outcome| fold_of[&outcome.group]).collect();
         let split = |fold| (0..training as u32).partition(|&row| assigned[row as usize] != fold);
         (0..FOLDS).map(split).collect()
     };
     let fold = |(fitted, held_out): (Vec<u32>, Vec<u32>)| Fold {
         fitted,
-        held_out: objective.examples(&held_out, labels, random),
+        held_out: objective.examples(&held_out, outcomes, random),
     };
     splits
         .into_iter()

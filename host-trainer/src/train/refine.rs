@@ -1,80 +1,19 @@
 //! Refits an existing model: a look-up table from logged data, or one shard's model on another.
 
-use std::path::PathBuf;
-
 use itertools::Itertools;
 
 use super::engine::{self, Settings};
-use super::problem::Problem;
+use super::options::{Options, SmoothingLevel};
+use super::problem::{Fitted, Problem};
+use super::prune;
 use super::random::Random;
-use super::{Fitted, Options, SmoothingLevel, prune, schema, stream};
-use crate::error::ensure;
-use crate::file::ModelFile;
-use crate::spec::Spec;
-use crate::train::options::FeatureOptions;
-use crate::train::outcomes::Task;
-use crate::{Result, constraint, export};
+use crate::model::Spec;
+use crate::model::edit::parameters;
+use crate::{Result, enforce};
 
 const PULLS: [f64; 4] = [3.0, 0.1, 30.0, 300.0];
 /// About so many held-out rows choose the pull.
 const JUDGING_ROWS: usize = 2000;
-
-impl Options {
-    /// The model at `start`: a model file, or a look-up table in a `.csv` file.
-    pub fn read_start(&self) -> Result<Option<ModelFile>> {
-        let read = |path: &PathBuf| match path.extension() {
-            Some(extension) if extension.eq_ignore_ascii_case("csv") => {
-                Ok(export::import(path, &Default::default())?.file)
-            }
-            _ => ModelFile::read(path),
-        };
-        self.start.as_ref().map(read).transpose()
-    }
-}
-
-/// The starting model with the options' directions and constraints added, and each feature's settings.
-pub fn prepare(
-    start: &Spec,
-    task: &Task,
-    options: &Options,
-) -> Result<(Spec, Vec<FeatureOptions>)> {
-    let mut spec = Spec { scales: None, ..start.clone() };
-    ensure!(
-        spec.output.link == task.loss.link(),
-        "the {} loss does not suit the starting model's link",
-        task.loss.name()
-    );
-    let had_levels = Task::of_model(start).is_some_and(|task| task.has_level_feature());
-    ensure!(
-        had_levels == task.has_level_feature(),
-        "the starting model has another number of quantiles"
-    );
-    let names: Vec<&str> = start.features.iter().map(|feature| feature.name.as_str()).collect();
-    let settings = schema::settings(&names, options)?;
-    for (feature, settings) in spec.features.iter_mut().zip(&settings) {
-        let name = &feature.name;
-        let wanted = settings.direction().or(feature.monotonic);
-        ensure!(
-            feature.monotonic.is_none_or(|own| Some(own) == wanted),
-            "the starting model has `{name}` the other way"
-        );
-        ensure!(
-            wanted.is_none() || feature.categories.is_none(),
-            "`{name}` is categorical, and so has no direction"
-        );
-        let is_known =
-            |value: &f64| feature.special.iter().any(|&known| known as f32 == *value as f32);
-        ensure!(
-            settings.special.iter().all(is_known),
-            "the starting model lacks that special value of `{name}`"
-        );
-        feature.monotonic = wanted;
-    }
-    let added = options.constraints.iter().filter(|claim| !start.constraints.contains(claim));
-    spec.constraints.extend(added.cloned());
-    constraint::restrict(&mut spec)?;
-    Ok((spec, settings))
-}
 
 /// The calibrators that must not change. Those that only number a table's breakpoints always stay,
 /// so that the result is still that table.
@@ -94,13 +33,19 @@ pub fn held_calibrators(spec: &Spec, options: &Options) -> Vec<usize> {
         .collect()
 }
 
-pub fn train(problem: &mut Problem, start: &Spec, random: &mut Random) -> Result<Fitted> {
-    let options = problem.options;
-    let scores = engine::predict(start, problem.sample.examples(), &problem.rows);
-    if options.huber_delta.is_none() {
+/// Sets the loss's scales from the errors of the starting model.
+pub fn adapt_loss(mut problem: Problem) -> Problem {
+    let scores =
+        engine::predict(&problem.split.job.model, problem.sample.examples(), &problem.rows);
+    if problem.options.huber_delta.is_none() {
         problem.sample.tune_delta(&scores);
     }
     problem.sample.widen_units(&scores);
+    problem
+}
+
+pub fn train(problem: &Problem, random: &mut Random) -> Result<Fitted> {
+    let (options, start) = (problem.options, &problem.split.job.model);
     let held = held_calibrators(start, options);
     // Smoothing would also move the values that no row bears on.
     let level = options.smoothing.unwrap_or(SmoothingLevel::None);
@@ -139,12 +84,12 @@ pub fn train(problem: &mut Problem, start: &Spec, random: &mut Random) -> Result
 /// Undoes the engine's rounding to 32 bits in the entries that the fit did not move.
 fn restore_untouched(spec: &mut Spec, mut start: Spec) -> Result<()> {
     (spec.bias, spec.output) = (start.bias, start.output.clone());
-    for (value, first) in stream::parameters(spec).zip(stream::parameters(&mut start)) {
+    for (value, first) in parameters(spec).zip(parameters(&mut start)) {
         if (*value - *first).abs() <= f64::from(f32::EPSILON) * first.abs() + 1e-12 {
             *value = *first;
         }
     }
-    spec.repair().map(drop)
+    enforce::repair(spec).map(drop)
 }
 
 /// The largest change of any table entry, on the scale of the raw score.

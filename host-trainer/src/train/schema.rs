@@ -2,67 +2,64 @@
 
 use itertools::Itertools;
 
-use super::dataset::LEVEL_FEATURE;
 use super::engine::Regularisers;
-use super::options::{FeatureOptions, Monotonic};
-use super::outcomes::{self, Outcomes, Reader, Task, as_labels, labels_of};
-use super::{Loss, Options};
-use crate::Result;
-use crate::data::{Column, Table, Values, find_name};
+use super::limits;
+use super::options::{FeatureOptions, Knots, Monotonic, Options};
+use crate::data::{Column, Table, Values, count_labels};
 use crate::error::{ensure, invalid};
-use crate::spec::{Direction, Feature, Spec};
-use crate::train::limits;
+use crate::model::{Direction, Feature, LEVEL_FEATURE, Loss, LossKind, Spec, Task};
+use crate::task::outcomes::{ColumnReader, as_labels, labels_of};
+use crate::task::{Outcomes, outcomes};
+use crate::wording::find_name;
+use crate::{Result, enforce};
 
 /// The task that the options ask for. What they leave open comes from `start`, or from the data.
 pub fn task(table: &Table, options: &Options, start: Option<&Spec>) -> Result<Task> {
-    let earlier = start.and_then(Task::of_model);
+    let earlier = start.and_then(Spec::task);
     let target = options.target.as_ref().or(earlier.as_ref().map(|task| &task.target));
     let column = table
         .column(target.ok_or_else(|| invalid!("name the column to predict with `target`"))?)?;
     let implied = [
-        (!options.quantiles.is_empty(), Loss::Quantile),
-        (options.huber_delta.is_some(), Loss::Huber),
-        (options.positive.is_some(), Loss::Logistic),
+        (!options.quantiles.is_empty(), LossKind::Quantile),
+        (options.huber_delta.is_some(), LossKind::Huber),
+        (options.positive.is_some(), LossKind::Logistic),
     ];
     let loss = (options.loss.or(implied.iter().find(|entry| entry.0).map(|entry| entry.1)))
-        .or(earlier.as_ref().map(|task| task.loss))
-        .or(start.map(|spec| Loss::for_link(spec.output.link)));
-    let known = earlier.as_ref().and_then(|task| task.classes.clone());
+        .or(earlier.as_ref().map(|task| task.loss.kind()))
+        .or(start.map(|spec| Loss::for_link(spec.output.link).kind()));
+    let known = earlier.as_ref().and_then(|task| task.labels.clone());
     let classes = match (loss, known) {
-        (Some(Loss::Logistic), Some(known)) => Some(known),
-        (None | Some(Loss::Logistic), _) => outcomes::classes(column, options.positive.as_deref())?,
+        (Some(LossKind::Logistic), Some(known)) => Some(known),
+        (None | Some(LossKind::Logistic), _) => {
+            outcomes::classes(column, options.positive.as_deref())?
+        }
         _ => None,
     };
     if let (Some(classes), Some(positive)) = (&classes, &options.positive) {
-        let is_same = outcomes::class_index(classes, positive)? == 1;
-        ensure!(
-            is_same,
-            "the starting model's positive label is `{}`, not `{positive}`",
-            classes[1]
-        );
+        outcomes::check_positive(classes, positive, "the starting model")?;
     }
-    let loss = loss.unwrap_or(if classes.is_some() { Loss::Logistic } else { Loss::Squared });
-    let levels = match earlier {
-        _ if loss != Loss::Quantile => vec![],
-        _ if !options.quantiles.is_empty() => {
-            options.quantiles.iter().map(|&level| level as f32).sorted_by(f32::total_cmp).collect()
+    let kind =
+        loss.unwrap_or(if classes.is_some() { LossKind::Logistic } else { LossKind::Squared });
+    let loss = match (kind, earlier.map(|task| task.loss)) {
+        (LossKind::Huber, _) => Loss::Huber { delta: options.huber_delta },
+        (LossKind::Quantile, _) if !options.quantiles.is_empty() => {
+            let levels = options.quantiles.iter().map(|&level| level as f32);
+            Loss::Quantile { levels: levels.sorted_by(f32::total_cmp).collect() }
         }
-        Some(earlier) if earlier.loss == loss => earlier.levels,
-        _ => vec![0.5],
+        (_, earlier) => earlier.filter(|loss| loss.kind() == kind).unwrap_or(Loss::of(kind)),
     };
     ensure!(
         loss != Loss::Ranking || options.group.is_some(),
         "the ranking loss needs a `group` column"
     );
-    let name = |name: &Option<String>| {
-        name.as_ref().map(|name| Ok(table.column(name)?.name.clone())).transpose()
-    };
-    let (weight, group): (Result<_>, Result<_>) = (name(&options.weight), name(&options.group));
-    Ok(Task { target: column.name.clone(), loss, classes, levels, weight: weight?, group: group? })
+    let spelled = |name: &String| table.column(name).map(|column| column.name.clone());
+    let [weight, group] = [&options.weight, &options.group].map(|name| name.as_ref().map(spelled));
+    let (weight, group) = (weight.transpose()?, group.transpose()?);
+    Ok(Task { target: column.name.clone(), loss, labels: classes, weight, group })
 }
 
 /// Each column's settings, gathered from the lists and the per-feature tables of the options.
-pub fn settings(names: &[&str], options: &Options) -> Result<Vec<FeatureOptions>> {
+fn settings(names: &[&str], options: &Options) -> Result<Vec<FeatureOptions>> {
     let mut all = vec![FeatureOptions::default(); names.len()];
     let find = |name: &str| find_name(names, name, "column");
     for (name, settings) in options.features.iter().filter(|(_, settings)| !settings.ignore) {
@@ -89,7 +86,7 @@ pub fn settings(names: &[&str], options: &Options) -> Result<Vec<FeatureOptions>
 }
 
 impl FeatureOptions {
-    pub(super) fn direction(&self) -> Option<Direction> {
+    fn direction(&self) -> Option<Direction> {
         match self.monotonic {
             Monotonic::None => None,
             Monotonic::Increasing => Some(Direction::Increasing),
@@ -111,13 +108,55 @@ impl FeatureOptions {
     }
 }
 
-/// The features of a new model, and their settings.
-pub fn features(
+/// The starting model with the options' directions and constraints added, and each feature's settings.
+pub fn continued(
+    start: &Spec,
+    task: &Task,
+    options: &Options,
+) -> Result<(Spec, Vec<FeatureOptions>)> {
+    let mut spec = Spec { scales: None, ..start.clone() };
+    ensure!(
+        spec.output.link == task.loss.kind().link(),
+        "the {} loss does not suit the starting model's link",
+        task.loss.kind().name()
+    );
+    let had_levels = start.task().is_some_and(|task| task.has_level_feature());
+    ensure!(
+        had_levels == task.has_level_feature(),
+        "the starting model has another number of quantiles"
+    );
+    let names: Vec<&str> = start.features.iter().map(|feature| feature.name.as_str()).collect();
+    let settings = settings(&names, options)?;
+    for (feature, settings) in spec.features.iter_mut().zip(&settings) {
+        let name = &feature.name;
+        let wanted = settings.direction().or(feature.monotonic);
+        ensure!(
+            feature.monotonic.is_none_or(|own| Some(own) == wanted),
+            "the starting model has `{name}` the other way"
+        );
+        ensure!(
+            wanted.is_none() || feature.categories.is_none(),
+            "`{name}` is categorical, and so has no direction"
+        );
+        ensure!(
+            settings.special.iter().all(|&value| feature.special_index(value).is_some()),
+            "the starting model lacks that special value of `{name}`"
+        );
+        feature.monotonic = wanted;
+    }
+    let added = options.constraints.iter().filter(|claim| !start.constraints.contains(claim));
+    spec.constraints.extend(added.cloned());
+    enforce::restrict(&mut spec)?;
+    Ok((spec, settings))
+}
+
+/// A new model's features and constraints, and each feature's settings.
+pub fn blank(
     table: &Table,
     task: &Task,
     outcomes: &Outcomes,
     options: &Options,
-) -> Result<(Vec<Feature>, Vec<FeatureOptions>)> {
+) -> Result<(Spec, Vec<FeatureOptions>)> {
     let read = options.read_options();
     // A table that was read with these options has already lost the ignored columns.
     let ignored: Vec<usize> =
@@ -132,10 +171,8 @@ pub fn features(
         ("group", task.group.as_ref()),
     ];
     for (role, column) in roles {
-        let mut constrained = options.increasing.iter().chain(&options.decreasing);
-        if let Some(name) = constrained.find(|name| {
-            table.column(name).ok().map(|c| &c.name).is_some_and(|name| Some(name) == column)
-        }) {
+        let is_role = |name: &&String| table.column(name).is_ok_and(|c| Some(&c.name) == column);
+        if let Some(name) = options.increasing.iter().chain(&options.decreasing).find(is_role) {
             return Err(invalid!(
                 "`{name}` is the {role}, and so cannot be a feature with a direction"
             ));
@@ -165,10 +202,10 @@ pub fn features(
     if task.has_level_feature() {
         let monotonic = Some(Direction::Increasing);
         features.push(Feature { name: LEVEL_FEATURE.to_owned(), monotonic, ..Feature::default() });
-        let levels = task.levels.iter().copied().map(f64::from).collect();
-        settings[count - 1].knots = Some(super::Knots::At(levels));
+        let levels = task.levels().iter().copied().map(f64::from).collect();
+        settings[count - 1].knots = Some(Knots::At(levels));
     }
-    Ok((features, settings))
+    Ok((Spec { features, constraints: options.constraints.clone(), ..Spec::default() }, settings))
 }
 
 fn feature(column: &Column, settings: &FeatureOptions, outcomes: &Outcomes) -> Result<Feature> {
@@ -200,14 +237,9 @@ fn feature(column: &Column, settings: &FeatureOptions, outcomes: &Outcomes) -> R
 
 /// The labels of the rows that count. Past the limit, the rarest are left to score as missing.
 fn vocabulary(column: &Column, outcomes: &Outcomes) -> Result<Vec<String>> {
-    let column = Column { name: column.name.clone(), values: as_labels(column)?.into_owned() };
-    let labels = labels_of(&column.values);
-    let codes =
-        Reader::labels(&column, |labels| Ok((0..labels.len()).map(|code| code as f32).collect()))?;
-    let mut counts = vec![0_u32; labels.len()];
-    for code in outcomes.rows().map(|row| codes.get(row as usize)).filter(|code| !code.is_nan()) {
-        counts[code as usize] += 1;
-    }
+    let values = as_labels(column)?;
+    let Values::Labels { labels, codes } = &*values else { return Ok(Vec::new()) };
+    let counts = count_labels(labels.len(), outcomes.rows().map(|row| codes[row as usize]));
     let seen = (0..labels.len()).filter(|&code| counts[code] > 0);
     let commonest =
         seen.sorted_by_key(|&code| std::cmp::Reverse(counts[code])).take(limits::CATEGORIES);

@@ -5,9 +5,9 @@ use std::fmt;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::evaluate::Metrics;
 use crate::file::ModelFile;
-use crate::spec::{Direction, Precision};
+use crate::model::{Precision, Spec};
+use crate::task::Metrics;
 use crate::wording::brief;
 
 /// The choices that training made, and how good the result is.
@@ -84,8 +84,8 @@ pub struct Refinement {
 impl Size {
     pub(super) fn of(file: &ModelFile) -> Self {
         let spec = file.spec();
-        let is_read = |feature: usize| spec.calibrators.iter().any(|each| each.feature == feature);
-        let unused = spec.features.iter().enumerate().filter(|entry| !is_read(entry.0));
+
+        let unused = spec.features.iter().enumerate().filter(|entry| !spec.reads(entry.0));
         Self {
             features: spec.features.len(),
             unused: unused.map(|entry| entry.1.name.clone()).collect(),
@@ -101,12 +101,9 @@ impl Size {
 }
 
 pub(super) fn constraints(file: &ModelFile) -> Vec<String> {
-    let spec = file.spec();
-    let directions = spec.features.iter().filter_map(|feature| match feature.monotonic? {
-        Direction::Increasing => Some(format!("{} increasing", feature.name)),
-        Direction::Decreasing => Some(format!("{} decreasing", feature.name)),
-    });
-    directions.chain(spec.constraints.iter().map(ToString::to_string)).collect()
+    let Spec { features, constraints, .. } = file.spec();
+    let directions = features.iter().filter_map(|f| Some(format!("{} {}", f.name, f.monotonic?)));
+    directions.chain(constraints.iter().map(ToString::to_string)).collect()
 }
 
 impl fmt::Display for Summary {

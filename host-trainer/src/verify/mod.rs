@@ -3,27 +3,24 @@
 //! The scorer rounds each term by itself, and monotonely. So an order that every term keeps holds
 //! for the score to the last bit, and a difference holds within the rounding bound.
 
-mod outcome;
 mod prover;
 mod range;
 mod search;
 mod slack;
 mod terms;
+mod verdict;
 
 use itertools::Itertools;
 
-pub use outcome::{Example, Finding, Verdict, Verification};
 use prover::Prover;
 pub use range::{Sensitivity, raw_range, score_range};
-pub(crate) use slack::Units;
-pub use terms::Interval;
 use terms::Terms;
+pub use verdict::{Finding, Verdict, Verification, Witness};
 
 use crate::Result;
-use crate::constraint::{Constraint, feature_index};
-use crate::error::{ensure, invalid};
+use crate::error::ensure;
 use crate::file::{ModelFile, rounding_bound};
-use crate::spec::Direction;
+use crate::model::{Constraint, Direction, feature_index};
 
 /// Claims to test beside those that a model declares.
 #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
@@ -37,13 +34,6 @@ pub struct Claims {
     pub constraints: Vec<Constraint>,
 }
 
-impl Claims {
-    pub(crate) fn directions(&self) -> impl Iterator<Item = (&String, Direction)> {
-        let rising = self.increasing.iter().map(|name| (name, Direction::Increasing));
-        rising.chain(self.decreasing.iter().map(|name| (name, Direction::Decreasing)))
-    }
-}
-
 /// Decides each declared claim and each of `extra`, and bounds the score and its slopes.
 pub fn verify(file: &ModelFile, extra: &Claims) -> Result<Verification> {
     Ok(Verification {
@@ -55,15 +45,6 @@ pub fn verify(file: &ModelFile, extra: &Claims) -> Result<Verification> {
     })
 }
 
-/// Fails unless every claim that the model declares is proved. For whatever writes a model.
-pub fn require_proof(file: &ModelFile) -> Result<()> {
-    let findings = findings(file, &Claims::default())?;
-    findings.iter().find(|finding| !finding.verdict.is_proved()).map_or(Ok(()), |finding| {
-        let Finding { claim, verdict, .. } = finding;
-        Err(invalid!("the claim \"{claim}\" is {}: {}", verdict.name(), verdict.reason()))
-    })
-}
-
 /// The declared directions, those of `extra`, the declared shapes, and then those of `extra`.
 pub(crate) fn findings(file: &ModelFile, extra: &Claims) -> Result<Vec<Finding>> {
     let spec = file.spec();
@@ -71,7 +52,7 @@ pub(crate) fn findings(file: &ModelFile, extra: &Claims) -> Result<Vec<Finding>>
     let declared = features.iter().enumerate();
     let mut directions =
         declared.filter_map(|(at, each)| Some((at, each.monotonic?))).collect_vec();
-    for (name, direction) in extra.directions() {
+    for (name, direction) in Direction::of_each(&extra.increasing, &extra.decreasing) {
         let index = feature_index(&features, name)?;
         ensure!(features[index].categories.is_none(), "`{name}` is categorical; give an order");
         features[index].monotonic.get_or_insert(direction);

@@ -4,15 +4,15 @@ use itertools::Itertools;
 
 use super::range::score_range;
 use super::search::{Failure, Leg, Search, Test, spans, with};
-use super::slack::{self, Slack, Units};
+use super::slack::{self, Slack};
 use super::terms::{Pin, Step, Terms};
-use super::{Example, Verdict};
+use super::{Verdict, Witness};
 use crate::Result;
-use crate::constraint::{Constraint, category_index, feature_index};
-use crate::file::{ModelFile, rounding_bound};
+use crate::file::{ModelFile, Resolution, rounding_bound};
+use crate::model::{Constraint, category_index, feature_index};
 use crate::wording::{brief, shortest};
 
-use crate::spec::{Direction, Feature};
+use crate::model::{Direction, Feature};
 
 pub(super) struct Prover<'a> {
     file: &'a ModelFile,
@@ -20,7 +20,7 @@ pub(super) struct Prover<'a> {
     search: Search<'a>,
     /// The model's features, with the directions that the caller claims as well.
     features: &'a [Feature],
-    units: Units,
+    resolution: Resolution,
     /// The most that the scorer's arithmetic can move one raw score.
     rounding: f64,
 }
@@ -30,8 +30,8 @@ const EXACT: f64 = 0.0;
 impl<'a> Prover<'a> {
     pub fn new(file: &'a ModelFile, terms: &'a Terms, features: &'a [Feature]) -> Result<Self> {
         let rounding = rounding_bound(file.spec(), file.precision())?.raw;
-        let (search, units) = (Search::new(file, terms), Units::of(file));
-        Ok(Self { file, terms, search, features, units, rounding })
+        let (search, resolution) = (Search::new(file, terms), Resolution::of(file));
+        Ok(Self { file, terms, search, features, resolution, rounding })
     }
 
     pub fn monotone(&self, feature: usize, direction: Direction) -> Verdict {
@@ -235,7 +235,7 @@ impl<'a> Prover<'a> {
             let legs = [(1.0 - t, a), (-1.0, x), (t, b)].into_iter();
             legs.map(|(factor, value)| (sign * factor, vec![(feature, value)])).collect()
         };
-        let slack = slack::bend(self.terms, self.units, feature, sign);
+        let slack = slack::bend(self.terms, self.resolution, feature, sign);
         let wording =
             ["every term bends that way", "the middle row is on the wrong side of the chord"];
         self.within(slack, 2.0, wording, &[feature], [chords.len(), 1], &legs)
@@ -253,7 +253,7 @@ impl<'a> Prover<'a> {
             let corners = [(sign, a0, b0), (-sign, a1, b0), (-sign, a0, b1), (sign, a1, b1)];
             corners.map(|(factor, a, b)| (factor, vec![a, b])).into()
         };
-        let slack = slack::interaction(self.terms, self.units, features, sign);
+        let slack = slack::interaction(self.terms, self.resolution, features, sign);
         let wording =
             ["every cell twists that way", "the effects of the two steps are in the wrong order"];
         self.within(slack, 4.0, wording, &features, spans.each_ref().map(Vec::len), &legs)
@@ -267,7 +267,7 @@ impl<'a> Prover<'a> {
                 .map(|(factor, last)| (factor, vec![(feature, self.end(feature, last))]))
         };
         let legs = signed.map(sweep).concat();
-        let slack = slack::sweeps(self.terms, self.units, signed);
+        let slack = slack::sweeps(self.terms, self.resolution, signed);
         let wording = ["it holds at every vertex", "the second sweep is wider than the first"];
         self.within(slack, 4.0, wording, &features, [1, 1], &|_| legs.clone())
     }
@@ -317,7 +317,7 @@ impl<'a> Prover<'a> {
     fn refuted(&self, reason: String, rows: &[Vec<f64>]) -> Verdict {
         Verdict::Refuted {
             reason,
-            rows: rows.iter().map(|row| Example::new(self.file, row)).collect(),
+            rows: rows.iter().map(|row| Witness::new(self.file, row)).collect(),
         }
     }
 }

@@ -4,9 +4,9 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::slack::steepest;
-use super::terms::{Interval, Terms, vertices_around};
+use super::terms::{Terms, vertices_around};
 use crate::file::ModelFile;
-use crate::spec::{Feature, Link, Spec};
+use crate::model::{Feature, Interval, Link, Spec};
 
 /// The most that one input can move the score, whatever the others are, before rounding.
 #[derive(Clone, Debug, PartialEq, Serialize)]

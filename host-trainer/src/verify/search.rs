@@ -3,9 +3,10 @@
 use itertools::Itertools;
 
 use super::terms::Terms;
-use crate::data::{RowValues, Rows};
+use crate::data::Rows;
 use crate::file::ModelFile;
-use crate::spec::Feature;
+use crate::model::Feature;
+use crate::score::raw_units;
 
 /// One row of a [`Test`]: a shared row with some features set, and the factor of its score.
 pub(super) type Leg = (f64, Vec<(usize, f64)>);
@@ -159,11 +160,8 @@ impl Climb<'_> {
 
 /// A row's raw score, with none of its bits lost to a 32-bit float.
 pub(super) fn exact_raw_score(file: &ModelFile, row: &[f64]) -> f64 {
-    let units = match Rows::from_real(file.spec(), row).values {
-        RowValues::Float(row) => file.model().raw_units(&row),
-        RowValues::Integer(row) => file.model().raw_units(&row),
-    };
-    f64::from(units.expect("the row was made for this model")) * file.tables().raw_unit()
+    let units = raw_units(file, &Rows::from_real(file.spec(), row));
+    f64::from(units.expect("the row was made for this model")[0]) * file.stored().raw_unit()
 }
 
 pub(super) fn with(row: &[f64], settings: &[(usize, f64)]) -> Vec<f64> {

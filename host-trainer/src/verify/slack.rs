@@ -4,28 +4,9 @@
 
 use itertools::{Itertools, iproduct};
 
-use super::terms::{Axis, Interval, Terms};
-use crate::file::ModelFile;
-use crate::spec::{Curve, Interpolation};
-
-/// What one step of a file's tables stands for, at most.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Units {
-    pub raw: f64,
-    pub calibrator: f64,
-}
-
-impl Units {
-    pub fn of(file: &ModelFile) -> Self {
-        let bits = file.tables().settings.precision.cell_bits(2) as i32;
-        // An axis of one cell has the fewest steps.
-        Self { raw: file.tables().raw_unit(), calibrator: libm::ldexp(1.0, -bits) }
-    }
-
-    pub fn coarser(self, other: Self) -> Self {
-        Self { raw: self.raw.max(other.raw), calibrator: self.calibrator.max(other.calibrator) }
-    }
-}
+use super::terms::{Axis, Terms};
+use crate::file::Resolution;
+use crate::model::{Curve, Interpolation, Interval};
 
 /// The most by which the tables can break an inequality, in exact arithmetic.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,7 +20,7 @@ pub(super) struct Slack {
 const ROUNDINGS: f64 = 3.0;
 
 /// How far the raw score can lie above a chord in `feature`; below one if `sign` is -1.
-pub(super) fn bend(terms: &Terms, units: Units, feature: usize, sign: f64) -> Slack {
+pub(super) fn bend(terms: &Terms, resolution: Resolution, feature: usize, sign: f64) -> Slack {
     let breaks = terms.breaks(feature);
     let mut slack = Slack::default();
     for axis in terms.axes(feature) {
@@ -52,8 +33,8 @@ pub(super) fn bend(terms: &Terms, units: Units, feature: usize, sign: f64) -> Sl
         } else {
             steepest * Interval::around(axis.positions()).width()
         };
-        let calibrator = if terms.is_additive(axis.term) { 0.0 } else { units.calibrator };
-        slack.excused += ROUNDINGS * (units.raw + calibrator * steepest * axis.cells() as f64);
+        let calibrator = if terms.is_additive(axis.term) { 0.0 } else { resolution.calibrator };
+        slack.excused += ROUNDINGS * (resolution.raw + calibrator * steepest * axis.cells() as f64);
     }
     slack
 }
@@ -102,7 +83,12 @@ fn height_above_hull(points: &[(f64, f64)]) -> f64 {
 }
 
 /// How far below zero `sign` times the raw score's mixed difference in two features can be.
-pub(super) fn interaction(terms: &Terms, units: Units, [a, b]: [usize; 2], sign: f64) -> Slack {
+pub(super) fn interaction(
+    terms: &Terms,
+    resolution: Resolution,
+    [a, b]: [usize; 2],
+    sign: f64,
+) -> Slack {
     let mut slack = Slack::default();
     for main in terms.axes(a) {
         for other in terms.axes_in(main.term, b) {
@@ -113,7 +99,8 @@ pub(super) fn interaction(terms: &Terms, units: Units, [a, b]: [usize; 2], sign:
                 let crossings = runs(other, other_way) * other.cells();
                 slack.found += wrong * travel(main, main_way) * crossings as f64;
             }
-            slack.excused += ROUNDINGS * 2.0 * units.raw * (main.cells() * other.cells()) as f64;
+            slack.excused +=
+                ROUNDINGS * 2.0 * resolution.raw * (main.cells() * other.cells()) as f64;
         }
     }
     slack
@@ -142,7 +129,7 @@ fn runs(axis: Axis, way: f64) -> usize {
 }
 
 /// How far below zero a signed sum of end-to-end sweeps, all from one row, can be.
-pub(super) fn sweeps(terms: &Terms, units: Units, signed: [(usize, f64); 2]) -> Slack {
+pub(super) fn sweeps(terms: &Terms, resolution: Resolution, signed: [(usize, f64); 2]) -> Slack {
     let involved = signed.iter().flat_map(|&(feature, _)| terms.axes(feature));
     let (mut least, mut excused) = (0.0, 0.0);
     for term in involved.map(|axis| axis.term).sorted().dedup() {
@@ -156,7 +143,7 @@ pub(super) fn sweeps(terms: &Terms, units: Units, signed: [(usize, f64); 2]) -> 
             }
         }
         least += Interval::around(sum).low;
-        excused += ROUNDINGS * 2.0 * units.raw;
+        excused += ROUNDINGS * 2.0 * resolution.raw;
     }
     Slack { found: (-least).max(0.0), excused }
 }

@@ -4,58 +4,12 @@
 //! that axis in the same cell, so it lies between the least and the greatest of them.
 
 use std::borrow::Cow;
-use std::ops::{Add, Mul, RangeInclusive};
+use std::ops::RangeInclusive;
 
 use itertools::Itertools;
 
-use crate::merge::regrid::union_of_knots;
-use crate::spec::{Calibrator, Lattice, LinearTerm, Spec};
-
-/// The least and the greatest that something can be.
-#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
-pub struct Interval {
-    /// The least.
-    pub low: f64,
-    /// The greatest.
-    pub high: f64,
-}
-
-impl Interval {
-    const EMPTY: Self = Self { low: f64::INFINITY, high: f64::NEG_INFINITY };
-
-    /// The smallest interval that holds these values.
-    pub(crate) fn around(values: impl IntoIterator<Item = f64>) -> Self {
-        values.into_iter().fold(Self::EMPTY, Self::including)
-    }
-
-    fn including(self, value: f64) -> Self {
-        Self { low: self.low.min(value), high: self.high.max(value) }
-    }
-
-    pub(crate) fn magnitude(self) -> f64 {
-        self.low.abs().max(self.high.abs())
-    }
-
-    pub(crate) fn width(self) -> f64 {
-        self.high - self.low
-    }
-}
-
-impl Add for Interval {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self { low: self.low + other.low, high: self.high + other.high }
-    }
-}
-
-impl Mul<f64> for Interval {
-    type Output = Self;
-
-    fn mul(self, factor: f64) -> Self {
-        Self::around([self.low * factor, self.high * factor])
-    }
-}
+use crate::model::edit::union_of_knots;
+use crate::model::{Calibrator, Interval, Lattice, LinearTerm, Spec, cell_of};
 
 /// A model's terms, each as a lattice. An additive term is the line through 0 and 1, continued.
 pub(super) struct Terms<'a> {
@@ -249,7 +203,7 @@ impl Axis<'_> {
     }
 
     pub fn cell_at(self, position: f64) -> usize {
-        (position as usize).min(self.cells() - 1)
+        cell_of(position, self.cells() + 1)
     }
 
     /// The cells between two positions, in order, each with the signed distance covered in it.

@@ -6,9 +6,8 @@ use fastrand::Rng;
 use itertools::Itertools;
 use monolattice_trainer::data::Rows;
 use monolattice_trainer::file::ModelFile;
+use monolattice_trainer::model::{Interpolation, Precision};
 use monolattice_trainer::report::{ReportOptions, report};
-use monolattice_trainer::simulate;
-use monolattice_trainer::spec::{Interpolation, Precision};
 use tempfile::TempDir;
 
 use crate::{add_lattice, ensemble, random_row};
@@ -20,7 +19,7 @@ impl Folder {
     fn new() -> Self {
         let (folder, mut rng) = (Self(TempDir::new().unwrap()), Rng::with_seed(1));
         let file =
-            ModelFile::build(&ensemble(Interpolation::Multilinear, &mut rng), Precision::Bits16);
+            ModelFile::unproved(&ensemble(Interpolation::Multilinear, &mut rng), Precision::Bits16);
         folder.write("m.mlat", file.unwrap().bytes());
         folder.write("rows.csv", b"kind,up,down,free,y\na,1,2,3,1\nb,7,,-9,2\nb,4,9,6,2.5\n");
         folder
@@ -99,7 +98,7 @@ fn names_from_the_data_stay_text_in_the_report() {
     spec.features[0].name = "<script>\"".into();
     spec.features[3].categories.as_mut().unwrap()[0] = "<img src=x>".into();
     let rows = (0..50).flat_map(|_| random_row(&spec.features, &mut rng)).collect_vec();
-    let file = ModelFile::build(&spec, Precision::Bits16).unwrap();
+    let file = ModelFile::unproved(&spec, Precision::Bits16).unwrap();
     let options = ReportOptions { title: Some("<script>".into()), ..ReportOptions::default() };
     let page = report(&file, &Rows::from_real(&spec, &rows), None, &options).unwrap();
     assert!(page.contains("&lt;script&gt;&quot;") && page.contains("&lt;img src=x&gt;"));
@@ -110,8 +109,8 @@ fn names_from_the_data_stay_text_in_the_report() {
 fn any_model_on_any_rows_gives_a_page_of_finite_numbers() {
     for (seed, count) in (0..24).zip([1, 2, 30].into_iter().cycle()) {
         let spec = simulate::model(seed);
-        let rows = Rows::from_real(&spec, &simulate::rows(&spec, count, seed));
-        let file = ModelFile::build(&spec, Precision::Bits16).unwrap();
+        let rows = Rows::from_real(&spec, &simulate::probes::values(&spec, count, seed));
+        let file = ModelFile::unproved(&spec, Precision::Bits16).unwrap();
         let page = report(&file, &rows, None, &ReportOptions::default()).unwrap();
         assert!(!page.contains("NaN") && !page.contains("inf"), "seed {seed}");
     }

@@ -3,9 +3,9 @@
 use fastrand::Rng;
 use itertools::{Itertools, iproduct};
 use monolattice_trainer::data::Rows;
-use monolattice_trainer::explain::{Background, Explainer, Ranking, reasons, with_reference};
+use monolattice_trainer::explain::{Background, Explainer, Rank, reasons, with_reference};
 use monolattice_trainer::file::{ModelFile, rounding_bound};
-use monolattice_trainer::spec::{Feature, Interpolation, Precision, Spec};
+use monolattice_trainer::model::{Feature, Interpolation, Precision, Spec};
 
 use crate::{PRECISIONS, RULES, ensemble, random_row, raw_score};
 
@@ -31,7 +31,7 @@ fn shapley_values_match_brute_force_and_add_up() {
     for (rule, precision, count, _) in iproduct!(RULES, PRECISIONS, [1, 2, 7], 0..6) {
         let mut spec = ensemble(rule, &mut rng);
         spec.features.push(Feature { name: "unread".into(), ..Feature::default() });
-        let file = ModelFile::build(&spec, precision).unwrap();
+        let file = ModelFile::unproved(&spec, precision).unwrap();
         let [background, rows] =
             [count, 3].map(|n| (0..n).map(|_| random_row(&spec.features, &mut rng)).collect_vec());
         let explainer =
@@ -57,12 +57,12 @@ fn shapley_values_match_brute_force_and_add_up() {
 fn reasons_are_the_largest_effects_against_the_stored_row() {
     let mut rng = Rng::with_seed(2);
     let spec = ensemble(Interpolation::Multilinear, &mut rng);
-    let plain = ModelFile::build(&spec, Precision::Bits16).unwrap();
+    let plain = ModelFile::unproved(&spec, Precision::Bits16).unwrap();
     let nan = f64::NAN;
     let data = [[1.0, nan, -9.0, 2.0], [7.0, nan, -9.0, 1.0], [3.0, nan, 4.0, 2.0]];
     let data = Rows::from_real(&spec, data.as_flattened());
     assert!(
-        reasons(&plain, &data, Ranking::Largest, 2)
+        reasons(&plain, &data, Rank::Largest, 2)
             .unwrap_err()
             .to_string()
             .contains("--store-reference")
@@ -83,7 +83,7 @@ fn reasons_are_the_largest_effects_against_the_stored_row() {
         };
         let lowering =
             (0..4).map(effect).filter(|each| each.1 < 0.0).sorted_by(|a, b| a.1.total_cmp(&b.1));
-        let found = reasons(&file, &Rows::from_real(&spec, &row), Ranking::Lowering, 2).unwrap();
+        let found = reasons(&file, &Rows::from_real(&spec, &row), Rank::Lowering, 2).unwrap();
         assert_eq!(
             found[0].iter().map(|each| (each.feature, each.effect)).collect_vec(),
             lowering.take(2).collect_vec()

@@ -10,10 +10,10 @@ mod verify;
 use fastrand::Rng;
 use monolattice_trainer::data::Rows;
 use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::score;
-use monolattice_trainer::spec::{
+use monolattice_trainer::model::{
     Calibrator, Direction, Feature, Interpolation, Lattice, LinearTerm, Precision, Shape, Spec,
 };
+use monolattice_trainer::score;
 
 const RULES: [Interpolation; 2] = [Interpolation::Multilinear, Interpolation::Simplex];
 const PRECISIONS: [Precision; 2] = [Precision::Bits16, Precision::Bits32];

@@ -2,25 +2,26 @@
 
 use fastrand::Rng;
 use itertools::Itertools;
-use monolattice_trainer::constraint::{self, Constraint};
 use monolattice_trainer::file::ModelFile;
 use monolattice_trainer::merge::{MergeOptions, Merged, merge};
-use monolattice_trainer::spec::{
-    Curve, Direction, Feature, Interpolation, LinearTerm, Link, Precision, Spec, Training,
+use monolattice_trainer::model::{
+    Constraint, Curve, Direction, Feature, Interpolation, LinearTerm, Link, Loss, Precision, Spec,
+    Task, Training,
 };
-use monolattice_trainer::verify::require_proof;
-use monolattice_trainer::{Result, simulate};
+use monolattice_trainer::{Result, enforce};
 
 use crate::{
     PRECISIONS, RULES, add_calibrator, add_lattice, ensemble, features, random_row, raw_score,
 };
+use monolattice_trainer::verify::{Claims, verify};
 
 fn merged(specs: &[Spec], precision: Precision, options: &MergeOptions) -> Result<Merged> {
-    let files = specs.iter().map(|spec| ModelFile::build(spec, precision).unwrap()).collect_vec();
+    let files =
+        specs.iter().map(|spec| ModelFile::unproved(spec, precision).unwrap()).collect_vec();
     let merged = merge(&files.iter().collect_vec(), options)?;
     let weights = options.weights.iter().copied().pad_using(files.len(), |_| 1.0).collect_vec();
     let (whole, mut rng) = (merged.file.spec(), Rng::with_seed(0));
-    let probes = simulate::rows(whole, 100, 1);
+    let probes = simulate::probes::values(whole, 100, 1);
     let probes = probes.chunks(whole.features.len()).map(<[f64]>::to_vec);
     for row in probes.chain((0..100).map(|_| random_row(&whole.features, &mut rng))) {
         let parts = files.iter().map(|part| raw_score(part, &translate(&row, whole, part.spec())));
@@ -30,7 +31,7 @@ fn merged(specs: &[Spec], precision: Precision, options: &MergeOptions) -> Resul
     }
     let loosest = if precision == Precision::Bits16 { 0.05 } else { 1e-3 };
     assert!(merged.summary.raw_rounding < loosest, "{}", merged.summary.raw_rounding);
-    require_proof(&merged.file).unwrap();
+    assert!(verify(&merged.file, &Claims::default()).unwrap().is_proved());
     Ok(merged)
 }
 
@@ -90,7 +91,7 @@ fn any_model_merged_with_a_refit_of_itself_does_not_grow() {
         let first = simulate::model(seed);
         let mut second = first.clone();
         second.lattices.iter_mut().for_each(|lattice| lattice.weight *= 0.9);
-        let size = ModelFile::build(&first, precision).unwrap().stripped().bytes().len();
+        let size = ModelFile::unproved(&first, precision).unwrap().stripped().bytes().len();
         let result = merged(&[first, second], precision, &MergeOptions::default()).unwrap();
         // The bias is a varint.
         assert!(result.summary.stripped_bytes <= size + 2, "seed {seed}");
@@ -157,8 +158,12 @@ fn single_says_which_condition_fails() {
 fn models_that_mean_different_things_are_refused() {
     let mut base = calibrated(Interpolation::Multilinear, &mut Rng::with_seed(4));
     add_lattice(&mut base, vec![0, 1], vec![2, 2], &mut Rng::with_seed(4));
-    base.training =
-        Some(Training { labels: Some(["no".into(), "yes".into()]), ..Training::default() });
+    fn classify(spec: &mut Spec, labels: [&str; 2]) {
+        let task =
+            Task { labels: Some(labels.map(String::from)), ..Task::new("y", Loss::Logistic) };
+        spec.training = Some(Training::new(task));
+    }
+    classify(&mut base, ["no", "yes"]);
     let refused = |change: fn(&mut Spec)| {
         let mut other = base.clone();
         change(&mut other);
@@ -166,8 +171,7 @@ fn models_that_mean_different_things_are_refused() {
     };
     assert!(refused(|spec| spec.output.link = Link::Logistic).contains("different links"));
     assert!(refused(|spec| spec.interpolation = Interpolation::Simplex).contains("interpolations"));
-    let swap_labels =
-        |spec: &mut Spec| spec.training.as_mut().unwrap().labels.as_mut().unwrap().reverse();
+    let swap_labels = |spec: &mut Spec| classify(spec, ["yes", "no"]);
     assert!(refused(swap_labels).contains("`yes` is the positive label of one"));
     let bend = |spec: &mut Spec| {
         spec.output.calibrator = Some(Curve { inputs: vec![0.0, 1.0], outputs: vec![0.0, 3.0] });
@@ -204,7 +208,7 @@ fn a_claim_is_kept_only_if_it_holds_in_the_result() {
         spec.calibrators[2].outputs =
             spec.calibrators[2].inputs.iter().map(|x| -(x - at) * (x - at) / 8.0).collect();
         spec.bias += 2.0;
-        constraint::finish(&mut spec).unwrap();
+        enforce::finish(&mut spec).unwrap();
         spec
     });
     let result = merged(&specs, Precision::Bits16, &MergeOptions::default()).unwrap();
@@ -217,7 +221,7 @@ fn a_claim_is_kept_only_if_it_holds_in_the_result() {
 #[test]
 fn a_stripped_model_is_not_matched_by_position() {
     let spec = ensemble(Interpolation::Multilinear, &mut Rng::with_seed(6));
-    let file = ModelFile::build(&spec, Precision::Bits16).unwrap();
+    let file = ModelFile::unproved(&spec, Precision::Bits16).unwrap();
     let error = merge(&[&file, &file.stripped()], &MergeOptions::default()).unwrap_err();
     assert!(error.to_string().contains("no names"));
 }

@@ -2,11 +2,10 @@
 
 use fastrand::Rng;
 use itertools::Itertools;
-use monolattice_trainer::constraint::Constraint;
 use monolattice_trainer::data::Rows;
 use monolattice_trainer::file::ModelFile;
+use monolattice_trainer::model::{Constraint, Direction};
 use monolattice_trainer::score::{raw_scores, scores};
-use monolattice_trainer::spec::Direction;
 
 use crate::random_row;
 

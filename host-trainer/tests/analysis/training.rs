@@ -2,13 +2,12 @@
 
 use fastrand::Rng;
 use itertools::Itertools;
-use monolattice_trainer::constraint::Constraint;
 use monolattice_trainer::data::{Column, Table, Values};
 use monolattice_trainer::evaluate::{self, evaluate};
 use monolattice_trainer::file::ModelFile;
 use monolattice_trainer::merge::{MergeOptions, merge};
-use monolattice_trainer::spec::Interpolation;
-use monolattice_trainer::train::{Options, train_from};
+use monolattice_trainer::model::{Constraint, Interpolation};
+use monolattice_trainer::train::{self, Options};
 use monolattice_trainer::verify::Claims;
 
 use crate::probe::{Probe, constraints};
@@ -48,7 +47,7 @@ fn options(constraints: &[Constraint], rule: Interpolation) -> Options {
 }
 
 fn train(table: &Table, options: &Options) -> ModelFile {
-    train_from(None, table, None, options, &()).unwrap().file
+    train::train(None, table, None, options, &()).unwrap().file
 }
 
 fn rmse(file: &ModelFile, table: &Table) -> f64 {
@@ -87,7 +86,7 @@ fn each_constraint_holds_on_data_that_contradicts_it() {
             let mut spec = file.spec().clone();
             let mut damaged = (0..50).map(|_| {
                 damage(&mut spec, &constraint, &mut rng);
-                ModelFile::build(&spec, file.precision()).unwrap()
+                ModelFile::unproved(&spec, file.precision()).unwrap()
             });
             let broken = damaged.find(|file| Probe::new(file, 4).constraint(&constraint) > 0.05);
             assert!(
@@ -139,7 +138,7 @@ fn shards_on_fixed_calibrators_merge_with_no_growth() {
         serde_json::json!({"target": "y", "keep_calibrators": true, "pull": 0, "epochs": 200});
     let refit: Options = serde_json::from_value(refit).unwrap();
     let parts =
-        shards.map(|shard| train_from(Some(&first), &shard, None, &refit, &()).unwrap().file);
+        shards.map(|shard| train::train(Some(&first), &shard, None, &refit, &()).unwrap().file);
     let merged = merge(&parts.each_ref(), &MergeOptions::default()).unwrap();
     assert!(merged.summary.stripped_bytes <= first.stripped().bytes().len() + 2);
     assert_eq!(merged.summary.kept.len(), 2);

@@ -2,17 +2,19 @@
 
 use fastrand::Rng;
 use itertools::{Itertools, iproduct};
-use monolattice_trainer::constraint::{self, Constraint};
+use monolattice_trainer::data::Rows;
+use monolattice_trainer::enforce;
 use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::simulate;
-use monolattice_trainer::spec::{Interpolation, LinearTerm, Link, Precision, Spec};
-use monolattice_trainer::verify::{Claims, Example, Verdict, require_proof, verify};
+use monolattice_trainer::model::{Constraint, Interpolation, LinearTerm, Link, Precision, Spec};
+use monolattice_trainer::seal::seal;
+use monolattice_trainer::verify::{Claims, Verdict, Witness, verify};
 
 use crate::probe::{Probe, constraints};
 use crate::{
     PRECISIONS, RULES, add_calibrator, add_lattice, ensemble, features, random_row, raw_score,
     score,
 };
+use monolattice_trainer::score::scores;
 
 /// The verdict on the model's last claim.
 pub fn last_verdict(file: &ModelFile, extra: &Claims) -> Verdict {
@@ -36,10 +38,10 @@ pub fn assert_holds(file: &ModelFile, rows: usize) {
 
 fn shaped(constraints: &[Constraint], rule: Interpolation, rng: &mut Rng) -> Option<Spec> {
     let mut spec = Spec { constraints: constraints.to_vec(), ..ensemble(rule, rng) };
-    constraint::finish(&mut spec).ok().map(|()| spec)
+    enforce::finish(&mut spec).ok().map(|()| spec)
 }
 
-fn row_of(example: &Example, spec: &Spec) -> Vec<f64> {
+fn row_of(example: &Witness, spec: &Spec) -> Vec<f64> {
     let values = example.values.iter().zip(&spec.features).map(|((_, value), feature)| {
         let code = feature.categories.iter().flatten().position(|label| value == label);
         code.map(|code| code as f64).or(value.as_f64()).unwrap_or(f64::NAN)
@@ -58,7 +60,7 @@ fn any_accepted_mix_of_constraints_is_proved_and_holds() {
             assert!(mix.len() > 1 || rule == Interpolation::Simplex, "{mix:?}");
             continue;
         };
-        assert_holds(&ModelFile::build(&spec, precision).unwrap(), 8);
+        assert_holds(&ModelFile::unproved(&spec, precision).unwrap(), 8);
         accepted += 1;
     }
     assert!(accepted > 150, "{accepted}");
@@ -74,7 +76,7 @@ fn damage_that_a_probe_can_see_is_refuted_with_real_rows() {
                 continue;
             };
             damage(&mut spec, &constraint, &mut rng);
-            let file = ModelFile::build(&spec, Precision::Bits32).unwrap();
+            let file = ModelFile::unproved(&spec, Precision::Bits32).unwrap();
             let seen = Probe::new(&file, 12).constraint(&constraint);
             match last_verdict(&file, &Claims::default()) {
                 Verdict::Proved { tolerance, .. } => {
@@ -85,7 +87,7 @@ fn damage_that_a_probe_can_see_is_refuted_with_real_rows() {
                     assert!(
                         rows.iter().all(|each| score(&file, &row_of(each, &spec)) == each.score)
                     );
-                    assert!(require_proof(&file).is_err());
+                    assert!(seal(&spec, Precision::Bits32).is_err());
                     caught += 1;
                 }
             }
@@ -121,7 +123,8 @@ fn one_bit_of_damage_to_a_direction_is_refuted() {
     spec.linear.push(LinearTerm { calibrator, weight: 1.0 });
     spec.calibrators[0].outputs = vec![0.0, 9.0, 9.0, 8.0, 9.0, 30000.0];
     let verification =
-        verify(&ModelFile::build(&spec, Precision::Bits16).unwrap(), &Claims::default()).unwrap();
+        verify(&ModelFile::unproved(&spec, Precision::Bits16).unwrap(), &Claims::default())
+            .unwrap();
     let Verdict::Refuted { rows, .. } = &verification.findings[0].verdict else { panic!() };
     assert_eq!(
         [0, 1].map(|at| (rows[at].values[0].1.as_f64().unwrap(), rows[at].score)),
@@ -141,8 +144,9 @@ fn undeclared_claims_get_all_three_answers() {
             decreasing: vec!["FREE".into()],
             constraints: vec![],
         };
-        let findings =
-            verify(&ModelFile::build(spec, Precision::Bits16).unwrap(), &claims).unwrap().findings;
+        let findings = verify(&ModelFile::unproved(spec, Precision::Bits16).unwrap(), &claims)
+            .unwrap()
+            .findings;
         findings.iter().filter(|each| !each.declared).map(|each| each.verdict.name()).collect_vec()
     };
     assert_eq!(answers(&spec), ["proved", "refuted"]);
@@ -165,7 +169,7 @@ fn a_valley_in_a_lattice_axis_is_proved_only_on_one_calibrator() {
             spec.calibrators[calibrator].outputs = outputs.into();
             add_lattice(&mut spec, vec![calibrator], vec![3], &mut rng);
             spec.lattices[calibrator].values = vec![1.0, 0.0, 2.0];
-            last_verdict(&ModelFile::build(&spec, Precision::Bits32).unwrap(), &claims).name()
+            last_verdict(&ModelFile::unproved(&spec, Precision::Bits32).unwrap(), &claims).name()
         });
     assert_eq!(verdicts, ["proved", "refuted"]);
 }
@@ -181,12 +185,55 @@ fn bounds_hold_through_every_link() {
         let min = 0.5 * rng.f64();
         spec.constraints = vec![Constraint::Bounds { min: Some(min), max: Some(min + 0.3) }];
         let free = spec.clone();
-        constraint::finish(&mut spec).unwrap();
-        let file = ModelFile::build(&spec, precision).unwrap();
+        enforce::finish(&mut spec).unwrap();
+        let file = ModelFile::unproved(&spec, precision).unwrap();
         assert_holds(&file, 4);
         for row in (0..20).map(|_| random_row(&spec.features, &mut rng)) {
             assert!((score(&file, &row) - free.score(&row).clamp(min, min + 0.3)).abs() < 2e-3);
         }
+    }
+}
+
+/// The least and the greatest score over every knot, category, special and missing value. With one
+/// axis for each feature and one cell for each lattice, no other row goes further.
+fn extremes(file: &ModelFile) -> (f64, f64) {
+    let spec = file.spec();
+    let values = spec.features.iter().enumerate().map(|(index, feature)| {
+        let own = spec.calibrators.iter().filter(|each| each.feature == index);
+        let codes = (0..feature.categories.as_ref().map_or(0, Vec::len)).map(|code| code as f64);
+        let numbers = own.flat_map(|each| &each.inputs).chain(&feature.special).copied();
+        numbers.chain(codes).chain([f64::NAN]).unique_by(|value| value.to_bits()).collect_vec()
+    });
+    let rows = Rows::from_real(spec, &values.multi_cartesian_product().concat());
+    scores(file, &rows).unwrap().into_iter().minmax().into_option().unwrap()
+}
+
+#[test]
+fn bounds_that_only_the_most_extreme_rows_reach_hold_for_them() {
+    let mut rng = Rng::with_seed(5);
+    let links = [Link::Identity, Link::Logistic, Link::Exponential];
+    for (link, precision, has_lattice, _) in iproduct!(links, PRECISIONS, [false, true], 0..8) {
+        let mut spec = ensemble(Interpolation::Multilinear, &mut rng);
+        (spec.output.link, spec.bias) = (link, -4.0 * rng.f64());
+        spec.lattices.clear();
+        if has_lattice {
+            let calibrators =
+                (0..4).map(|feature| add_calibrator(&mut spec, feature, &mut rng)).collect();
+            add_lattice(&mut spec, calibrators, vec![2; 4], &mut rng);
+        }
+        let (least, most) = extremes(&ModelFile::unproved(&spec, precision).unwrap());
+        let hair = (most - least) * 10f64.powi(-rng.i32(2..8));
+        let (min, max) = (least + hair, most - hair);
+        spec.constraints = vec![Constraint::Bounds { min: Some(min), max: Some(max) }];
+        assert!(seal(&spec, precision).is_err(), "a row scores outside {min} to {max}");
+
+        enforce::finish(&mut spec).unwrap();
+        let (least, most) = extremes(&seal(&spec, precision).unwrap());
+        assert!(min <= least && most <= max, "{least} to {most} is outside {min} to {max}");
+        assert!(
+            most - least > 0.99 * (max - min),
+            "{least} to {most} is far inside {min} to {max}"
+        );
     }
 }
 
@@ -195,10 +242,10 @@ fn ranges_and_slopes_bound_every_row_of_random_models() {
     for (seed, precision) in (0..80).zip(PRECISIONS.into_iter().cycle()) {
         let spec =
             if seed % 5 == 0 { simulate::integer_model(seed) } else { simulate::model(seed) };
-        let file = ModelFile::build(&spec, precision).unwrap();
+        let file = ModelFile::unproved(&spec, precision).unwrap();
         let found = verify(&file, &Claims::default()).unwrap();
         assert!(found.is_proved(), "seed {seed}: {found}");
-        let probes = simulate::rows(&spec, 100, seed);
+        let probes = simulate::probes::values(&spec, 100, seed);
         let unscaled = probes.iter().zip(spec.features.iter().cycle());
         let probes =
             unscaled.map(|(value, feature)| value / feature.scale.unwrap_or(1.0)).collect_vec();
@@ -230,7 +277,7 @@ fn combinations_that_cannot_hold_are_refused_with_the_reason() {
             (0..4).map(|feature| add_calibrator(&mut spec, feature, &mut rng)).collect();
         add_lattice(&mut spec, calibrators, vec![2; 4], &mut rng);
         spec.constraints = serde_json::from_str(&format!("[{json}]")).unwrap();
-        constraint::restrict(&mut spec).unwrap_err().to_string()
+        enforce::restrict(&mut spec).unwrap_err().to_string()
     };
     let cases = [
         (r#"{"kind": "convex", "feature": "up"}"#, "simplex lattices cannot stay convex"),

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use monolattice::format::checksum;
 use monolattice_trainer::Result;
 use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::spec::{Precision, Spec};
+use monolattice_trainer::model::{Precision, Spec};
 
 use crate::readers;
 
@@ -73,7 +73,7 @@ fn tables_survive_damage() {
 #[test]
 fn names_and_notes_survive_damage() {
     let spec = Spec::from_json(include_str!("samples/json/shapes.json")).unwrap();
-    let file = ModelFile::build(&spec, Precision::Bits16).unwrap();
+    let file = ModelFile::unproved(&spec, Precision::Bits16).unwrap();
     let sections = file.model().payload().unwrap().sections.len();
     let mut random = Rng::with_seed(1);
     let accepted = (0..1000).filter(|_| {

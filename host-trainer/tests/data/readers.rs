@@ -7,12 +7,14 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use monolattice_trainer::data::{ReadOptions, Rows, Table, Values, read_rows, read_table};
-use monolattice_trainer::export::{self, Format, ImportOptions, Imported};
+use monolattice_trainer::export::{self, Format};
 use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::spec::Spec;
+use monolattice_trainer::import::{ImportOptions, Imported, import};
+use monolattice_trainer::inspect::inspect;
+use monolattice_trainer::model::Spec;
 use monolattice_trainer::train::{self, Options, SmoothingLevel, Structure};
 use monolattice_trainer::verify::{Claims, verify};
-use monolattice_trainer::{Result, score, simulate};
+use monolattice_trainer::{Result, score};
 use tempfile::NamedTempFile;
 
 /// The columns of the sample data, configs and model agree, so that damage can go deep.
@@ -38,7 +40,7 @@ pub fn json(bytes: &[u8]) -> Result<()> {
 
 /// A look-up table.
 pub fn table(bytes: &[u8]) -> Result<()> {
-    use_model(&export::import(csv_file(bytes).path(), &ImportOptions::default())?.file)
+    use_model(&import(csv_file(bytes).path(), &ImportOptions::default())?.file)
 }
 
 /// A config, with which a few rows are then trained on.
@@ -66,7 +68,7 @@ pub fn config(bytes: &[u8]) -> Result<()> {
     for feature in quick.features.values_mut() {
         feature.axis_size = feature.axis_size.map(at_most(4));
     }
-    let file = train::train(&TABLE, None, &quick, &())?.file;
+    let file = train::train(None, &TABLE, None, &quick, &())?.file;
     probe(&file, file.spec());
     Ok(())
 }
@@ -103,7 +105,7 @@ fn import_json(text: &str) -> Result<ModelFile> {
 
 /// The scores of rows around the knots of `spec`.
 fn probe(file: &ModelFile, spec: &Spec) -> Vec<f64> {
-    let rows = Rows::from_real(spec, &simulate::rows(spec, 8, 0));
+    let rows = Rows::from_real(spec, &simulate::probes::values(spec, 8, 0));
     let scores = score::scores(file, &rows).unwrap();
     assert!(scores.iter().all(|score| score.is_finite()));
     scores
@@ -111,7 +113,9 @@ fn probe(file: &ModelFile, spec: &Spec) -> Vec<f64> {
 
 fn use_model(file: &ModelFile) -> Result<()> {
     assert_eq!(probe(file, file.spec()), probe(&file.stripped(), file.spec()));
-    export::inspect(file, true)?.to_string();
+    inspect(file, true)?.to_string();
     verify(file, &Claims::default())?.to_string();
-    export::export(file, &export::Options::new(Format::CArray), Path::new("model.h")).map(drop)
+    let (to, conversion) = (Format::CArray, Default::default());
+    let options = export::Options { to, name: None, self_test: None, conversion };
+    export::export(file, &options, Path::new("model.h")).map(drop)
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::{Command, Output, Stdio};
 
 use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::spec::{Precision, Spec};
+use monolattice_trainer::model::{Precision, Spec};
 
 use crate::{Scratch, assert_mentions, lines};
 
@@ -16,7 +16,7 @@ pub const MODEL: &str = r#"{"format": "monolattice-model", "version": 1,
     "linear": [{"calibrator": 0, "weight": 1}, {"calibrator": 1, "weight": 1}]}"#;
 
 fn build(json: &str) -> ModelFile {
-    ModelFile::build(&Spec::from_json(json).unwrap(), Precision::Bits32).unwrap()
+    ModelFile::unproved(&Spec::from_json(json).unwrap(), Precision::Bits32).unwrap()
 }
 
 pub fn monolattice(scratch: &Scratch, arguments: &str) -> Command {

@@ -1,6 +1,6 @@
 use std::fs;
 
-use monolattice_trainer::output::{csv_text, read_text, write_file};
+use monolattice_trainer::io::{csv_text, read_text, write_file};
 
 use crate::{Scratch, assert_mentions};
 

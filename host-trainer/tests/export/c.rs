@@ -6,9 +6,9 @@ use std::path::Path;
 use itertools::Itertools;
 use monolattice_trainer::export::{Conversion, Format, Options, export};
 use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::spec::{Feature, Interpolation, Precision, Spec};
+use monolattice_trainer::model::{Feature, Interpolation, Precision, Spec};
 
-use crate::{PRECISIONS, export_text, import_table, random_file, run, write_c};
+use crate::{PRECISIONS, export_options, export_text, import_table, random_file, run, write_c};
 
 pub const STRICT: &str = "-std=c89 -pedantic -Wall -Wextra -Wconversion -Wshadow -Wundef \
                           -Wdouble-promotion -Wmissing-prototypes -Werror";
@@ -20,7 +20,7 @@ pub fn small_tables() -> Vec<ModelFile> {
     let variants = itertools::iproduct!(texts, rules, PRECISIONS);
     let files = variants.flat_map(|(text, interpolation, precision)| {
         let spec = Spec { interpolation, ..import_table(text).spec().clone() };
-        let file = ModelFile::build(&spec, precision).unwrap();
+        let file = ModelFile::unproved(&spec, precision).unwrap();
         let conversion = Conversion { integer: true, ..Conversion::default() };
         [conversion.apply(&file).unwrap().unwrap().0, file]
     });
@@ -64,7 +64,7 @@ fn awkward_knots_and_a_constant_model_survive_as_text() {
     let knots = import_table("x,y\n1e-30,0\n7.038531e-26,3\n0.1,1\n16777218,2\n");
     let features = vec![Feature { name: "x".into(), ..Feature::default() }];
     let constant = Spec { features, bias: -2.5, ..Spec::default() };
-    let constant = ModelFile::build(&constant, Precision::Bits16).unwrap();
+    let constant = ModelFile::unproved(&constant, Precision::Bits16).unwrap();
     write_self_tests(folder.path(), &[knots, constant], 200);
     run(folder.path(), &format!("cc {STRICT} main.c -o main"));
     assert_eq!(run(folder.path(), "./main"), "00");
@@ -80,7 +80,7 @@ fn missing_and_invalid_codes_are_not_category_zero() {
     );
     let folder = tempfile::tempdir().unwrap();
     write_c(
-        &ModelFile::build(&spec.unwrap(), Precision::Bits16).unwrap(),
+        &ModelFile::unproved(&spec.unwrap(), Precision::Bits16).unwrap(),
         folder.path(),
         "m",
         None,
@@ -108,7 +108,7 @@ fn names_become_distinct_identifiers_and_never_code() {
     });
     let spec = Spec { features: features.collect(), ..Spec::default() };
     let folder = tempfile::tempdir().unwrap();
-    write_c(&ModelFile::build(&spec, Precision::Bits16).unwrap(), folder.path(), "m", None);
+    write_c(&ModelFile::unproved(&spec, Precision::Bits16).unwrap(), folder.path(), "m", None);
     let main = "#include \"m.c\"\n#include <stdio.h>\nint main(void) { printf(\"%d %d %d %d\", \
                 M_FEATURE_COUNT, M_FEATURE_COUNT_7, M_FEATURE_A_PLUS, M_SCORE_A_MINUS); return 0; }\n";
     fs::write(folder.path().join("main.c"), main).unwrap();
@@ -127,7 +127,7 @@ fn array_holds_the_stripped_file_and_its_schema() {
     let expected = format!("{bytes} {}", file.model().identity().unwrap().schema);
     for (name, sources) in [("m.h", "main.c"), ("m.c", "main.c m.c")] {
         let folder = tempfile::tempdir().unwrap();
-        let exported = export(&file, &Options::new(Format::CArray), &folder.path().join(name));
+        let exported = export(&file, &export_options(Format::CArray), &folder.path().join(name));
         exported.unwrap().write(&[]).unwrap();
         fs::write(folder.path().join("main.c"), main).unwrap();
         run(folder.path(), &format!("cc -Wall -Wextra -Werror {sources} -o main"));
@@ -141,7 +141,8 @@ fn a_users_own_header_is_never_replaced() {
     write_c(&file, folder.path(), "m", None);
     write_c(&file, folder.path(), "m", None);
     fs::write(folder.path().join("pump.h"), "mine").unwrap();
-    let exported = export(&file, &Options::new(Format::C), &folder.path().join("pump.c")).unwrap();
+    let exported =
+        export(&file, &export_options(Format::C), &folder.path().join("pump.c")).unwrap();
     assert!(exported.write(&[]).unwrap_err().to_string().contains("pump.h"));
     assert_eq!(fs::read_to_string(folder.path().join("pump.h")).unwrap(), "mine");
     assert!(!folder.path().join("pump.c").exists());
@@ -150,7 +151,7 @@ fn a_users_own_header_is_never_replaced() {
 #[test]
 fn a_prefix_must_be_an_identifier() {
     for name in ["", "1st", "_x", "a-b", "x; y", "é"] {
-        let options = Options { name: Some(name.into()), ..Options::new(Format::C) };
+        let options = Options { name: Some(name.into()), ..export_options(Format::C) };
         assert!(export(&random_file(0), &options, Path::new("-")).is_err(), "{name:?}");
     }
 }

@@ -4,9 +4,11 @@ use std::fs;
 use std::path::Path;
 
 use monolattice_trainer::data::read_rows;
-use monolattice_trainer::export::{Format, ImportOptions, import, inspect};
+use monolattice_trainer::export::Format;
+use monolattice_trainer::import::{ImportOptions, import};
+use monolattice_trainer::inspect::inspect;
+use monolattice_trainer::model::{Loss, Precision, Task};
 use monolattice_trainer::score;
-use monolattice_trainer::spec::Precision;
 
 use crate::{export_text, import_text, probes, random_file, scores};
 
@@ -75,4 +77,35 @@ fn inspect_shows_knot_outputs_and_labelled_vertices() {
         "[job=2, age=0] 2\n",
     ];
     wanted.iter().for_each(|line| assert!(text.contains(line), "{line:?} in\n{text}"));
+}
+
+#[test]
+fn a_training_record_survives_whatever_its_notes_hold() {
+    let cases = [
+        (
+            r#""loss": "huber", "notes": {"huber_delta": 0.25, "rows": 7, "mine": [1]}"#,
+            Loss::Huber { delta: Some(0.25) },
+        ),
+        (
+            r#""loss": "huber", "notes": {"huber_delta": "wide", "rows": -1, "table": 3}"#,
+            Loss::Huber { delta: None },
+        ),
+        (
+            r#""loss": "quantile", "notes": {"quantiles": [0.9], "group": "g"}"#,
+            Loss::Quantile { levels: vec![0.9] },
+        ),
+        (r#""loss": "gamma", "notes": {"quantiles": [0.1, 0.9]}"#, Loss::Poisson),
+    ];
+    for (record, loss) in cases {
+        let more = format!(
+            r#"{{"output": {{"link": "exponential"}}, "training": {{"target": "y", {record}}},"#
+        );
+        let text = RISING.replacen('{', &more, 1);
+        let file = import_text("model.json", &text, &ImportOptions::default()).unwrap();
+        assert_eq!(file.spec().task(), Some(Task::new("y", loss)));
+        let [given, written] = [text, export_text(&file, Format::Json)].map(|text| {
+            serde_json::from_str::<serde_json::Value>(&text).unwrap()["training"].take()
+        });
+        assert_eq!(written, given);
+    }
 }

@@ -12,25 +12,29 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use monolattice_trainer::Result;
 use monolattice_trainer::data::Rows;
-use monolattice_trainer::export::{self, Format, ImportOptions, Options};
+use monolattice_trainer::export::{self, Format, Options};
 use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::spec::{Precision, Spec};
-use monolattice_trainer::{score, simulate};
+use monolattice_trainer::import::{ImportOptions, import};
+use monolattice_trainer::model::{Precision, Spec};
+use monolattice_trainer::{Result, score};
 
 const PRECISIONS: [Precision; 2] = [Precision::Bits16, Precision::Bits32];
 
 /// Every four seeds give both input types at both precisions.
 fn random_file(seed: u64) -> ModelFile {
     let spec = if seed % 4 < 2 { simulate::model(seed) } else { simulate::integer_model(seed) };
-    ModelFile::build(&spec, PRECISIONS[seed as usize % 2]).unwrap()
+    ModelFile::unproved(&spec, PRECISIONS[seed as usize % 2]).unwrap()
 }
 
 /// Probe rows in the user's units.
 fn probes(spec: &Spec, count: usize) -> Vec<f64> {
     let scales = spec.features.iter().map(|feature| feature.scale.unwrap_or(1.0)).cycle();
-    simulate::rows(spec, count, 7).into_iter().zip(scales).map(|(x, scale)| x / scale).collect()
+    simulate::probes::values(spec, count, 7)
+        .into_iter()
+        .zip(scales)
+        .map(|(x, scale)| x / scale)
+        .collect()
 }
 
 fn scores(file: &ModelFile, rows: &[f64]) -> Vec<f64> {
@@ -40,21 +44,25 @@ fn scores(file: &ModelFile, rows: &[f64]) -> Vec<f64> {
 fn import_text(name: &str, text: &str, options: &ImportOptions) -> Result<ModelFile> {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join(name), text).unwrap();
-    Ok(export::import(&folder.path().join(name), options)?.file)
+    Ok(import(&folder.path().join(name), options)?.file)
 }
 
 fn import_table(text: &str) -> ModelFile {
     import_text("table.csv", text, &ImportOptions::default()).unwrap()
 }
 
+fn export_options(to: Format) -> Options {
+    Options { to, name: None, self_test: None, conversion: Default::default() }
+}
+
 fn export_text(file: &ModelFile, to: Format) -> String {
-    let mut exported = export::export(file, &Options::new(to), Path::new("-")).unwrap();
+    let mut exported = export::export(file, &export_options(to), Path::new("-")).unwrap();
     String::from_utf8(exported.files.remove(0).bytes).unwrap()
 }
 
 /// Writes `NAME.c` and `NAME.h`, with a self-test if `test_rows` is given.
 fn write_c(file: &ModelFile, folder: &Path, name: &str, test_rows: Option<usize>) {
-    let options = Options { self_test: test_rows, ..Options::new(Format::C) };
+    let options = Options { self_test: test_rows, ..export_options(Format::C) };
     let path = folder.join(format!("{name}.c"));
     export::export(file, &options, &path).unwrap().write(&[]).unwrap();
 }

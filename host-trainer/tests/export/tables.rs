@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use monolattice_trainer::export::{Format, ImportOptions, Options, export};
+use monolattice_trainer::export::{Format, Options, export};
 use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::simulate::Ensemble;
-use monolattice_trainer::spec::{Interpolation, Precision};
+use monolattice_trainer::import::{ImportOptions, import};
+use monolattice_trainer::model::{Interpolation, Precision};
+use simulate::Ensemble;
 
-use crate::{PRECISIONS, export_text, import_table, import_text, probes, scores};
+use crate::{PRECISIONS, export_options, export_text, import_table, import_text, probes, scores};
 
 const MAP: &str = "rpm\\load,20,50,100\n800,14,10,-6\n3000,38,31,22\n6500,40,36,29\n";
 
@@ -146,7 +147,7 @@ fn a_calibrated_model_becomes_a_table_that_scores_alike_or_says_that_it_does_not
             shared_calibrators: false,
             interpolation,
         };
-        ModelFile::build(&shape.model(1), Precision::Bits32).unwrap()
+        ModelFile::unproved(&shape.model(1), Precision::Bits32).unwrap()
     };
     let file = ensemble(Interpolation::Multilinear);
     let table = import_table(&export_text(&file, Format::Table));
@@ -156,7 +157,7 @@ fn a_calibrated_model_becomes_a_table_that_scores_alike_or_says_that_it_does_not
         assert!((before - after).abs() < 1e-5, "{before} {after}");
     }
     let warnings =
-        |file| export(file, &Options::new(Format::Table), Path::new("-")).unwrap().warnings;
+        |file| export(file, &export_options(Format::Table), Path::new("-")).unwrap().warnings;
     assert!(warnings(&file).is_empty());
     assert!(warnings(&ensemble(Interpolation::Simplex))[0].contains("not multilinear"));
 }
@@ -173,7 +174,7 @@ fn a_curve_that_could_be_read_either_way_says_which_way_it_was() {
         let file = tempfile::NamedTempFile::with_suffix(".csv").unwrap();
         std::fs::write(file.path(), text).unwrap();
         let options = ImportOptions { target: target.map(String::from), ..Default::default() };
-        monolattice_trainer::export::import(file.path(), &options).unwrap().warnings.concat()
+        import(file.path(), &options).unwrap().warnings.concat()
     };
     let curve = "bar,volts\n0,0.5\n4,2.5\n10,4.5\n";
     assert!(warnings(curve, None).contains(r#"gives "volts", the last column, from "bar""#));

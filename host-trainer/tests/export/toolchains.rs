@@ -5,11 +5,10 @@ use std::fs;
 use itertools::Itertools;
 use monolattice_trainer::export::{Conversion, Format, Options, export};
 use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::simulate;
-use monolattice_trainer::spec::{Input, Interpolation, Link, Precision, Spec};
+use monolattice_trainer::model::{Input, Interpolation, Link, Precision, Spec};
 
 use crate::c::{STRICT, small_tables, write_self_tests};
-use crate::{PRECISIONS, import_table, random_file, run, write_c};
+use crate::{PRECISIONS, export_options, import_table, random_file, run, write_c};
 
 const CORTEX_M4F: &str =
     "arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16";
@@ -75,7 +74,7 @@ fn the_arduino_library_builds_and_runs_in_a_sketch() {
     let thermistor = import_table(include_str!("../../../examples/tables/thermistor.csv"));
     let conversion =
         Conversion { integer: true, precision: Some(Precision::Bits16), ..Conversion::default() };
-    let options = Options { self_test: Some(16), conversion, ..Options::new(Format::Arduino) };
+    let options = Options { self_test: Some(16), conversion, ..export_options(Format::Arduino) };
     export(&thermistor, &options, &folder.join("libraries/thermistor"))
         .unwrap()
         .write(&[])
@@ -163,7 +162,7 @@ fn with_everything() -> Vec<ModelFile> {
         itertools::iproduct!(specs, rules, [Link::Logistic, Link::Exponential], PRECISIONS);
     let build = |(mut spec, interpolation, link, precision): (Spec, _, _, _)| {
         (spec.interpolation, spec.output.link) = (interpolation, link);
-        ModelFile::build(&spec, precision).unwrap()
+        ModelFile::unproved(&spec, precision).unwrap()
     };
     variants.map(build).collect()
 }

@@ -3,7 +3,6 @@
 use monolattice::format::{self, checksum};
 use monolattice::{Backend, LoadError, Model};
 use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::simulate;
 
 use crate::{PRECISIONS, back_ends, build, score_all};
 

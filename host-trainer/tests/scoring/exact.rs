@@ -1,6 +1,6 @@
 //! Results that are known exactly.
 
-use monolattice_trainer::spec::{Interpolation, Link, Precision, Spec};
+use monolattice_trainer::model::{Interpolation, Link, Precision, Spec};
 
 use crate::{PRECISIONS, back_ends, build, parse, score_all};
 
@@ -112,8 +112,8 @@ fn the_links_are_monotone_and_keep_their_relative_accuracy_in_the_tails() {
         let mut spec = curve("[-80, 80]", "[-80, 80]");
         spec.output.link = link;
         let file = build(&spec, Precision::Bits32);
-        let (model, unit) = (file.model(), file.tables().raw_unit());
-        let octave = 1 << -file.tables().settings.raw_exponent;
+        let (model, unit) = (file.model(), file.stored().raw_unit());
+        let octave = 1 << -file.stored().settings.raw_exponent;
         for start in
             (-110..110).map(|whole| whole * octave).flat_map(|at| [at - 20, at + octave / 3])
         {

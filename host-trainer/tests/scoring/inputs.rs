@@ -2,8 +2,7 @@
 
 use monolattice::{InputStatus, Model, Rank, Reason, RowError};
 use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::simulate;
-use monolattice_trainer::spec::Precision;
+use monolattice_trainer::model::Precision;
 
 use crate::{build, floats, parse};
 
@@ -66,7 +65,7 @@ fn names_are_looked_up_until_the_file_is_stripped() {
 
 #[test]
 fn the_schema_follows_the_inputs_and_the_id_follows_the_tables() {
-    let identity = |change: fn(&mut monolattice_trainer::spec::Spec)| {
+    let identity = |change: fn(&mut monolattice_trainer::model::Spec)| {
         let mut spec = file().spec().clone();
         change(&mut spec);
         build(&spec, Precision::Bits16).model().identity().unwrap()
@@ -87,7 +86,7 @@ fn reasons_are_the_top_effects_of_resetting_one_feature() {
     for seed in 0..40 {
         let mut spec = simulate::model(seed);
         let width = spec.features.len();
-        let mut rows = simulate::rows(&spec, 2, seed);
+        let mut rows = simulate::probes::values(&spec, 2, seed);
         rows.iter_mut().for_each(|value| *value = value.clamp(-1e30, 1e30));
         spec.reference =
             Some(rows[width..].iter().map(|&value| (!value.is_nan()).then_some(value)).collect());

@@ -9,12 +9,12 @@ mod repair;
 
 use monolattice::{Backend, MISSING_INT, Model};
 use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::spec::{Precision, Spec};
+use monolattice_trainer::model::{Precision, Spec};
 
 const PRECISIONS: [Precision; 2] = [Precision::Bits16, Precision::Bits32];
 
 fn build(spec: &Spec, precision: Precision) -> ModelFile {
-    ModelFile::build(spec, precision).unwrap()
+    ModelFile::unproved(spec, precision).unwrap()
 }
 
 fn parse(body: &str) -> Spec {

@@ -1,6 +1,6 @@
 //! A naive scorer in `f64`, from the textbook weights. It shares no code with the product.
 
-use monolattice_trainer::spec::{Calibrator, Interpolation, Lattice, Link, Spec};
+use monolattice_trainer::model::{Calibrator, Interpolation, Lattice, Link, Spec};
 
 /// The raw score and the score. An integer model's row is scaled.
 pub fn score(spec: &Spec, row: &[f64]) -> (f64, f64) {

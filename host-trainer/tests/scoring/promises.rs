@@ -2,14 +2,15 @@
 
 use itertools::Itertools;
 use monolattice::Backend;
+use monolattice_trainer::enforce;
 use monolattice_trainer::file::rounding_bound;
-use monolattice_trainer::simulate::{self, Ensemble};
-use monolattice_trainer::spec::{Interpolation, Precision, Spec};
+use monolattice_trainer::model::{Interpolation, Precision, Spec};
+use simulate::Ensemble;
 
 use crate::{PRECISIONS, back_ends, build, floats, integers, oracle, score_all};
 
 fn assert_same_bits(spec: &Spec, row_count: usize, label: &str) {
-    let rows = floats(&simulate::rows(spec, row_count, 1));
+    let rows = floats(&simulate::probes::values(spec, row_count, 1));
     for precision in PRECISIONS {
         let file = build(spec, precision);
         let bits = |scores: Vec<f32>| scores.into_iter().map(f32::to_bits).collect::<Vec<_>>();
@@ -90,7 +91,7 @@ fn large_models_give_the_scalar_bits() {
 fn scores_lie_within_the_stated_bound_of_the_oracle() {
     for seed in 0..200 {
         let spec = simulate::model(seed);
-        let rows = simulate::rows(&spec, 20, seed);
+        let rows = simulate::probes::values(&spec, 20, seed);
         for (precision, tolerance) in [(Precision::Bits16, 1e-2), (Precision::Bits32, 2e-6)] {
             let (file, bound) =
                 (build(&spec, precision), rounding_bound(&spec, precision).unwrap());
@@ -121,7 +122,7 @@ fn integer_scores_lie_within_the_stated_bound_of_the_oracle() {
             let (file, bound) =
                 (build(&spec, precision), rounding_bound(&spec, precision).unwrap());
             let unit = 2f64.powi(file.model().score_exponent());
-            for row in simulate::rows(&spec, 20, seed).chunks(spec.features.len()) {
+            for row in simulate::probes::values(&spec, 20, seed).chunks(spec.features.len()) {
                 let score = f64::from(file.model().score_int(&integers(row)).unwrap()) * unit;
                 let error = (score - oracle::score(&spec, row).1).abs();
                 assert!(error <= bound.score + unit, "seed {seed}: {error}, {bound:?}");
@@ -164,7 +165,7 @@ fn landmarks(spec: &Spec, feature: usize, row: &[f64]) -> Vec<f64> {
 
 /// Rows that differ in one monotone feature, in the order in which the score may not fall.
 fn sweeps(spec: &Spec, seed: u64, around: impl Fn(f64, f64) -> Vec<f64>) -> Vec<Vec<f64>> {
-    let row = simulate::rows(spec, 1, seed);
+    let row = simulate::probes::values(spec, 1, seed);
     let real: Vec<f64> =
         row.iter().zip(&spec.features).map(|(x, each)| x / each.scale.unwrap_or(1.0)).collect();
     let monotone = spec
@@ -240,9 +241,9 @@ fn the_json_form_rebuilds_the_same_tables() {
         for precision in PRECISIONS {
             let file = build(&spec, precision);
             let mut read = Spec::from_json(&file.spec().to_json()).unwrap();
-            assert_eq!(read.repair().unwrap(), [], "seed {seed}");
+            assert_eq!(enforce::repair(&mut read).unwrap(), [], "seed {seed}");
             assert!(build(&read, precision).bytes() == file.bytes(), "seed {seed}, {precision:?}");
-            assert_eq!(file.stripped().tables(), file.tables());
+            assert_eq!(file.stripped().stored(), file.stored());
             assert_eq!(file.stripped().model().identity(), file.model().identity());
         }
     }

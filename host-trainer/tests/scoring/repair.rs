@@ -1,6 +1,7 @@
 //! Claims and limits of the JSON form.
 
-use monolattice_trainer::spec::{Curve, Spec};
+use monolattice_trainer::enforce;
+use monolattice_trainer::model::{Curve, Spec};
 
 use crate::parse;
 
@@ -15,7 +16,7 @@ fn rising() -> Spec {
 fn refusal(change: impl Fn(&mut Spec)) -> String {
     let mut spec = rising();
     change(&mut spec);
-    spec.repair().unwrap_err().to_string()
+    enforce::repair(&mut spec).unwrap_err().to_string()
 }
 
 #[test]
@@ -31,7 +32,11 @@ fn the_directions_of_a_term_must_multiply_to_the_claim() {
         spec.lattices[0].weight = sign(2);
         spec.output.calibrator =
             Some(Curve { inputs: vec![-2.0, 2.0], outputs: vec![0.0, sign(3)] });
-        assert_eq!(spec.repair().is_ok(), flips.count_ones() % 2 == 0, "flips {flips:04b}");
+        assert_eq!(
+            enforce::repair(&mut spec).is_ok(),
+            flips.count_ones() % 2 == 0,
+            "flips {flips:04b}"
+        );
     }
 }
 
@@ -39,7 +44,7 @@ fn the_directions_of_a_term_must_multiply_to_the_claim() {
 fn a_violation_of_float_rounding_is_mended_and_reported() {
     let mut spec = rising();
     spec.calibrators[0].outputs = vec![0.5, 0.5 - 1e-7, 1.0 + 1e-7];
-    assert_eq!(spec.repair().unwrap().len(), 2);
+    assert_eq!(enforce::repair(&mut spec).unwrap().len(), 2);
     assert_eq!(spec.calibrators[0].outputs, [0.5, 0.5, 1.0]);
 }
 

@@ -120,9 +120,14 @@ fn validation_rows_do_not_shape_the_knots() {
     let table = simulate(["x", "y"], 100, 0, |row, _| [row as f32; 2]);
     let validation =
         simulate(["x", "y"], 20, 0, |row, _| [if row == 0 { 1e6 } else { row as f32 }, 3.0]);
-    let trained =
-        monolattice_trainer::train::train(&table, Some(&validation), &options("epochs = 50"), &())
-            .unwrap();
+    let trained = monolattice_trainer::train::train(
+        None,
+        &table,
+        Some(&validation),
+        &options("epochs = 50"),
+        &(),
+    )
+    .unwrap();
     assert_eq!(knots(&trained, 0).last(), Some(&99.0));
     assert_eq!(
         trained.summary.validation.unwrap().get("rmse"),

@@ -6,6 +6,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use monolattice_trainer::file::ModelFile;
+
 /// Standard output, or standard error if the command failed.
 fn run(folder: &Path, arguments: &str) -> Result<String, String> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_monolattice"));
@@ -99,4 +101,33 @@ fn a_list_names_a_column_without_its_commas() {
     assert!(error.contains("write `size,cm` as `sizecm`"), "{error}");
     run(path, &format!("{train} --increasing sizecm --concave sizecm")).unwrap();
     assert!(run(path, "verify a.mlat").unwrap().contains("never falls as size,cm rises"));
+}
+
+#[test]
+fn train_and_explain_store_the_same_reference_row() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path();
+    // An even count, a tie, a special value, a gap, and a row that is not fitted.
+    let rows = "x,kind,y\n1,b,1\n4,a,2\n9,b,3\n16,a,5\n-9,c,4\n,,6\n25,,7\n36,,\n";
+    fs::write(path.join("data.csv"), rows).unwrap();
+    run(path, "train data.csv --target y --special x=-9 --epochs 5 --reference -o a.mlat").unwrap();
+    run(path, "explain a.mlat data.csv --store-reference b.mlat").unwrap();
+    for name in ["a.mlat", "b.mlat"] {
+        let file = ModelFile::read(path.join(name)).unwrap();
+        assert_eq!(file.spec().reference, Some(vec![Some(9.0), Some(0.0)]), "{name}");
+    }
+}
+
+#[test]
+fn merged_models_keep_their_quantiles() {
+    let folder = folder_with_data();
+    let path = folder.path();
+    run(
+        path,
+        "train data.csv --target size --quantiles 0.1,0.9 --structure single --epochs 5 -o a.mlat",
+    )
+    .unwrap();
+    run(path, "merge a.mlat a.mlat -o b.mlat").unwrap();
+    let figures = run(path, "evaluate b.mlat data.csv").unwrap();
+    assert!(figures.contains("below_0.1") && figures.contains("below_0.9"), "{figures}");
 }

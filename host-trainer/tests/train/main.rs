@@ -1,10 +1,12 @@
 //! Training and evaluation, on simulated tables.
 
+mod auto;
 mod awkward_data;
 mod command;
 mod losses;
 mod metrics;
 mod monotone;
+mod reproducible;
 mod starts;
 mod structures;
 
@@ -52,13 +54,13 @@ fn options(toml: &str) -> Options {
 }
 
 fn train(table: &Table, toml: &str) -> Trained {
-    monolattice_trainer::train::train(table, None, &options(toml), &())
+    monolattice_trainer::train::train(None, table, None, &options(toml), &())
         .unwrap_or_else(|error| panic!("{toml}: {error}"))
 }
 
 #[track_caller]
 fn assert_refused(table: &Table, toml: &str, cause: &str) {
-    let result = monolattice_trainer::train::train(table, None, &options(toml), &());
+    let result = monolattice_trainer::train::train(None, table, None, &options(toml), &());
     let message = result.expect_err(toml).to_string();
     assert!(message.contains(cause), "{toml}: {message}");
 }

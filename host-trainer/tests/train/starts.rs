@@ -1,9 +1,13 @@
 //! Training that starts from a model: tables, shards and partitions.
 
-use monolattice_trainer::spec::{Calibrator, Feature, Input, Lattice, Precision, Spec};
-use monolattice_trainer::train::{Round, average, finish, fit_partition, train_from};
+use monolattice_trainer::model::{Calibrator, Feature, Input, Lattice, Precision, Spec};
+use monolattice_trainer::train::{Round, average, finish, fit_partition};
 
 use super::*;
+
+fn refit(start: &ModelFile, table: &Table, toml: &str) -> monolattice_trainer::Result<Trained> {
+    monolattice_trainer::train::train(Some(start), table, None, &options(toml), &())
+}
 
 /// A 5 × 3 look-up table of `100 + 10·x − y`, on whole breakpoints.
 fn look_up_table() -> ModelFile {
@@ -22,7 +26,7 @@ fn look_up_table() -> ModelFile {
         lattices: vec![Lattice { calibrators: vec![0, 1], sizes: vec![5, 3], values, weight: 1.0 }],
         ..Spec::default()
     };
-    ModelFile::build(&spec, Precision::Bits32).unwrap()
+    ModelFile::unproved(&spec, Precision::Bits32).unwrap()
 }
 
 #[test]
@@ -32,8 +36,7 @@ fn a_table_is_refined_where_there_is_data_and_kept_elsewhere() {
         [speed, load, 103.0 + 10.0 * speed - load + 0.2 * normal(random)]
     });
     let start = look_up_table();
-    let trained =
-        train_from(Some(&start), &log, None, &options("decreasing = ['load']"), &()).unwrap();
+    let trained = refit(&start, &log, "decreasing = ['load']").unwrap();
     assert_near(score(&trained.file, &[1.0, 1.0]), 112.0, 0.1);
     assert_eq!(trained.spec.lattices[0].values[9..], start.spec().lattices[0].values[9..]);
     assert_eq!(trained.file.spec().calibrators, start.spec().calibrators);
@@ -41,22 +44,14 @@ fn a_table_is_refined_where_there_is_data_and_kept_elsewhere() {
     let refinement = trained.summary.refinement.unwrap();
     assert_near(refinement.largest_change.unwrap(), 3.0, 0.3);
     assert_near(refinement.before.loss(), 3.0, 0.1);
-    let refusal = train_from(Some(&start), &log, None, &options("lattices = 3"), &()).unwrap_err();
+    let refusal = refit(&start, &log, "lattices = 3").unwrap_err();
     assert!(refusal.to_string().contains("`lattices` cannot be set with `start`"));
 }
 
 #[test]
 fn kept_calibrators_do_not_move() {
     let first = train(&interacting(500, 0), QUICK).file;
-    let second = train_from(
-        Some(&first),
-        &interacting(500, 1),
-        None,
-        &options("keep-calibrators = true"),
-        &(),
-    )
-    .unwrap()
-    .file;
+    let second = refit(&first, &interacting(500, 1), "keep-calibrators = true").unwrap().file;
     assert_eq!(second.spec().calibrators, first.spec().calibrators);
     assert_ne!(second.spec().lattices, first.spec().lattices);
 }
@@ -65,7 +60,7 @@ fn kept_calibrators_do_not_move() {
 fn rounds_over_partitions_improve_on_the_sample() {
     let options = options(&format!("{QUICK}increasing = ['a']\nepochs = 40"));
     let sampled =
-        monolattice_trainer::train::train(&interacting(150, 0), None, &options, &()).unwrap();
+        monolattice_trainer::train::train(None, &interacting(150, 0), None, &options, &()).unwrap();
     let partitions = [1, 2, 3].map(|seed| interacting(1000, seed));
     let mut model = sampled.spec;
     for index in 0..4 {
@@ -86,10 +81,10 @@ fn rounds_over_partitions_improve_on_the_sample() {
 fn an_integer_model_stays_one() {
     let mut spec = Spec { input: Input::Integer, scales: None, ..look_up_table().spec().clone() };
     spec.features.iter_mut().for_each(|feature| feature.scale = Some(100.0));
-    let start = ModelFile::build(&spec, Precision::Bits16).unwrap();
+    let start = ModelFile::unproved(&spec, Precision::Bits16).unwrap();
     let log =
         simulate(["speed", "load", "y"], 200, 0, |_, random| [random.f32(), random.f32(), 105.0]);
-    let trained = train_from(Some(&start), &log, None, &options("pull = 0"), &()).unwrap();
+    let trained = refit(&start, &log, "pull = 0").unwrap();
     assert_eq!(
         (trained.file.spec().input, &trained.file.spec().features),
         (Input::Integer, &spec.features)
@@ -105,6 +100,6 @@ fn categories_that_the_start_lacks_get_a_warning() {
         table
     };
     let start = train(&table(["ash", "elm"]), QUICK).file;
-    let trained = train_from(Some(&start), &table(["ash", "yew"]), None, &options("pull = 1"), &());
+    let trained = refit(&start, &table(["ash", "yew"]), "pull = 1");
     assert!(trained.unwrap().summary.warnings[0].contains("`yew`"));
 }

@@ -1,9 +1,9 @@
-//! The structures, sizes and reproducibility of trained models.
+//! The structures and sizes of trained models.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use monolattice_trainer::Error;
-use monolattice_trainer::spec::{Lattice, Precision, Spec};
+use monolattice_trainer::model::{Lattice, Precision, Spec};
 use monolattice_trainer::train::Progress;
 
 use super::*;
@@ -17,28 +17,6 @@ fn features(spec: &Spec, lattice: &Lattice) -> Vec<usize> {
 
 fn groups(spec: &Spec) -> Vec<Vec<usize>> {
     spec.lattices.iter().map(|lattice| features(spec, lattice)).collect()
-}
-
-#[test]
-fn auto_comes_close_to_the_noise() {
-    let file = train(&interacting(1500, 0), "increasing = ['a', 'b']").file;
-    assert_near(figure(&file, &interacting(2000, 1), "rmse"), 0.1, 0.02);
-}
-
-#[test]
-fn auto_follows_a_sensor_between_the_temperatures_that_were_measured() {
-    let bench = |rows, noise: f32, temperature: fn(&mut Rng) -> f32| {
-        simulate(["counts", "temperature", "y"], rows, 3, |_, random| {
-            let (counts, temperature) = (random.f32(), temperature(random));
-            let y = 900.0 * counts.powf(1.1) * (1.0 + 0.001 * temperature) + 0.1 * temperature;
-            [4095.0 * counts, temperature, y + noise * normal(random)]
-        })
-    };
-    let in_chamber = bench(600, 0.3, |random| 25.0 * random.i32(-1..4) as f32 + normal(random));
-    let in_field = bench(2000, 0.0, |random| 100.0 * random.f32() - 25.0);
-    let trained = train(&in_chamber, "increasing = ['counts']");
-    assert_eq!(trained.spec.lattices.len(), 1);
-    assert_near(figure(&trained.file, &in_field, "rmse"), 0.0, 0.5);
 }
 
 #[test]
@@ -121,7 +99,8 @@ fn a_byte_budget_is_met_or_the_least_size_is_stated() {
         );
         assert!(figure(&file, &table, "rmse") < 0.4);
         let refusal =
-            monolattice_trainer::train::train(&table, None, &options(&toml(10)), &()).unwrap_err();
+            monolattice_trainer::train::train(None, &table, None, &options(&toml(10)), &())
+                .unwrap_err();
         let least: usize = refusal.to_string().rsplit(' ').next().unwrap().parse().unwrap();
         assert!(train(&table, &toml(least)).file.stripped().bytes().len() <= least);
     }
@@ -136,31 +115,6 @@ fn noise_free_data_gets_the_precision_that_it_needs() {
 }
 
 #[test]
-fn the_file_depends_on_the_seed_and_not_on_the_threads() {
-    let table = interacting(500, 0);
-    let bytes =
-        |more| train(&table, &format!("epochs = 10\nbatch = 512\n{more}")).file.bytes().to_vec();
-    assert_eq!(bytes("threads = 1"), bytes("threads = 3"));
-    assert_ne!(bytes("seed = 1"), bytes("seed = 2"));
-}
-
-#[test]
-fn a_table_larger_than_the_sample_is_fitted_whole_and_validated() {
-    let toml = "lattice = [['a', 'b'], ['c', 'd'], ['e']]\nsmoothing = 'light'\nepochs = 2";
-    let summary = train(&interacting(90_000, 0), toml).summary;
-    assert_eq!(summary.rows + summary.validation.as_ref().unwrap().rows(), 90_000);
-    assert!(summary.validation.unwrap().loss() < 0.105);
-}
-
-#[test]
-fn the_reference_row_holds_medians_and_modes() {
-    let mut table = simulate(["x", "y"], 9, 0, |row, _| [(row * row) as f32; 2]);
-    table.columns.push(text_column("kind", ["a", "b", "b"].into_iter().cycle().take(9)));
-    let file = train(&table, &format!("{QUICK}reference = true")).file;
-    assert_eq!(file.spec().reference, Some(vec![Some(16.0), Some(1.0)]));
-}
-
-#[test]
 fn training_can_be_cancelled() {
     struct Impatient(AtomicUsize);
     impl Progress for Impatient {
@@ -169,6 +123,7 @@ fn training_can_be_cancelled() {
         }
     }
     let result = monolattice_trainer::train::train(
+        None,
         &interacting(500, 0),
         None,
         &options(""),

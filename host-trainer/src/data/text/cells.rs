@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use super::layout::dialect;
+use super::dialect::punctuation;
 use super::record::Splitter;
 use super::source::{Source, count_lines, name_of};
 use crate::data::cell::{Decimal, not_utf8, trim};
 use crate::error::invalid;
-use crate::{Result, output};
+use crate::{Result, io};
 
 /// The largest file, since every cell is held as text.
 const MAX_BYTES: usize = 256 << 20;
@@ -39,13 +39,13 @@ impl Cells {
 /// Reads every cell of a file.
 pub fn read_cells(path: impl AsRef<Path>) -> Result<Cells> {
     let path = path.as_ref();
-    output::check_size(path, MAX_BYTES)?;
+    io::check_size(path, MAX_BYTES)?;
     read(path).map_err(|error| error.within(name_of(path)))
 }
 
 fn read(path: &Path) -> Result<Cells> {
     let mut source = Source::open(path)?;
-    let (delimiter, decimal) = dialect(source.head()?);
+    let (delimiter, decimal) = punctuation(source.head()?);
     let mut rows = Vec::new();
     while let Some(piece) = source.next(delimiter)? {
         let mut splitter = Splitter::new(&piece.text, delimiter);

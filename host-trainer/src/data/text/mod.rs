@@ -1,11 +1,11 @@
 //! From the bytes of a CSV file to rows of cells.
 //!
 //! A `Source` cuts the text into pieces that end with a record, so that threads can split them
-//! into `Block`s independently. The cuts depend on the text alone, never on the thread count.
+//! into `Page`s independently. The cuts depend on the text alone, never on the thread count.
 
-mod block;
 mod cells;
-mod layout;
+mod dialect;
+mod page;
 mod record;
 mod source;
 
@@ -16,9 +16,9 @@ use rayon::prelude::*;
 use crate::Result;
 use crate::error::ensure;
 use crate::wording::counted;
-pub(super) use block::Block;
 pub use cells::{CellRow, Cells, read_cells};
-pub(super) use layout::Layout;
+pub(super) use dialect::Dialect;
+pub(super) use page::Page;
 pub(super) use source::name_of;
 use source::{Piece, Source};
 
@@ -36,7 +36,7 @@ pub(super) enum EmptyRows {
 
 /// A CSV file whose header has been read.
 pub(super) struct Reader {
-    pub layout: Layout,
+    pub dialect: Dialect,
     pub warnings: Vec<String>,
     source: Source,
     first: Option<Piece>,
@@ -47,31 +47,28 @@ impl Reader {
     /// Opens a file. The `expected` column names help to tell the header from what is above it.
     pub fn open(path: &Path, expected: &[&str], empty_rows: EmptyRows) -> Result<Self> {
         let mut source = Source::open(path)?;
-        let (layout, body) = Layout::detect(source.head()?, expected)?;
-        let mut first = source.next(layout.delimiter)?.unwrap_or_default();
+        let (dialect, body) = Dialect::detect(source.head()?, expected)?;
+        let mut first = source.next(dialect.delimiter)?.unwrap_or_default();
         ensure!(body <= first.text.len(), "the header is too long");
         first.skip(body);
         let mut warnings = Vec::new();
-        if layout.titles > 0 {
-            warnings.push(format!("skipped {} above the header", counted(layout.titles, "line")));
+        if dialect.titles > 0 {
+            warnings.push(format!("skipped {} above the header", counted(dialect.titles, "line")));
         }
-        Ok(Self { layout, warnings, source, first: Some(first), empty_rows })
+        Ok(Self { dialect, warnings, source, first: Some(first), empty_rows })
     }
 
-    /// Maps the next few blocks, in parallel. The result is in order, and empty at the end.
-    pub fn map_batch<T: Send>(
-        &mut self,
-        map: impl Fn(Block) -> Result<T> + Sync,
-    ) -> Result<Vec<T>> {
+    /// Maps the next few pages, in parallel. The result is in order, and empty at the end.
+    pub fn map_batch<T: Send>(&mut self, map: impl Fn(Page) -> Result<T> + Sync) -> Result<Vec<T>> {
         let mut pieces = Vec::from_iter(self.first.take());
         // A file of one piece should not pay for starting threads, as counting them does.
         while (pieces.len() < 2 || pieces.len() < PIECES_PER_THREAD * rayon::current_num_threads())
-            && let Some(piece) = self.source.next(self.layout.delimiter)?
+            && let Some(piece) = self.source.next(self.dialect.delimiter)?
         {
             pieces.push(piece);
         }
-        let (layout, empty_rows) = (&self.layout, self.empty_rows);
-        let work = |piece| map(Block::split(piece, layout, empty_rows)?);
+        let (dialect, empty_rows) = (&self.dialect, self.empty_rows);
+        let work = |piece| map(Page::split(piece, dialect, empty_rows)?);
         if pieces.len() <= 1 {
             return pieces.into_iter().map(work).collect();
         }

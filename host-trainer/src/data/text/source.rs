@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use memchr::{memchr, memchr_iter, memrchr2};
 
 use crate::error::{ensure, invalid};
-use crate::{Error, Result, output};
+use crate::{Error, Result, io};
 
 /// The size of a piece: with its cells' bounds, it stays in the second-level cache.
 const PIECE_BYTES: usize = 128 << 10;
@@ -51,7 +51,7 @@ pub(super) struct Source {
 
 impl Source {
     pub fn open(path: &Path) -> Result<Self> {
-        let input = Box::new(output::open_text(path)?);
+        let input = Box::new(io::open_text(path)?);
         Ok(Self { path: path.to_owned(), input, pending: Vec::new(), line: 1, ended: false })
     }
 

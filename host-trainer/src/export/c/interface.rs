@@ -4,9 +4,8 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::text::{self, Constants};
-use crate::export::ranges;
 use crate::file::ModelFile;
-use crate::spec::{Feature, Input};
+use crate::model::{Feature, Input, Interval};
 
 #[derive(Serialize)]
 pub struct Interface {
@@ -39,7 +38,7 @@ impl Interface {
         let features = spec.features.iter().enumerate();
         let names =
             features.map(|(at, each)| constants.name("FEATURE", &each.name, at)).collect_vec();
-        let features = itertools::izip!(0.., &spec.features, names, ranges(spec));
+        let features = itertools::izip!(0.., &spec.features, names, spec.knot_ranges());
         let features = features.map(|(index, feature, constant, range)| {
             let labels = feature.categories.iter().flatten().enumerate();
             let categories = labels
@@ -49,7 +48,7 @@ impl Interface {
                 let literal = if scale < 2e9 { scale.to_string() } else { format!("{scale:e}") };
                 (constants.name("SCALE", &feature.name, index), literal)
             });
-            let middle = range.map_or(0.0, |[least, most]| least.midpoint(most));
+            let middle = range.map_or(0.0, |range| range.low.midpoint(range.high));
             let example = match categories.first() {
                 Some((constant, _)) => constant.clone(),
                 None if is_integer => {
@@ -72,8 +71,9 @@ impl Interface {
     }
 }
 
-fn about(feature: &Feature, range: Option<[f64; 2]>) -> String {
-    let range = range.map(|[least, most]| format!("{:?} to {:?}", least as f32, most as f32));
+fn about(feature: &Feature, range: Option<Interval>) -> String {
+    let range =
+        range.map(|Interval { low, high }| format!("{:?} to {:?}", low as f32, high as f32));
     let direction = feature.monotonic.map(|direction| direction.to_string());
     [Some(text::quoted(&feature.name)), range, direction].into_iter().flatten().join(", ")
 }

@@ -2,20 +2,20 @@
 //!
 //! In a template, `prefix_` and `PREFIX_` stand for the user's name in each case.
 
+mod arrays;
 mod interface;
-mod scorer;
 mod text;
 
 use std::path::Path;
 
 use minijinja::{Environment, Value, context};
 
+use super::layout::Layout;
 use super::{Document, MARKER};
 use crate::Result;
 use crate::error::ensure;
 use crate::file::ModelFile;
 use interface::Interface;
-use scorer::Scorer;
 
 const NOTICE: &str = include_str!("templates/notice.h");
 const HEADER: &str = include_str!("templates/model.h");
@@ -28,7 +28,6 @@ const SKETCH: &str = include_str!("templates/Score.ino");
 pub(super) struct Writer<'a> {
     file: &'a ModelFile,
     prefix: String,
-    test_rows: usize,
     /// What every template may use.
     common: Value,
 }
@@ -39,7 +38,7 @@ impl<'a> Writer<'a> {
         file: &'a ModelFile,
         name: Option<&str>,
         destination: &Path,
-        test_rows: usize,
+        has_self_test: bool,
     ) -> Result<Self> {
         let stem = destination.file_stem().unwrap_or_default().to_string_lossy();
         let prefix = name.map_or_else(|| text::prefix_like(&stem), str::to_owned);
@@ -47,22 +46,21 @@ impl<'a> Writer<'a> {
         let common = context! {
             marker => MARKER,
             name => prefix,
-            has_self_test => test_rows > 0,
+            has_self_test,
             ..Value::from_serialize(Interface::new(file, &prefix))
         };
-        Ok(Self { file, prefix, test_rows, common })
+        Ok(Self { file, prefix, common })
     }
 
     /// The scorer in C, and its header beside it.
-    pub fn source(&self, path: &Path) -> Result<Vec<Document>> {
+    pub fn source(&self, layout: &Layout, path: &Path) -> Result<Vec<Document>> {
         ensure!(
             !has_extension(path, "h"),
             "{}: name the .c file; its header is written beside it",
             path.display()
         );
         let [notice, interface] = [NOTICE, HEADER].map(|text| self.render(text, context! {}));
-        let scorer = Scorer::new(self.file, &self.prefix, self.test_rows)?;
-        let values = context! { notice, interface, ..Value::from_serialize(scorer) };
+        let values = context! { notice, interface, ..arrays::values(layout, &self.prefix) };
         Ok(with_header(path, self.render(SCORER, values), notice + &interface))
     }
 
@@ -83,9 +81,10 @@ impl<'a> Writer<'a> {
     }
 
     /// A folder that the Arduino tools take as a library, with an example sketch.
-    pub fn arduino_library(&self, folder: &Path) -> Result<Vec<Document>> {
+    pub fn arduino_library(&self, layout: &Layout, folder: &Path) -> Result<Vec<Document>> {
         ensure!(folder != Path::new("-"), "an Arduino library is a folder; give -o its name");
-        let sources = self.source(&folder.join("src").join(format!("{}.c", self.prefix)))?;
+        let sources =
+            self.source(layout, &folder.join("src").join(format!("{}.c", self.prefix)))?;
         let others = [("library.properties", PROPERTIES), ("examples/Score/Score.ino", SKETCH)]
             .map(|(path, text)| {
                 Document::named(&folder.join(path), self.render(text, context! {}))

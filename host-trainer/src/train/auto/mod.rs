@@ -8,14 +8,15 @@ mod synthetic;
 mod teacher;
 mod trees;
 
-use super::Fitted;
-use super::problem::Problem;
+use super::blueprint::{Blueprint, Group};
+use super::probe::Interactions;
+use super::problem::{Fitted, Problem};
 use super::random::Random;
-use super::structure::{Blueprint, Interactions, single_if_better};
+use super::structure::single_if_better;
 use crate::Result;
-use crate::spec::Spec;
+use crate::model::{Shape, Spec};
 use student::Student;
-use teacher::Teacher;
+use teacher::Blend;
 
 const AXES: usize = 6;
 
@@ -32,14 +33,14 @@ impl Planner<'_> {
     fn may_be_single(&self) -> bool {
         let (options, features) = (self.problem.options, self.blueprint.grids.len());
         (options.lattices, options.axes) == (None, None)
-            && self.problem.table_ratio <= 1.0
+            && !self.problem.split.is_large()
             && (1..=AXES).contains(&features)
-            && self
-                .blueprint
-                .sizes(&(0..features).collect())
-                .iter()
-                .fold(1, |all, &size| size.saturating_mul(all))
-                <= 4 << AXES
+            && self.is_small(&(0..features).collect(), AXES)
+    }
+
+    /// Whether a lattice has at most four times the vertices of a cube of so many axes.
+    fn is_small(&self, group: &Group, axes: usize) -> bool {
+        Shape(&self.blueprint.sizes(group)).vertex_count() <= 4 << axes
     }
 
     fn grow(&self, spec: Spec, lattices: usize, axes: usize, random: &mut Random) -> Result<Spec> {
@@ -50,9 +51,7 @@ impl Planner<'_> {
         if self.problem.options.axes.is_none() {
             // Longer axes take the place of the last ones.
             for group in &mut groups {
-                while group.len() > 2
-                    && self.blueprint.sizes(group).iter().product::<usize>() > 4 << axes
-                {
+                while group.len() > 2 && !self.is_small(group, axes) {
                     group.pop();
                 }
             }
@@ -67,20 +66,24 @@ pub fn train(
     residuals: &[(f32, f32)],
     random: &mut Random,
 ) -> Result<Fitted> {
+    if let Some(axes) = problem.options.axes {
+        blueprint.check_request(problem.options.lattices.unwrap_or(1), axes)?;
+    }
     let planner = Planner {
         problem,
         blueprint,
         interactions: Interactions::measure(&problem.sample, residuals),
     };
-    let teacher = Teacher::train(&planner, random)?;
-    if let Some(held_out) = teacher.held_out.as_ref().filter(|_| planner.may_be_single()) {
+    let blend = Blend::choose(&planner, random)?;
+    if let Some(held_out) = blend.held_out.as_ref().filter(|_| planner.may_be_single()) {
         let judge = (problem.folds_for(teacher::JUDGING_ROWS), held_out.loss);
         if let Some(single) = single_if_better(problem, blueprint, judge, random.clone().seed())? {
             return Ok(single);
         }
     }
-    let (level, held_out) = (teacher.level, teacher.held_out.clone());
-    let choices = format!("copied from a blend of {}", teacher.description);
+    let teacher = blend.fit(&planner)?;
     let Student { spec, excess, .. } = student::train(&planner, teacher, random)?;
+    let Blend { level, description, held_out, .. } = blend;
+    let choices = format!("copied from a blend of {description}");
     Ok(Fitted { spec, level, choices, held_out, excess })
 }

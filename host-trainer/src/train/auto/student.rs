@@ -3,11 +3,10 @@
 use super::teacher::Teacher;
 use super::{AXES, Planner, synthetic};
 use crate::Result;
-use crate::spec::Spec;
-use crate::train::dataset::Sample;
-use crate::train::engine::{self, CHUNK, Settings, Smoothing};
+use crate::model::Spec;
+use crate::train::engine::{self, CHUNK, Sample, Settings, Smoothing};
 use crate::train::problem::{REPLICAS, STEPS};
-use crate::train::prune::{self, Yardstick};
+use crate::train::prune;
 use crate::train::random::Random;
 
 /// The teacher's scores are free of noise, so little smoothing is needed.
@@ -91,20 +90,20 @@ impl<'a> Lessons<'a> {
         let count = MADE_UP_ROWS.min(real * MADE_UP_PER_ROW);
         let (positions, sources) =
             synthetic::extend(&problem.sample.positions, real, count + CHECK_ROWS, &mut random);
-        let labels = problem.sample.labels_of(&[&problem.rows[..], &sources].concat());
-        let mut sample = Sample { positions, labels, objective: objective.for_copying() };
+        let outcomes = problem.sample.outcomes_of(&[&problem.rows[..], &sources].concat());
+        let mut sample = Sample { positions, outcomes, objective: objective.for_copying() };
         let all = sample.all_rows();
         let scores = teacher.predict(sample.examples(), &all);
-        for (label, &score) in sample.labels.iter_mut().zip(&scores) {
-            label.target = sample.objective.expectation(score);
+        for (outcome, &score) in sample.outcomes.iter_mut().zip(&scores) {
+            outcome.target = sample.objective.expectation(score);
         }
         let (fitted, checks) = all.split_at(real + count);
         Self {
             planner,
             rows: [&problem.rows.repeat((count / real).max(1)), &fitted[real..]].concat(),
             checks: checks.to_vec(),
-            floor: sample.objective.mean_loss(&scores[real + count..], &sample.labels_of(checks)),
-            teacher_loss: teacher.held_out.map_or(1.0, |held_out| held_out.loss),
+            floor: sample.objective.mean_loss(&scores[real + count..], &sample.outcomes_of(checks)),
+            teacher_loss: teacher.loss.unwrap_or(1.0),
             sample,
             random,
         }
@@ -141,7 +140,7 @@ impl<'a> Lessons<'a> {
     fn prune(&mut self, mut best: Student, budget: usize) -> Result<Student> {
         let problem = self.planner.problem;
         let yardstick =
-            Yardstick::new(&best.spec, self.sample.examples(), &self.rows, &mut self.random);
+            prune::yardstick(&best.spec, self.sample.examples(), &self.rows, &mut self.random);
         let first_bytes = best.bytes as f64;
         let mut student = best.clone();
         let mut setbacks = 0;
@@ -172,7 +171,7 @@ impl<'a> Lessons<'a> {
         let settings = Settings {
             steps: (length * base.steps.min(STEPS) as f64).ceil() as usize,
             batch: base.batch.max(2 * CHUNK),
-            replicas: if problem.table_ratio > 1.0 { REPLICAS } else { 1 },
+            replicas: if problem.split.is_large() { REPLICAS } else { 1 },
             rates: [rate, rate / 50.0],
             ..base
         };
@@ -180,7 +179,7 @@ impl<'a> Lessons<'a> {
         let examples = engine::Examples { positions, ..self.sample.examples() };
         engine::fit(&mut spec, examples, &self.rows, &settings)?;
         let scores = engine::predict(&spec, examples, &self.checks);
-        let loss = examples.objective.mean_loss(&scores, &self.sample.labels_of(&self.checks));
+        let loss = examples.objective.mean_loss(&scores, &self.sample.outcomes_of(&self.checks));
         let excess =
             problem.sample.objective.excess((loss - self.floor).max(0.0), self.teacher_loss);
         let bytes = prune::stripped_bytes(&spec, problem.options)?;
@@ -192,8 +191,9 @@ impl<'a> Lessons<'a> {
         let (problem, bytes) = (self.planner.problem, bytes as f64);
         let price = PRICE_PER_DOUBLING * libm::log2(bytes) + PRICE_PER_KIB * bytes / 1024.0;
         // A budget says what size is fine, and the rest of a large table will put bytes to use.
+        let table_ratio = problem.split.rows.len() as f64 / problem.split.sampled.len() as f64;
         let discount =
-            if problem.options.max_bytes.is_some() { 10.0 } else { problem.table_ratio.min(4.0) };
+            if problem.options.max_bytes.is_some() { 10.0 } else { table_ratio.min(4.0) };
         libm::log1p(excess) + price / discount
     }
 

@@ -48,7 +48,7 @@ pub fn extend(
     (Positions { grids: positions.grids.clone(), cells }, sources)
 }
 
-/// The real rows in whole blocks, scaled so that every column counts alike.
+/// The real rows in whole vectors, scaled so that every column counts alike.
 fn standardise(positions: &Positions, real: usize) -> Buffer {
     let width = positions.grids.len().div_ceil(LANES);
     let mut scaled = Buffer::zeros(real * width);

@@ -5,9 +5,9 @@ use itertools::Itertools;
 use super::Planner;
 use super::trees::{Forest, Growth};
 use crate::Result;
-use crate::spec::Spec;
-use crate::train::SmoothingLevel;
+use crate::model::Spec;
 use crate::train::engine::{self, Examples};
+use crate::train::options::SmoothingLevel;
 use crate::train::problem::{Fold, HeldOut, Problem};
 use crate::train::random::Random;
 
@@ -20,8 +20,8 @@ const SHARES: usize = 8;
 const FULLY_SPLIT_ROWS: usize = 6000;
 /// Shallow trees suit noisy data, and deep ones data that can be memorised.
 const TREES: [Growth; 2] = [
-    Growth { depth: 4, pairs: 2, prior: 1.0, rate: 0.15, rounds: 300, least_rows: 1 },
-    Growth { depth: 14, pairs: 1, prior: 10.0, rate: 0.06, rounds: 500, least_rows: 1 },
+    Growth { depth: 4, pairs: 2, prior: 1.0, rate: 0.15, rounds: 300 },
+    Growth { depth: 14, pairs: 1, prior: 10.0, rate: 0.06, rounds: 500 },
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,6 +37,14 @@ enum Member {
 
 pub struct Teacher {
     members: Vec<(Member, f32)>,
+    /// Its loss on held-out rows, if there were any.
+    pub loss: Option<f64>,
+}
+
+/// The members that a teacher is to have, before they are fitted to all rows.
+pub struct Blend {
+    /// Each one's recipe, part, weight and seed.
+    members: Vec<(Recipe, usize, f32, u64)>,
     pub held_out: Option<HeldOut>,
     /// The smoothing with the greatest share.
     pub level: SmoothingLevel,
@@ -48,7 +56,7 @@ impl Recipe {
     /// The members whose mean makes one fit. Boosting is serial, and would keep the other threads
     /// waiting, so a large table's sample gets a forest for each half.
     fn parts(self, problem: &Problem) -> usize {
-        if matches!(self, Self::Trees(_)) && problem.table_ratio > 1.0 { 2 } else { 1 }
+        if matches!(self, Self::Trees(_)) && problem.split.is_large() { 2 } else { 1 }
     }
 
     fn fit(self, planner: &Planner, rows: [&[u32]; 2], part: usize, seed: u64) -> Result<Member> {
@@ -70,12 +78,11 @@ impl Recipe {
             Self::Trees(growth) => {
                 let features = &blueprint.blank.features;
                 let least_rows = (rows[0].len() / FULLY_SPLIT_ROWS).pow(2).max(1);
-                let growth = Growth { least_rows, ..growth };
                 let [fitted, held_out] = rows.map(|rows| {
                     rows.iter().copied().skip(part).step_by(self.parts(problem)).collect_vec()
                 });
                 let rows = [&fitted[..], &held_out];
-                Forest::fit(examples, features, rows, growth, random, problem.progress)
+                Forest::fit(examples, features, rows, growth, least_rows, random, problem.progress)
                     .map(Member::Trees)
             }
         }
@@ -98,8 +105,8 @@ impl Member {
     }
 }
 
-impl Teacher {
-    pub fn train(planner: &Planner, random: &mut Random) -> Result<Self> {
+impl Blend {
+    pub fn choose(planner: &Planner, random: &mut Random) -> Result<Self> {
         let problem = planner.problem;
         let levels = problem.smoothing_levels();
         let mut recipes: Vec<Recipe> = levels.iter().copied().map(Recipe::Lattices).collect();
@@ -108,19 +115,16 @@ impl Teacher {
             recipes.extend(TREES.map(Recipe::Trees));
         }
         let trials = try_out(planner, &mut recipes, folds, random)?;
-        let (shares, held_out) = blend(problem, folds, &trials);
+        let (shares, held_out) = share_out(problem, folds, &trials);
 
         // Each share of lattices is a fit of its own, as they gain from being averaged.
-        let mut tasks = Vec::new();
+        let mut members = Vec::new();
         for (&recipe, &share) in recipes.iter().zip(&shares).filter(|entry| *entry.1 > 0) {
             let fits =
                 if matches!(recipe, Recipe::Lattices(_)) { share } else { recipe.parts(problem) };
             let weight = share as f32 / (fits * SHARES) as f32;
-            tasks.extend((0..fits).map(|part| (recipe, part, weight, random.seed())));
+            members.extend((0..fits).map(|part| (recipe, part, weight, random.seed())));
         }
-        let members = problem.run_all("teacher", &tasks, |&(recipe, part, weight, seed)| {
-            Ok((recipe.fit(planner, [&problem.rows, &[]], part, seed)?, weight))
-        })?;
         let used = recipes.iter().zip(&shares).filter(|entry| *entry.1 > 0);
         Ok(Self {
             members,
@@ -132,6 +136,17 @@ impl Teacher {
         })
     }
 
+    pub fn fit(&self, planner: &Planner) -> Result<Teacher> {
+        let problem = planner.problem;
+        let members =
+            problem.run_all("teacher", &self.members, |&(recipe, part, weight, seed)| {
+                Ok((recipe.fit(planner, [&problem.rows, &[]], part, seed)?, weight))
+            })?;
+        Ok(Teacher { members, loss: self.held_out.as_ref().map(|held_out| held_out.loss) })
+    }
+}
+
+impl Teacher {
     pub fn predict(&self, examples: Examples, rows: &[u32]) -> Vec<f32> {
         let mut blend = vec![0.0; rows.len()];
         for (member, weight) in &self.members {
@@ -183,7 +198,7 @@ fn try_out(
 }
 
 /// Gives each share in turn to the recipe that most lowers the held-out loss of the blend so far.
-fn blend(problem: &Problem, folds: &[Fold], trials: &[Vec<f32>]) -> (Vec<usize>, HeldOut) {
+fn share_out(problem: &Problem, folds: &[Fold], trials: &[Vec<f32>]) -> (Vec<usize>, HeldOut) {
     let mut shares = vec![0; trials.len()];
     let mut blend = problem.judge(folds, trials[0].clone());
     for count in 1..=SHARES {

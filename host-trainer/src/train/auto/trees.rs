@@ -5,10 +5,9 @@
 
 use rayon::prelude::*;
 
-use crate::spec::{Direction, Feature};
-use crate::train::Progress;
-use crate::train::engine::lanes::{Block, Buffer, Cpu, Kernel, LANES, Lanes};
-use crate::train::engine::{Examples, Grid, Positions};
+use crate::model::{Direction, Feature};
+use crate::train::engine::lanes::{Buffer, Cpu, Kernel, LANES, Lanes, Vector};
+use crate::train::engine::{Examples, FitGrid, Positions, Progress};
 
 use crate::train::random::Random;
 use crate::{Error, Result};
@@ -26,14 +25,12 @@ pub struct Growth {
     pub prior: f32,
     pub rate: f32,
     pub rounds: usize,
-    /// A node with no more rows is not split.
-    pub least_rows: usize,
 }
 
 pub struct Forest {
     trees: Vec<Box<[Node]>>,
     /// For each categorical column, the place of each slot in the order of its mean target.
-    ranks: Vec<Vec<f32>>,
+    places: Vec<Vec<f32>>,
 }
 
 #[derive(Clone, Copy)]
@@ -49,27 +46,27 @@ struct Item {
     curvature: f32,
 }
 
-/// Rows with their categories ranked, in whole blocks.
+/// Rows with their categories in order, in whole vectors.
 struct Matrix {
-    blocks: Buffer,
+    vectors: Buffer,
     width: usize,
 }
 
 impl Matrix {
-    fn new(positions: &Positions, rows: &[u32], ranks: &[Vec<f32>]) -> Self {
-        let width = ranks.len().div_ceil(LANES);
-        let mut blocks = Buffer::zeros(rows.len() * width);
-        for (cells, &row) in blocks.chunks_mut(width).zip(rows) {
-            let columns = positions.row(row as usize).iter().zip(ranks);
-            for (cell, (&position, ranks)) in cells.as_flattened_mut().iter_mut().zip(columns) {
-                *cell = ranked(position, ranks);
+    fn new(positions: &Positions, rows: &[u32], places: &[Vec<f32>]) -> Self {
+        let width = places.len().div_ceil(LANES);
+        let mut vectors = Buffer::zeros(rows.len() * width);
+        for (cells, &row) in vectors.chunks_mut(width).zip(rows) {
+            let columns = positions.row(row as usize).iter().zip(places);
+            for (cell, (&position, places)) in cells.as_flattened_mut().iter_mut().zip(columns) {
+                *cell = placed(position, places);
             }
         }
-        Self { blocks, width }
+        Self { vectors, width }
     }
 }
 
-/// Rows to be scored, column by column, with their categories ranked.
+/// Rows to be scored, column by column, with their categories in order.
 struct Scoring {
     columns: Vec<Vec<f32>>,
     scores: Vec<f32>,
@@ -78,12 +75,12 @@ struct Scoring {
 }
 
 impl Scoring {
-    fn new(positions: &Positions, rows: &[u32], ranks: &[Vec<f32>]) -> Self {
-        let column = |(column, ranks): (usize, &Vec<f32>)| {
-            rows.iter().map(|&row| ranked(positions.row(row as usize)[column], ranks)).collect()
+    fn new(positions: &Positions, rows: &[u32], places: &[Vec<f32>]) -> Self {
+        let column = |(column, places): (usize, &Vec<f32>)| {
+            rows.iter().map(|&row| placed(positions.row(row as usize)[column], places)).collect()
         };
         Self {
-            columns: ranks.iter().enumerate().map(column).collect(),
+            columns: places.iter().enumerate().map(column).collect(),
             scores: vec![0.0; rows.len()],
             order: (0..rows.len() as u32).collect(),
             spare: vec![0; rows.len()],
@@ -112,8 +109,8 @@ impl Scoring {
     }
 }
 
-fn ranked(position: f32, ranks: &[f32]) -> f32 {
-    if ranks.is_empty() { position } else { ranks[position as usize] }
+fn placed(position: f32, places: &[f32]) -> f32 {
+    if places.is_empty() { position } else { places[position as usize] }
 }
 
 /// Moves the items that are above to the end, and returns where they start.
@@ -137,16 +134,18 @@ impl Forest {
         features: &[Feature],
         [rows, held_out]: [&[u32]; 2],
         growth: Growth,
+        least_rows: usize,
         mut random: Random,
         progress: &dyn Progress,
     ) -> Result<Self> {
         const ROUNDS_PER_CHECK: usize = 5;
         let Examples { positions, objective, .. } = examples;
-        let [labels, held_labels] = [rows, held_out]
-            .map(|rows| rows.iter().map(|&row| examples.labels[row as usize]).collect::<Vec<_>>());
-        let ranks = rank_categories(examples, rows);
-        let matrix = Matrix::new(positions, rows, &ranks);
-        let mut held = Scoring::new(positions, held_out, &ranks);
+        let [outcomes, held_outcomes] = [rows, held_out].map(|rows| {
+            rows.iter().map(|&row| examples.outcomes[row as usize]).collect::<Vec<_>>()
+        });
+        let places = order_categories(examples, rows);
+        let matrix = Matrix::new(positions, rows, &places);
+        let mut held = Scoring::new(positions, held_out, &places);
         let mut signs = vec![[0.0; LANES]; matrix.width];
         for (sign, grid) in signs.as_flattened_mut().iter_mut().zip(&positions.grids) {
             *sign = features[grid.feature].monotonic.map_or(0.0, Direction::sign) as f32;
@@ -161,9 +160,9 @@ impl Forest {
                 return Err(Error::Interrupted);
             }
             items.clear();
-            items.extend(scores.iter().zip(&labels).zip(0..).map(|((&score, &label), row)| {
-                let (gradient, curvature) = objective.derivatives(score, label);
-                Item { row, gradient: label.weight * gradient, curvature: label.weight * curvature }
+            items.extend(scores.iter().zip(&outcomes).zip(0..).map(|((&score, &each), row)| {
+                let (gradient, curvature) = objective.derivatives(score, each);
+                Item { row, gradient: each.weight * gradient, curvature: each.weight * curvature }
             }));
             spare.clone_from(&items);
             let grower = Grower {
@@ -171,6 +170,7 @@ impl Forest {
                 signs: &signs,
                 pool: &pool,
                 growth,
+                least_rows,
                 random: random.fork(),
             };
             let tree = Grow { grower, items: &mut items, spare: &mut spare, scores: &mut scores }
@@ -178,7 +178,7 @@ impl Forest {
             held.add(&tree);
             trees.push(tree.into_boxed_slice());
             if !held_out.is_empty() && trees.len() % ROUNDS_PER_CHECK == 0 {
-                let loss = objective.mean_loss(&held.scores, &held_labels);
+                let loss = objective.mean_loss(&held.scores, &held_outcomes);
                 if loss < best.0 * (1.0 - 2e-4) {
                     best = (loss, trees.len());
                 } else if trees.len() >= best.1 + 3 * ROUNDS_PER_CHECK {
@@ -187,7 +187,7 @@ impl Forest {
             }
         }
         trees.truncate(best.1);
-        Ok(Self { trees, ranks })
+        Ok(Self { trees, places })
     }
 
     pub fn rounds(&self) -> usize {
@@ -199,7 +199,7 @@ impl Forest {
         let mut scores = vec![0.0; rows.len()];
         scores.par_chunks_mut(ROWS_PER_TASK).zip(rows.par_chunks(ROWS_PER_TASK)).for_each(
             |(scores, rows)| {
-                let mut scoring = Scoring::new(positions, rows, &self.ranks);
+                let mut scoring = Scoring::new(positions, rows, &self.places);
                 self.trees.iter().for_each(|tree| scoring.add(tree));
                 scores.copy_from_slice(&scoring.scores);
             },
@@ -208,35 +208,37 @@ impl Forest {
     }
 }
 
-fn rank_categories(examples: Examples, rows: &[u32]) -> Vec<Vec<f32>> {
+fn order_categories(examples: Examples, rows: &[u32]) -> Vec<Vec<f32>> {
     /// Rare categories stay near the middle, where their own targets cannot single them out.
     const PRIOR_ROWS: f32 = 10.0;
-    let rank = |(column, grid): (usize, &Grid)| {
+    let place = |(column, grid): (usize, &FitGrid)| {
         let mut sums = vec![(0.0, PRIOR_ROWS); if grid.is_numeric() { 0 } else { grid.slots() }];
         for &row in rows.iter().filter(|_| !grid.is_numeric()) {
-            let label = examples.labels[row as usize];
+            let outcome = examples.outcomes[row as usize];
             let sum = &mut sums[examples.positions.row(row as usize)[column] as usize];
             *sum = (
-                sum.0 + label.weight * examples.objective.derivatives(0.0, label).0,
-                sum.1 + label.weight,
+                sum.0 + outcome.weight * examples.objective.derivatives(0.0, outcome).0,
+                sum.1 + outcome.weight,
             );
         }
         let mut order: Vec<usize> = (0..sums.len()).collect();
         order.sort_by(|&a, &b| (sums[a].0 / sums[a].1).total_cmp(&(sums[b].0 / sums[b].1)));
-        let mut ranks = vec![0.0; sums.len()];
-        order.iter().enumerate().for_each(|(rank, &slot)| ranks[slot] = rank as f32);
-        ranks
+        let mut places = vec![0.0; sums.len()];
+        order.iter().enumerate().for_each(|(place, &slot)| places[slot] = place as f32);
+        places
     };
-    examples.positions.grids.iter().enumerate().map(rank).collect()
+    examples.positions.grids.iter().enumerate().map(place).collect()
 }
 
 struct Grower<'a> {
     matrix: &'a Matrix,
     /// The way that each column must move the score, or zero.
-    signs: &'a [Block],
-    /// Uniform draws, read a block at a time from a random place.
+    signs: &'a [Vector],
+    /// Uniform draws, read a vector at a time from a random place.
     pool: &'a [f32],
     growth: Growth,
+    /// A node with no more rows is not split.
+    least_rows: usize,
     random: Random,
 }
 
@@ -258,10 +260,11 @@ impl Grower<'_> {
 
     /// The least and greatest value of some columns, among a sample of the items.
     #[inline(always)]
-    fn span<C: Cpu>(&self, cpu: C, items: &[Item], block: usize) -> (C::Lanes, C::Lanes) {
+    fn span<C: Cpu>(&self, cpu: C, items: &[Item], vector: usize) -> (C::Lanes, C::Lanes) {
         let (mut least, mut most) = (cpu.splat(f32::MAX), cpu.splat(f32::MIN));
         for item in items.iter().step_by(items.len() / 64 + 1) {
-            let cells = cpu.load(self.matrix.blocks[item.row as usize * self.matrix.width + block]);
+            let cells =
+                cpu.load(self.matrix.vectors[item.row as usize * self.matrix.width + vector]);
             (least, most) = (least.min(cells), most.max(cells));
         }
         (least, most)
@@ -271,25 +274,25 @@ impl Grower<'_> {
     /// direction, but the tree as a whole need not: the student copies a free teacher better.
     #[inline(always)]
     fn split<C: Cpu>(&mut self, cpu: C, items: &[Item], totals: [f32; 2]) -> Option<Split> {
-        let (blocks, width) = (&*self.matrix.blocks, self.matrix.width);
+        let (vectors, width) = (&*self.matrix.vectors, self.matrix.width);
         let [gradient, curvature] = [cpu.splat(totals[0]), cpu.splat(totals[1])];
         let base = self.leaf(cpu, [gradient, curvature]).1;
         let mut best = Split::default();
-        for block in 0..width {
-            let (least, most) = self.span(cpu, items, block);
+        for vector in 0..width {
+            let (least, most) = self.span(cpu, items, vector);
             for _ in 0..self.growth.pairs {
                 let even = self.uniform(cpu).mul_add(most - least, least);
                 let even_draw = self.uniform(cpu);
                 // Every other threshold leans towards where the rows are.
                 let odd = self.uniform(cpu).mul_add(most - least, least);
                 let row = items[self.random.below(items.len())].row as usize;
-                let cells = cpu.load(blocks[row * width + block]);
+                let cells = cpu.load(vectors[row * width + vector]);
                 let odd = self.uniform(cpu).mul_add(odd - cells, cells);
                 let tries = [(even, even_draw), (odd, self.uniform(cpu))];
 
                 let mut all_sums = [[cpu.splat(0.0); 2]; 2];
                 for item in items {
-                    let cells = cpu.load(blocks[item.row as usize * width + block]);
+                    let cells = cpu.load(vectors[item.row as usize * width + vector]);
                     for (sums, (threshold, _)) in all_sums.iter_mut().zip(tries) {
                         sums[0] = sums[0] + cells.if_above(threshold, cpu.splat(item.gradient));
                         sums[1] = sums[1] + cells.if_above(threshold, cpu.splat(item.curvature));
@@ -298,17 +301,17 @@ impl Grower<'_> {
                 for (sums, (threshold, draw)) in all_sums.into_iter().zip(tries) {
                     let above = self.leaf(cpu, sums);
                     let below = self.leaf(cpu, [gradient - sums[0], curvature - sums[1]]);
-                    let rise = (above.0 - below.0) * cpu.load(self.signs[block]);
+                    let rise = (above.0 - below.0) * cpu.load(self.signs[vector]);
                     let mut gain = rise.if_above(cpu.splat(-1e-12), above.1 + below.1 - base);
                     gain = most.if_above(threshold, gain);
                     gain = cpu.splat(FEATURE_SHARE).if_above(draw, gain);
-                    for (lane, gain) in gain.block().into_iter().enumerate() {
+                    for (lane, gain) in gain.vector().into_iter().enumerate() {
                         if gain > best.gain {
                             best = Split {
                                 gain,
-                                column: block * LANES + lane,
-                                threshold: threshold.block()[lane],
-                                above: [sums[0].block()[lane], sums[1].block()[lane]],
+                                column: vector * LANES + lane,
+                                threshold: threshold.vector()[lane],
+                                above: [sums[0].vector()[lane], sums[1].vector()[lane]],
                             };
                         }
                     }
@@ -343,7 +346,7 @@ impl Kernel for Grow<'_> {
     fn run<C: Cpu>(mut self, cpu: C) -> Vec<Node> {
         /// Keeps a leaf of little curvature from overshooting.
         const LARGEST_STEP: f32 = 8.0;
-        let Grower { growth, matrix, .. } = self.grower;
+        let Grower { growth, least_rows, matrix, .. } = self.grower;
 
         let sums = self
             .items
@@ -352,7 +355,7 @@ impl Kernel for Grow<'_> {
         let mut tree = vec![Node::Leaf(0.0)];
         let mut open = vec![(0, self.items, sums, 0)];
         while let Some((index, items, sums, depth)) = open.pop() {
-            let may_split = depth < growth.depth && items.len() > growth.least_rows;
+            let may_split = depth < growth.depth && items.len() > least_rows;
             let split = if may_split { self.grower.split(cpu, items, sums) } else { None };
             let Some(split) = split else {
                 let step = -sums[0] / (sums[1].max(0.0) + growth.prior);
@@ -362,7 +365,7 @@ impl Kernel for Grow<'_> {
                 continue;
             };
             let Split { column, threshold, .. } = split;
-            let (cells, stride) = (&matrix.blocks.as_flattened()[column..], matrix.width * LANES);
+            let (cells, stride) = (&matrix.vectors.as_flattened()[column..], matrix.width * LANES);
             let middle =
                 partition(items, self.spare, |item| cells[item.row as usize * stride] > threshold);
             let (below, above) = items.split_at_mut(middle);

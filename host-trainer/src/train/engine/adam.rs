@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::Settings;
-use super::lanes::{Block, Buffer, Cpu, Kernel, LANES, Lanes};
-use super::layout::{Bank, Layout, Table};
-use super::positions::Grid;
+use super::lanes::{Buffer, Cpu, Kernel, LANES, Lanes, Vector};
+use super::packing::{Bundle, PackedLattice, Packing};
+use super::positions::FitGrid;
 use super::regularisers::Differences;
 
 const MOMENTUM: f32 = 0.9;
@@ -16,9 +16,9 @@ const FLOOR: f32 = 1e-30;
 const JUMP_WEIGHT: f32 = 0.01;
 
 pub struct Adam<'a> {
-    layout: &'a Layout,
+    packing: &'a Packing,
     settings: &'a Settings<'a>,
-    banks: Vec<BankRules>,
+    bundles: Vec<BundleRules>,
     differences: Differences,
     pub parameters: Buffer,
     /// A running mean of the parameters that favours recent steps: the result of the fit.
@@ -30,12 +30,12 @@ pub struct Adam<'a> {
     steps: i32,
 }
 
-/// What each lane of a bank pays, and whether it may move.
-struct BankRules {
-    slope: Block,
-    bend: Block,
-    level: Block,
-    free: Block,
+/// What each lane of a bundle pays, and whether it may move.
+struct BundleRules {
+    slope: Vector,
+    bend: Vector,
+    level: Vector,
+    free: Vector,
     /// The weight of each segment between knots.
     segments: Vec<f32>,
 }
@@ -53,30 +53,31 @@ struct Step {
 
 impl<'a> Adam<'a> {
     pub fn new(
-        layout: &'a Layout,
-        grids: &[Grid],
+        packing: &'a Packing,
+        grids: &[FitGrid],
         settings: &'a Settings,
         held: &[bool],
         parameters: Buffer,
     ) -> Self {
-        let rules = |bank: &Bank| BankRules::new(bank, &grids[bank.column], settings, held);
+        let rules =
+            |bundle: &Bundle| BundleRules::new(bundle, &grids[bundle.column], settings, held);
         Self {
-            layout,
+            packing,
             settings,
-            banks: layout.banks.iter().map(rules).collect(),
-            differences: Differences::new(layout, grids, settings.regularisers),
+            bundles: packing.bundles.iter().map(rules).collect(),
+            differences: Differences::new(packing, grids, settings.regularisers),
             average: parameters.clone(),
             origin: parameters.clone(),
             parameters,
-            moments: layout.zeros(),
-            squares: layout.zeros(),
-            envelope: Buffer::zeros(layout.banks.iter().map(|bank| bank.knots).max().unwrap_or(0)),
+            moments: packing.zeros(),
+            squares: packing.zeros(),
+            envelope: Buffer::zeros(grids.iter().map(|grid| grid.knots.len()).max().unwrap_or(0)),
             steps: 0,
         }
     }
 
     /// Takes a step against the gradient of the mean loss, and zeroes that.
-    pub fn step(&mut self, gradient: &mut [Block], rate: f32, penalty_scale: f32) {
+    pub fn step(&mut self, gradient: &mut [Vector], rate: f32, penalty_scale: f32) {
         self.steps += 1;
         let bias = |momentum: f32| 1.0 - libm::powf(momentum, self.steps.min(2000) as f32);
         let step = Step {
@@ -89,34 +90,34 @@ impl<'a> Adam<'a> {
         Update { adam: self, gradient, step }.dispatch();
     }
 
-    /// Updates the second moments of some blocks, and returns their sum.
+    /// Updates the second moments of some vectors, and returns their sum.
     #[inline(always)]
     fn track_squares<C: Cpu>(
         &mut self,
         cpu: C,
-        blocks: Range<usize>,
-        gradient: &[Block],
+        vectors: Range<usize>,
+        gradient: &[Vector],
     ) -> C::Lanes {
         let mut total = cpu.splat(0.0);
-        for (square, gradient) in self.squares[blocks.clone()].iter_mut().zip(&gradient[blocks]) {
+        for (square, gradient) in self.squares[vectors.clone()].iter_mut().zip(&gradient[vectors]) {
             let gradient = cpu.load(*gradient);
             let fresh =
                 gradient.mul_add(gradient * cpu.splat(1.0 - SQUARE_MOMENTUM), cpu.splat(FLOOR));
             let mixed = cpu.load(*square).mul_add(cpu.splat(SQUARE_MOMENTUM), fresh);
-            *square = mixed.block();
+            *square = mixed.vector();
             total = total + mixed;
         }
         total
     }
 
-    /// Moves some blocks. Each second moment is mixed with its table's `mean_square`, so that
+    /// Moves some vectors. Each second moment is mixed with its table's `mean_square`, so that
     /// entries with few rows move slowly, and `stiffness` keeps a strong penalty from ringing.
     #[inline(always)]
     fn descend<C: Cpu>(
         &mut self,
         cpu: C,
-        blocks: Range<usize>,
-        gradient: &mut [Block],
+        vectors: Range<usize>,
+        gradient: &mut [Vector],
         step: Step,
         [mean_square, stiffness, free]: [C::Lanes; 3],
     ) {
@@ -124,10 +125,10 @@ impl<'a> Adam<'a> {
         let damping = (stiffness + pull).mul_add(cpu.splat(step.rate / 8.0), cpu.splat(1e-12));
         let (most, least) = (cpu.splat(step.rate) * free, cpu.splat(-step.rate) * free);
         let parameters =
-            self.parameters[blocks.clone()].iter_mut().zip(&self.origin[blocks.clone()]);
-        let moments = self.moments[blocks.clone()].iter_mut().zip(&self.squares[blocks.clone()]);
+            self.parameters[vectors.clone()].iter_mut().zip(&self.origin[vectors.clone()]);
+        let moments = self.moments[vectors.clone()].iter_mut().zip(&self.squares[vectors.clone()]);
         for (((parameter, origin), (moment, square)), gradient) in
-            parameters.zip(moments).zip(&mut gradient[blocks])
+            parameters.zip(moments).zip(&mut gradient[vectors])
         {
             let value = cpu.load(*parameter);
             let mut slope = cpu.load(std::mem::take(gradient));
@@ -136,84 +137,93 @@ impl<'a> Adam<'a> {
             }
             let fresh = slope.mul_add(cpu.splat(1.0 - MOMENTUM), cpu.splat(FLOOR));
             let mean = cpu.load(*moment).mul_add(cpu.splat(MOMENTUM), fresh);
-            *moment = mean.block();
+            *moment = mean.vector();
             let spread = ((cpu.load(*square) + mean_square) * cpu.splat(step.square_scale)).sqrt();
             let change = mean * cpu.splat(step.moment_scale) / (spread + damping);
-            *parameter = (value - change.min(most).max(least)).block();
+            *parameter = (value - change.min(most).max(least)).vector();
         }
     }
 
     #[inline(always)]
-    fn update_bank<C: Cpu>(&mut self, cpu: C, index: usize, gradient: &mut [Block], step: Step) {
-        let bank = &self.layout.banks[index];
-        let blocks = bank.blocks.clone();
+    fn update_bundle<C: Cpu>(&mut self, cpu: C, index: usize, gradient: &mut [Vector], step: Step) {
+        let bundle = &self.packing.bundles[index];
+        let vectors = bundle.vectors.clone();
         let mean_square =
-            self.track_squares(cpu, blocks.clone(), gradient) / cpu.splat(blocks.len() as f32);
-        let rules = &self.banks[index];
-        let (values, slopes) = (&self.parameters[blocks.clone()], &mut gradient[blocks.clone()]);
+            self.track_squares(cpu, vectors.clone(), gradient) / cpu.splat(vectors.len() as f32);
+        let rules = &self.bundles[index];
+        let (values, slopes) = (&self.parameters[vectors.clone()], &mut gradient[vectors.clone()]);
         let stiffness = rules.smooth(cpu, values, slopes, cpu.splat(step.penalty_scale));
         let free = cpu.load(rules.free);
-        self.descend(cpu, blocks.clone(), gradient, step, [mean_square, stiffness, free]);
-        project_bank(cpu, bank, &mut self.parameters[blocks], &mut self.envelope);
+        self.descend(cpu, vectors.clone(), gradient, step, [mean_square, stiffness, free]);
+        project_bundle(cpu, bundle, &mut self.parameters[vectors], &mut self.envelope);
     }
 
     #[inline(always)]
-    fn update_table<C: Cpu>(&mut self, cpu: C, table: &Table, gradient: &mut [Block], step: Step) {
-        let blocks = table.blocks.clone();
-        let vertices: usize = table.sizes.iter().product();
-        let mean_square = self.track_squares(cpu, blocks.clone(), gradient).sum() / vertices as f32;
+    fn update_lattice<C: Cpu>(
+        &mut self,
+        cpu: C,
+        lattice: &PackedLattice,
+        gradient: &mut [Vector],
+        step: Step,
+    ) {
+        let vectors = lattice.vectors.clone();
+        let vertices: usize = lattice.sizes.iter().product();
+        let mean_square =
+            self.track_squares(cpu, vectors.clone(), gradient).sum() / vertices as f32;
         let mut norm = cpu.splat(0.0);
-        for &value in &self.parameters[blocks.clone()] {
+        for &value in &self.parameters[vectors.clone()] {
             norm = cpu.load(value).mul_add(cpu.load(value), norm);
         }
         let shrink = self.settings.smoothing.lattice * step.penalty_scale;
         let shrink = cpu.splat(shrink / (norm.sum() + 1e-4).sqrt());
         for (slope, value) in
-            gradient[blocks.clone()].iter_mut().zip(&self.parameters[blocks.clone()])
+            gradient[vectors.clone()].iter_mut().zip(&self.parameters[vectors.clone()])
         {
-            *slope = cpu.load(*value).mul_add(shrink, cpu.load(*slope)).block();
+            *slope = cpu.load(*value).mul_add(shrink, cpu.load(*slope)).vector();
         }
         let scales = [cpu.splat(mean_square), shrink, cpu.splat(1.0)];
-        self.descend(cpu, blocks.clone(), gradient, step, scales);
-        level(self.parameters[blocks].as_flattened_mut(), &table.ordered);
+        self.descend(cpu, vectors.clone(), gradient, step, scales);
+        level(self.parameters[vectors].as_flattened_mut(), &lattice.ordered);
     }
 
     #[inline(always)]
-    fn update_head<C: Cpu>(&mut self, cpu: C, gradient: &mut [Block], step: Step) {
-        let blocks = self.layout.head.clone();
-        let total = self.track_squares(cpu, blocks.clone(), gradient).sum();
-        let mean_square = cpu.splat(total / (1 + self.layout.curve.len()) as f32);
+    fn update_head<C: Cpu>(&mut self, cpu: C, gradient: &mut [Vector], step: Step) {
+        let vectors = self.packing.head.clone();
+        let total = self.track_squares(cpu, vectors.clone(), gradient).sum();
+        let mean_square = cpu.splat(total / (1 + self.packing.curve.len()) as f32);
         let free = cpu.splat(f32::from(!self.settings.holds_head));
-        self.descend(cpu, blocks.clone(), gradient, step, [mean_square, cpu.splat(0.0), free]);
-        let head = self.parameters[blocks].as_flattened_mut();
-        project_curve(&mut head[1..=self.layout.curve.len()], self.layout.curve_sign);
+        self.descend(cpu, vectors.clone(), gradient, step, [mean_square, cpu.splat(0.0), free]);
+        let head = self.parameters[vectors].as_flattened_mut();
+        project_curve(&mut head[1..=self.packing.curve.len()], self.packing.curve_sign);
     }
 
     /// The averaged parameters, exactly monotone.
     pub fn finish(mut self) -> Buffer {
         Finish(&mut self).dispatch();
-        for table in &self.layout.tables {
-            let vertices = self.average[table.blocks.clone()].as_flattened_mut();
-            (0..16).for_each(|_| level(vertices, &table.ordered));
+        for lattice in &self.packing.lattices {
+            let vertices = self.average[lattice.vectors.clone()].as_flattened_mut();
+            (0..16).for_each(|_| level(vertices, &lattice.ordered));
             // A running maximum along one axis keeps the order along the others.
-            for &[low, high] in &table.ordered {
+            for &[low, high] in &lattice.ordered {
                 vertices[high as usize] = vertices[high as usize].max(vertices[low as usize]);
             }
         }
-        let head = self.average[self.layout.head.clone()].as_flattened_mut();
-        project_curve(&mut head[1..=self.layout.curve.len()], self.layout.curve_sign);
+        let head = self.average[self.packing.head.clone()].as_flattened_mut();
+        project_curve(&mut head[1..=self.packing.curve.len()], self.packing.curve_sign);
         self.average
     }
 }
 
-impl BankRules {
-    fn new(bank: &Bank, grid: &Grid, settings: &Settings, held: &[bool]) -> Self {
+impl BundleRules {
+    fn new(bundle: &Bundle, grid: &FitGrid, settings: &Settings, held: &[bool]) -> Self {
         let smoothing = settings.smoothing;
         let by_kind = |axis: f32, factor: f32| {
-            bank.axes.map(|is_axis| factor * if is_axis > 0.0 { axis } else { smoothing.additive })
+            bundle
+                .axes
+                .map(|is_axis| factor * if is_axis > 0.0 { axis } else { smoothing.additive })
         };
         // These factors make a curve's penalty independent of how finely it is cut.
-        let span = bank.knots.saturating_sub(1) as f32;
+        let span = bundle.knots.saturating_sub(1) as f32;
         let jumps = settings.jumps.get(grid.feature).map_or(&[][..], Vec::as_slice);
         let weight = |knot| if jumps.contains(knot) { JUMP_WEIGHT } else { 1.0 };
         Self {
@@ -221,7 +231,7 @@ impl BankRules {
             bend: by_kind(smoothing.bend, span * span * span / 256.0),
             level: by_kind(smoothing.slope, 4.0),
             free: std::array::from_fn(|lane| {
-                f32::from(bank.calibrators.get(lane).is_some_and(|&c| !held[c]))
+                f32::from(bundle.calibrators.get(lane).is_some_and(|&c| !held[c]))
             }),
             segments: grid.knots.iter().take(span as usize).map(weight).collect(),
         }
@@ -232,8 +242,8 @@ impl BankRules {
     fn smooth<C: Cpu>(
         &self,
         cpu: C,
-        values: &[Block],
-        gradient: &mut [Block],
+        values: &[Vector],
+        gradient: &mut [Vector],
         scale: C::Lanes,
     ) -> C::Lanes {
         let (slope, bend) = (cpu.load(self.slope) * scale, cpu.load(self.bend) * scale);
@@ -250,11 +260,11 @@ impl BankRules {
                 None => zero,
             };
             let next_tension = (rise * slope).mul_add(cpu.splat(weight), kink - next_kink);
-            gradient[knot] = (cpu.load(gradient[knot]) + tension - next_tension).block();
+            gradient[knot] = (cpu.load(gradient[knot]) + tension - next_tension).vector();
             (tension, kink) = (next_tension, next_kink);
         }
         let last = self.segments.len();
-        gradient[last] = (cpu.load(gradient[last]) + tension).block();
+        gradient[last] = (cpu.load(gradient[last]) + tension).vector();
 
         // Categories, `missing` and special values are drawn towards the table's mean.
         let mut total = zero;
@@ -265,7 +275,7 @@ impl BankRules {
         let level = cpu.load(self.level) * scale;
         let knots = if last == 0 { 0 } else { last + 1 };
         for (slope, &value) in gradient[knots..].iter_mut().zip(&values[knots..]) {
-            *slope = (cpu.load(value) - mean).mul_add(level, cpu.load(*slope)).block();
+            *slope = (cpu.load(value) - mean).mul_add(level, cpu.load(*slope)).vector();
         }
         slope.mul_add(cpu.splat(4.0), bend.mul_add(cpu.splat(16.0), level))
     }
@@ -274,25 +284,25 @@ impl BankRules {
 /// Clamps the lanes that lattices read to `[0, 1]`, and sets each monotone lane to the mean of its
 /// running maximum from the left and its running minimum from the right.
 #[inline(always)]
-fn project_bank<C: Cpu>(cpu: C, bank: &Bank, values: &mut [Block], envelope: &mut [Block]) {
+fn project_bundle<C: Cpu>(cpu: C, bundle: &Bundle, values: &mut [Vector], envelope: &mut [Vector]) {
     let one = cpu.splat(1.0);
-    let slack = (one - cpu.load(bank.axes)) * cpu.splat(f32::MAX);
+    let slack = (one - cpu.load(bundle.axes)) * cpu.splat(f32::MAX);
     for value in &mut *values {
-        *value = cpu.load(*value).min(one + slack).max(cpu.splat(0.0) - slack).block();
+        *value = cpu.load(*value).min(one + slack).max(cpu.splat(0.0) - slack).vector();
     }
-    if bank.signs == [0.0; LANES] {
+    if bundle.signs == [0.0; LANES] {
         return;
     }
-    let sign = cpu.load(bank.signs);
+    let sign = cpu.load(bundle.signs);
     let (half, unordered) = (sign * cpu.splat(0.5), one - sign * sign);
     let (mut most, mut least) = (cpu.splat(f32::MIN), cpu.splat(f32::MAX));
-    for (envelope, value) in envelope.iter_mut().zip(&values[..bank.knots]) {
+    for (envelope, value) in envelope.iter_mut().zip(&values[..bundle.knots]) {
         most = most.max(cpu.load(*value) * sign);
-        *envelope = most.block();
+        *envelope = most.vector();
     }
-    for (envelope, value) in envelope.iter().zip(&mut values[..bank.knots]).rev() {
+    for (envelope, value) in envelope.iter().zip(&mut values[..bundle.knots]).rev() {
         least = least.min(cpu.load(*value) * sign);
-        *value = (cpu.load(*envelope) + least).mul_add(half, cpu.load(*value) * unordered).block();
+        *value = (cpu.load(*envelope) + least).mul_add(half, cpu.load(*value) * unordered).vector();
     }
 }
 
@@ -315,7 +325,7 @@ fn project_curve(outputs: &mut [f32], sign: f32) {
 
 struct Update<'a, 'b> {
     adam: &'a mut Adam<'b>,
-    gradient: &'a mut [Block],
+    gradient: &'a mut [Vector],
     step: Step,
 }
 
@@ -326,16 +336,16 @@ impl Kernel for Update<'_, '_> {
     fn run<C: Cpu>(self, cpu: C) {
         let Self { adam, gradient, step } = self;
         adam.differences.add_gradient(adam.parameters.as_flattened(), gradient.as_flattened_mut());
-        for bank in 0..adam.banks.len() {
-            adam.update_bank(cpu, bank, gradient, step);
+        for bundle in 0..adam.bundles.len() {
+            adam.update_bundle(cpu, bundle, gradient, step);
         }
-        for table in &adam.layout.tables {
-            adam.update_table(cpu, table, gradient, step);
+        for lattice in &adam.packing.lattices {
+            adam.update_lattice(cpu, lattice, gradient, step);
         }
         adam.update_head(cpu, gradient, step);
         for (average, &value) in adam.average.iter_mut().zip(adam.parameters.iter()) {
             let old = cpu.load(*average);
-            *average = (cpu.load(value) - old).mul_add(cpu.splat(step.average_rate), old).block();
+            *average = (cpu.load(value) - old).mul_add(cpu.splat(step.average_rate), old).vector();
         }
     }
 }
@@ -347,9 +357,9 @@ impl Kernel for Finish<'_, '_> {
 
     #[inline(always)]
     fn run<C: Cpu>(self, cpu: C) {
-        let Adam { layout, average, envelope, .. } = self.0;
-        for bank in &layout.banks {
-            project_bank(cpu, bank, &mut average[bank.blocks.clone()], envelope);
+        let Adam { packing, average, envelope, .. } = self.0;
+        for bundle in &packing.bundles {
+            project_bundle(cpu, bundle, &mut average[bundle.vectors.clone()], envelope);
         }
     }
 }

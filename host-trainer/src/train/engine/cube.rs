@@ -3,15 +3,15 @@
 //! The table is read as a matrix: its columns run over the last three axes, whose eight weights
 //! stay in registers, and its rows over the other axes.
 
-use super::lanes::{Block, Cpu, LANES, Lanes, sum_each};
-use super::pass::{BLOCKS, Strip};
+use super::lanes::{Cpu, LANES, Lanes, Vector, sum_each};
+use super::pass::{Strip, VECTORS};
 
 const INNER_AXES: usize = 3;
 const COLUMNS: usize = 1 << INNER_AXES;
 
-/// The blocks of scratch space that a lattice of so many axes needs.
-pub fn scratch_blocks(axes: usize) -> usize {
-    BLOCKS * (COLUMNS + (4 << axes.saturating_sub(INNER_AXES)))
+/// The vectors of scratch space that a lattice of so many axes needs.
+pub fn scratch_vectors(axes: usize) -> usize {
+    VECTORS * (COLUMNS + (4 << axes.saturating_sub(INNER_AXES)))
 }
 
 pub struct Cube<'a> {
@@ -29,12 +29,12 @@ impl Cube<'_> {
 
     /// The last three coordinates, fastest first. Axes that the lattice lacks stand at zero.
     #[inline(always)]
-    fn inner_point<C: Cpu>(&self, cpu: C, block: usize) -> [C::Lanes; INNER_AXES] {
+    fn inner_point<C: Cpu>(&self, cpu: C, vector: usize) -> [C::Lanes; INNER_AXES] {
         let mut point = [cpu.splat(0.0); INNER_AXES];
         let inner = self.split().1;
         for (index, t) in point.iter_mut().enumerate() {
             if index < inner.len() {
-                *t = cpu.load(self.inputs[inner[inner.len() - 1 - index]][block]);
+                *t = cpu.load(self.inputs[inner[inner.len() - 1 - index]][vector]);
             }
         }
         point
@@ -42,14 +42,14 @@ impl Cube<'_> {
 
     /// Fills a binary tree in heap order, whose level `d` has the weights of the first `d` axes.
     #[inline(always)]
-    fn outer_weights<C: Cpu>(&self, cpu: C, block: usize, root: Block, tree: &mut [Block]) {
+    fn outer_weights<C: Cpu>(&self, cpu: C, vector: usize, root: Vector, tree: &mut [Vector]) {
         tree[1] = root;
         for (level, &calibrator) in self.split().0.iter().enumerate() {
-            let t = cpu.load(self.inputs[calibrator][block]);
+            let t = cpu.load(self.inputs[calibrator][vector]);
             let (parents, children) = tree[1 << level..].split_at_mut(1 << level);
             for (parent, children) in parents.iter().zip(children.as_chunks_mut().0) {
                 let [low, high] = divide(cpu.load(*parent), t);
-                *children = [low.block(), high.block()];
+                *children = [low.vector(), high.vector()];
             }
         }
     }
@@ -59,20 +59,20 @@ impl Cube<'_> {
     pub fn forward<C: Cpu>(
         &self,
         cpu: C,
-        vertices: &[Block],
+        vertices: &[Vector],
         keep: &Strip,
         output: &mut Strip,
         slopes: &mut [Strip],
-        scratch: &mut [Block],
+        scratch: &mut [Vector],
     ) {
         let (outer, inner) = self.split();
         let rows = 1 << outer.len();
         let (tree, row_values) = scratch[..3 * rows].split_at_mut(2 * rows);
         let matrix = &vertices.as_flattened().as_chunks::<COLUMNS>().0[..rows];
-        for block in 0..BLOCKS {
-            let point = self.inner_point(cpu, block);
+        for vector in 0..VECTORS {
+            let point = self.inner_point(cpu, vector);
             let weights = inner_weights(cpu, point);
-            self.outer_weights(cpu, block, keep[block], tree);
+            self.outer_weights(cpu, vector, keep[vector], tree);
 
             let mut columns = [cpu.splat(0.0); COLUMNS];
             for ((row, weight), value) in matrix.iter().zip(&tree[rows..]).zip(&mut *row_values) {
@@ -83,27 +83,27 @@ impl Cube<'_> {
                     sum = vertex.mul_add(weights[column], sum);
                     columns[column] = vertex.mul_add(weight, columns[column]);
                 }
-                *value = sum.block();
+                *value = sum.vector();
             }
 
             let (value, inner_slopes) = collapse(columns, point);
-            output[block] = value.block();
+            output[vector] = value.vector();
             for (index, slope) in inner_slopes.into_iter().enumerate() {
                 if index < inner.len() {
-                    let total = &mut slopes[inner[inner.len() - 1 - index]][block];
-                    *total = (cpu.load(*total) + slope).block();
+                    let total = &mut slopes[inner[inner.len() - 1 - index]][vector];
+                    *total = (cpu.load(*total) + slope).vector();
                 }
             }
             for (level, &calibrator) in outer.iter().enumerate().rev() {
-                let t = cpu.load(self.inputs[calibrator][block]);
-                let mut slope = cpu.load(slopes[calibrator][block]);
+                let t = cpu.load(self.inputs[calibrator][vector]);
+                let mut slope = cpu.load(slopes[calibrator][vector]);
                 for (index, weight) in tree[1 << level..2 << level].iter().enumerate() {
                     let low = cpu.load(row_values[2 * index]);
                     let rise = cpu.load(row_values[2 * index + 1]) - low;
                     slope = rise.mul_add(cpu.load(*weight), slope);
-                    row_values[index] = rise.mul_add(t, low).block();
+                    row_values[index] = rise.mul_add(t, low).vector();
                 }
-                slopes[calibrator][block] = slope.block();
+                slopes[calibrator][vector] = slope.vector();
             }
         }
     }
@@ -114,21 +114,21 @@ impl Cube<'_> {
         &self,
         cpu: C,
         pull: &Strip,
-        gradient: &mut [Block],
-        scratch: &mut [Block],
+        gradient: &mut [Vector],
+        scratch: &mut [Vector],
     ) {
         let rows = 1 << self.split().0.len();
         // A spare leaf gives a lattice of one row a second one, of weight zero.
         let tree_size = 2 * rows + 1;
-        let (columns, trees) = scratch.split_at_mut(BLOCKS * COLUMNS);
+        let (columns, trees) = scratch.split_at_mut(VECTORS * COLUMNS);
         let columns = columns.as_chunks_mut::<COLUMNS>().0;
-        for (block, tree) in trees.chunks_exact_mut(tree_size).take(BLOCKS).enumerate() {
-            let weights = inner_weights(cpu, self.inner_point(cpu, block));
+        for (vector, tree) in trees.chunks_exact_mut(tree_size).take(VECTORS).enumerate() {
+            let weights = inner_weights(cpu, self.inner_point(cpu, vector));
             for column in 0..COLUMNS {
-                columns[block][column] = weights[column].block();
+                columns[vector][column] = weights[column].vector();
             }
             tree[2 * rows] = [0.0; LANES];
-            self.outer_weights(cpu, block, pull[block], tree);
+            self.outer_weights(cpu, vector, pull[vector], tree);
         }
         for (pair, gradient) in gradient.iter_mut().enumerate() {
             let mut sums = [cpu.splat(0.0); LANES];
@@ -141,7 +141,7 @@ impl Cube<'_> {
                     sums[COLUMNS + column] = weight.mul_add(second, sums[COLUMNS + column]);
                 }
             }
-            *gradient = (cpu.load(*gradient) + sum_each(sums)).block();
+            *gradient = (cpu.load(*gradient) + sum_each(sums)).vector();
         }
     }
 }

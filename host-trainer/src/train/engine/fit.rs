@@ -8,13 +8,12 @@ use rayon::prelude::*;
 
 use super::adam::Adam;
 use super::lanes::Buffer;
-use super::layout::Layout;
+use super::packing::Packing;
 use super::pass::{CHUNK, Noise, Pass};
-use super::{Examples, Grid, Settings};
-use crate::constraint::Projection;
+use super::{Examples, FitGrid, Sample, Settings};
+use crate::enforce::Projection;
 use crate::error::ensure;
-use crate::spec::Spec;
-use crate::train::dataset::Sample;
+use crate::model::Spec;
 use crate::train::loss::Objective;
 use crate::train::random::Random;
 use crate::{Error, Result};
@@ -29,8 +28,8 @@ const STEPS_APART: usize = 32;
 pub fn fit(spec: &mut Spec, examples: Examples, rows: &[u32], settings: &Settings) -> Result<()> {
     let positions = &*examples.positions.for_model(spec);
     let examples = Examples { positions, ..examples };
-    let plan = Plan::new(spec, &positions.grids, examples.objective, settings)?;
-    let mut replicas = plan.replicas(spec);
+    let setup = Setup::new(spec, &positions.grids, examples.objective, settings)?;
+    let mut replicas = setup.replicas(spec);
     let mut decks = replicas.iter_mut().map(|each| each.deck(examples, rows)).collect_vec();
     let apart = if replicas.len() > 1 { STEPS_APART } else { settings.steps.max(1) };
     for done in (0..settings.steps).step_by(apart) {
@@ -39,7 +38,7 @@ pub fn fit(spec: &mut Spec, examples: Examples, rows: &[u32], settings: &Setting
         runs.try_for_each(|(replica, deck)| replica.run(examples, deck, steps))?;
         meet(&mut replicas, |adam| &mut adam.parameters);
     }
-    plan.finish(replicas, spec)
+    setup.finish(replicas, spec)
 }
 
 /// Fits a model to more rows than are held at once, in at least `count` samples of equal length.
@@ -49,12 +48,12 @@ pub fn fit_in_parts(
     spec: &mut Spec,
     objective: Objective,
     count: usize,
-    draw: impl Fn(usize, Vec<Grid>) -> Sample + Sync,
+    draw: impl Fn(usize, Vec<FitGrid>) -> Sample + Sync,
     settings: &Settings,
 ) -> Result<()> {
-    let grids = Grid::all(spec);
-    let plan = Plan::new(spec, &grids, objective, settings)?;
-    let mut replicas = plan.replicas(spec);
+    let grids = FitGrid::all(spec);
+    let setup = Setup::new(spec, &grids, objective, settings)?;
+    let mut replicas = setup.replicas(spec);
     let rounds = count.div_ceil(settings.replicas);
     for round in 0..rounds {
         replicas.par_iter_mut().enumerate().try_for_each(|(number, replica)| {
@@ -65,7 +64,7 @@ pub fn fit_in_parts(
         })?;
         meet(&mut replicas, |adam| &mut adam.parameters);
     }
-    plan.finish(replicas, spec)
+    setup.finish(replicas, spec)
 }
 
 /// Moves a buffer of each replica to their mean. Every entry is summed in the same order, so an
@@ -85,37 +84,37 @@ fn meet(replicas: &mut [Replica], buffer: impl for<'a> Fn(&'a mut Adam) -> &'a m
 }
 
 /// What the replicas of a fit share.
-struct Plan<'a> {
-    layout: Layout,
-    grids: &'a [Grid],
+struct Setup<'a> {
+    packing: Packing,
+    grids: &'a [FitGrid],
     settings: &'a Settings<'a>,
     held: Vec<bool>,
     projection: Option<Projection>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> Setup<'a> {
     fn new(
         spec: &Spec,
-        grids: &'a [Grid],
+        grids: &'a [FitGrid],
         objective: Objective,
         settings: &'a Settings,
     ) -> Result<Self> {
         let mut held = vec![false; spec.calibrators.len()];
         settings.held.iter().for_each(|&calibrator| held[calibrator] = true);
         let projection = (!spec.constraints.is_empty()).then(|| Projection::new(spec));
-        let layout = Layout::new(spec, grids, objective.units);
-        Ok(Self { layout, grids, settings, held, projection: projection.transpose()? })
+        let packing = Packing::new(spec, grids, objective.units);
+        Ok(Self { packing, grids, settings, held, projection: projection.transpose()? })
     }
 
     fn replicas(&self, spec: &Spec) -> Vec<Replica<'_>> {
-        let Self { layout, grids, settings, held, .. } = self;
+        let Self { packing, grids, settings, held, .. } = self;
         let replica = |number: u64| {
             let mut random = Random::new(settings.seed ^ number << 56);
             let smoothing = settings.smoothing;
             Replica {
-                plan: self,
+                setup: self,
                 spec: spec.clone(),
-                adam: Adam::new(layout, grids, settings, held, layout.pack(spec)),
+                adam: Adam::new(packing, grids, settings, held, packing.pack(spec)),
                 noise: Noise::new(smoothing.dropout, smoothing.jitter, &mut random),
                 random,
                 step: 0,
@@ -133,14 +132,14 @@ impl<'a> Plan<'a> {
             dispersion.is_finite() && parameters.as_flattened().iter().all(|x| x.is_finite()),
             "training diverged; try a smaller `rate`"
         );
-        self.layout.unpack(&parameters, &self.held, spec);
+        self.packing.unpack(&parameters, &self.held, spec);
         Ok(())
     }
 }
 
 /// One copy of the model, on its way.
 struct Replica<'a> {
-    plan: &'a Plan<'a>,
+    setup: &'a Setup<'a>,
     /// Where it is unpacked for a projection.
     spec: Spec,
     adam: Adam<'a>,
@@ -153,8 +152,8 @@ struct Replica<'a> {
 impl Replica<'_> {
     fn deck(&mut self, examples: Examples, rows: &[u32]) -> Deck {
         Deck {
-            evidence: self.plan.settings.total_rows.unwrap_or(rows.len()) as f32,
-            rows: examples.objective.examples(rows, examples.labels, &mut self.random),
+            evidence: self.setup.settings.total_rows.unwrap_or(rows.len()) as f32,
+            rows: examples.objective.examples(rows, examples.outcomes, &mut self.random),
             arity: examples.objective.arity(),
             dealt: 0,
             random: self.random.fork(),
@@ -165,9 +164,9 @@ impl Replica<'_> {
         if deck.rows.is_empty() {
             return Ok(());
         }
-        let Plan { layout, settings, held, projection, .. } = self.plan;
-        let mut pass = Pass::new(layout, examples.positions, &self.noise, self.random.fork());
-        let mut gradient = layout.zeros();
+        let Setup { packing, settings, held, projection, .. } = self.setup;
+        let mut pass = Pass::new(packing, examples.positions, &self.noise, self.random.fork());
+        let mut gradient = packing.zeros();
         let mut batch = vec![0; settings.batch];
         let scale = 1.0 / settings.batch as f32;
 
@@ -178,9 +177,9 @@ impl Replica<'_> {
             deck.deal(&mut batch);
             let (parameters, mut fresh) = (&self.adam.parameters, 0.0);
             for rows in batch.as_chunks::<CHUNK>().0 {
-                let labels = rows.map(|row| examples.labels[row as usize]);
+                let outcomes = rows.map(|row| examples.outcomes[row as usize]);
                 let mut scores = pass.forward(parameters, rows);
-                fresh += scale * examples.objective.differentiate(&mut scores, &labels);
+                fresh += scale * examples.objective.differentiate(&mut scores, &outcomes);
                 pass.backward(parameters, scores.map(|pull| pull * scale), &mut gradient);
             }
             self.dispersion += (fresh - self.dispersion) * (1.0 / (step + 1) as f32).max(0.02);
@@ -192,9 +191,9 @@ impl Replica<'_> {
             if let Some(projection) = projection
                 && step % STEPS_PER_PROJECTION == 0
             {
-                layout.unpack(&self.adam.parameters, held, &mut self.spec);
+                packing.unpack(&self.adam.parameters, held, &mut self.spec);
                 projection.apply(&mut self.spec);
-                self.adam.parameters = layout.pack(&self.spec);
+                self.adam.parameters = packing.pack(&self.spec);
             }
         }
         self.step += steps;

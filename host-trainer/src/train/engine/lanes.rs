@@ -8,13 +8,13 @@ use std::ops::{Add, Deref, DerefMut, Div, Mul, Sub};
 pub const LANES: usize = 16;
 
 /// [`Lanes`] in memory.
-pub type Block = [f32; LANES];
+pub type Vector = [f32; LANES];
 
 /// Proof that an instruction set is present, and the maker of its vectors.
 pub trait Cpu: Copy {
     type Lanes: Lanes;
 
-    fn load(self, block: Block) -> Self::Lanes;
+    fn load(self, vector: Vector) -> Self::Lanes;
 
     #[inline(always)]
     fn splat(self, value: f32) -> Self::Lanes {
@@ -25,7 +25,7 @@ pub trait Cpu: Copy {
 pub trait Lanes:
     Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
 {
-    fn block(self) -> Block;
+    fn vector(self) -> Vector;
     /// `self * factor + addend`, rounded once.
     fn mul_add(self, factor: Self, addend: Self) -> Self;
     fn min(self, other: Self) -> Self;
@@ -43,7 +43,7 @@ pub trait Lanes:
             let [low, high] = partial.interleave(partial);
             partial = low + high;
         }
-        partial.block()[0]
+        partial.vector()[0]
     }
 }
 
@@ -101,16 +101,16 @@ pub fn sum_each<V: Lanes>(mut rows: [V; LANES]) -> V {
     rows[0]
 }
 
-/// Blocks that each fill one cache line.
+/// Vectors that each fill one cache line.
 pub struct Buffer {
     floats: Vec<f32>,
     start: usize,
 }
 
 impl Buffer {
-    pub fn zeros(blocks: usize) -> Self {
-        let floats = vec![0.0; (blocks + 1) * LANES];
-        let start = floats.as_ptr().addr().wrapping_neg() % size_of::<Block>() / size_of::<f32>();
+    pub fn zeros(vectors: usize) -> Self {
+        let floats = vec![0.0; (vectors + 1) * LANES];
+        let start = floats.as_ptr().addr().wrapping_neg() % size_of::<Vector>() / size_of::<f32>();
         Self { floats, start }
     }
 }
@@ -124,17 +124,17 @@ impl Clone for Buffer {
 }
 
 impl Deref for Buffer {
-    type Target = [Block];
+    type Target = [Vector];
 
     #[inline(always)]
-    fn deref(&self) -> &[Block] {
+    fn deref(&self) -> &[Vector] {
         self.floats[self.start..][..self.floats.len() - LANES].as_chunks().0
     }
 }
 
 impl DerefMut for Buffer {
     #[inline(always)]
-    fn deref_mut(&mut self) -> &mut [Block] {
+    fn deref_mut(&mut self) -> &mut [Vector] {
         let length = self.floats.len() - LANES;
         self.floats[self.start..][..length].as_chunks_mut().0
     }
@@ -159,7 +159,7 @@ macro_rules! operators {
 pub struct Portable;
 
 #[derive(Clone, Copy)]
-pub struct Array(Block);
+pub struct Array(Vector);
 
 impl Array {
     // Few x86 CPUs come this way, so there it is kept cheap to compile.
@@ -181,13 +181,13 @@ operators!(Array, each_float:
 impl Cpu for Portable {
     type Lanes = Array;
 
-    fn load(self, block: Block) -> Array {
-        Array(block)
+    fn load(self, vector: Vector) -> Array {
+        Array(vector)
     }
 }
 
 impl Lanes for Array {
-    fn block(self) -> Block {
+    fn vector(self) -> Vector {
         self.0
     }
 
@@ -225,13 +225,13 @@ mod x86 {
     use pulp::cast;
     use pulp::x86::{V3, V4};
 
-    use super::{Add, Block, Cpu, Div, Lanes, Mul, Sub};
+    use super::{Add, Cpu, Div, Lanes, Mul, Sub, Vector};
 
     /// The methods that are one instruction on each register.
     macro_rules! lanewise_methods {
         ($lanewise:ident: $($method:ident($($input:ident),*) $instruction:ident),*) => {
             #[inline(always)]
-            fn block(self) -> Block {
+            fn vector(self) -> Vector {
                 cast(self.1)
             }
             $(
@@ -259,8 +259,8 @@ mod x86 {
         type Lanes = Avx512;
 
         #[inline(always)]
-        fn load(self, block: Block) -> Avx512 {
-            Avx512(self, cast(block))
+        fn load(self, vector: Vector) -> Avx512 {
+            Avx512(self, cast(vector))
         }
 
         #[inline(always)]
@@ -312,8 +312,8 @@ mod x86 {
         type Lanes = Avx2;
 
         #[inline(always)]
-        fn load(self, block: Block) -> Avx2 {
-            Avx2(self, cast(block))
+        fn load(self, vector: Vector) -> Avx2 {
+            Avx2(self, cast(vector))
         }
 
         #[inline(always)]

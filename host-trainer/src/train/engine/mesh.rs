@@ -1,25 +1,18 @@
 //! Multilinear lattices of several cells, with rows in the lanes.
 
 use super::cube::divide;
-use super::lanes::{Block, Cpu, LANES, Lanes};
-use super::layout::Table;
-use super::pass::{BLOCKS, Strip};
+use super::lanes::{Cpu, LANES, Lanes, Vector};
+use super::packing::PackedLattice;
+use super::pass::{Strip, VECTORS};
+use crate::model::locate;
 
-/// The blocks of scratch space that a lattice of so many axes needs.
-pub fn scratch_blocks(axes: usize) -> usize {
+/// The vectors of scratch space that a lattice of so many axes needs.
+pub fn scratch_vectors(axes: usize) -> usize {
     axes + (3 << axes)
 }
 
-/// The cell of an axis that holds a calibrator's output, and the fraction across it.
-#[inline(always)]
-pub fn cell_of(output: f32, size: usize) -> (u32, f32) {
-    let position = output.clamp(0.0, 1.0) * (size - 1) as f32;
-    let cell = (position as u32).min(size as u32 - 2);
-    (cell, position - cell as f32)
-}
-
 pub struct Mesh<'a> {
-    pub table: &'a Table,
+    pub lattice: &'a PackedLattice,
     /// The output of every calibrator.
     pub inputs: &'a [Strip],
 }
@@ -31,22 +24,23 @@ impl Mesh<'_> {
     fn locate<C: Cpu>(
         &self,
         cpu: C,
-        block: usize,
-        root: Block,
-        point: &mut [Block],
-        tree: &mut [Block],
+        vector: usize,
+        root: Vector,
+        point: &mut [Vector],
+        tree: &mut [Vector],
     ) -> [u32; LANES] {
         let mut origins = [0; LANES];
         tree[1] = root;
-        for (axis, &size) in self.table.sizes.iter().enumerate() {
-            let outputs = &self.inputs[self.table.calibrators[axis]][block];
+        for (axis, &size) in self.lattice.sizes.iter().enumerate() {
+            let outputs = &self.inputs[self.lattice.calibrators[axis]][vector];
             for lane in 0..LANES {
-                let (cell, fraction) = cell_of(outputs[lane], size);
-                (origins[lane], point[axis][lane]) = (origins[lane] * size as u32 + cell, fraction);
+                let (cell, fraction) = locate(outputs[lane], size);
+                (origins[lane], point[axis][lane]) =
+                    (origins[lane] * size as u32 + cell as u32, fraction);
             }
             for node in 1 << axis..2 << axis {
                 let [low, high] = divide(cpu.load(tree[node]), cpu.load(point[axis]));
-                (tree[2 * node], tree[2 * node + 1]) = (low.block(), high.block());
+                (tree[2 * node], tree[2 * node + 1]) = (low.vector(), high.vector());
             }
         }
         origins
@@ -61,13 +55,13 @@ impl Mesh<'_> {
         keep: &Strip,
         output: &mut Strip,
         slopes: &mut [Strip],
-        scratch: &mut [Block],
+        scratch: &mut [Vector],
     ) {
-        let Table { calibrators, sizes, corners, .. } = self.table;
+        let PackedLattice { calibrators, sizes, corners, .. } = self.lattice;
         let (point, rest) = scratch.split_at_mut(sizes.len());
         let (tree, values) = rest.split_at_mut(2 * corners.len());
-        for block in 0..BLOCKS {
-            let origins = self.locate(cpu, block, keep[block], point, tree);
+        for vector in 0..VECTORS {
+            let origins = self.locate(cpu, vector, keep[vector], point, tree);
             for (values, &corner) in values.iter_mut().zip(corners) {
                 for lane in 0..LANES {
                     values[lane] = vertices[corner + origins[lane] as usize];
@@ -79,13 +73,13 @@ impl Mesh<'_> {
                     let low = cpu.load(values[2 * index]);
                     let rise = cpu.load(values[2 * index + 1]) - low;
                     slope = rise.mul_add(cpu.load(tree[(1 << axis) + index]), slope);
-                    values[index] = rise.mul_add(cpu.load(point[axis]), low).block();
+                    values[index] = rise.mul_add(cpu.load(point[axis]), low).vector();
                 }
-                let total = &mut slopes[calibrators[axis]][block];
+                let total = &mut slopes[calibrators[axis]][vector];
                 *total =
-                    slope.mul_add(cpu.splat((sizes[axis] - 1) as f32), cpu.load(*total)).block();
+                    slope.mul_add(cpu.splat((sizes[axis] - 1) as f32), cpu.load(*total)).vector();
             }
-            output[block] = (cpu.load(values[0]) * cpu.load(keep[block])).block();
+            output[vector] = (cpu.load(values[0]) * cpu.load(keep[vector])).vector();
         }
     }
 
@@ -96,12 +90,12 @@ impl Mesh<'_> {
         cpu: C,
         pull: &Strip,
         gradient: &mut [f32],
-        scratch: &mut [Block],
+        scratch: &mut [Vector],
     ) {
-        let corners = &self.table.corners;
-        let (point, tree) = scratch.split_at_mut(self.table.sizes.len());
-        for (block, &pull) in pull.iter().enumerate() {
-            let origins = self.locate(cpu, block, pull, point, tree);
+        let corners = &self.lattice.corners;
+        let (point, tree) = scratch.split_at_mut(self.lattice.sizes.len());
+        for (vector, &pull) in pull.iter().enumerate() {
+            let origins = self.locate(cpu, vector, pull, point, tree);
             for (lane, origin) in origins.into_iter().enumerate() {
                 for (corner, shares) in corners.iter().zip(&tree[corners.len()..]) {
                     gradient[origin as usize + corner] += shares[lane];

@@ -7,28 +7,44 @@ mod adam;
 mod cube;
 mod fit;
 pub mod lanes;
-mod layout;
 mod mesh;
+mod packing;
 mod pass;
 mod positions;
 mod regularisers;
+mod sample;
 mod simplex;
 #[cfg(test)]
 mod tests;
 
 use rayon::prelude::*;
 
-use super::Progress;
-use super::loss::{Label, Objective};
+use super::loss::Objective;
 use super::random::Random;
-use crate::spec::Spec;
+use crate::model::Spec;
+use crate::task::Outcome;
 pub use fit::{fit, fit_in_parts};
-use layout::Layout;
-pub use layout::slots_mut;
+use packing::Packing;
+pub use packing::slots_mut;
 pub use pass::CHUNK;
 use pass::{Noise, Pass};
-pub use positions::{Grid, Positions};
+pub use positions::{FitGrid, Positions};
 pub use regularisers::Regularisers;
+pub use sample::Sample;
+
+/// Watches a run, and can stop it. Both methods are called from worker threads.
+pub trait Progress: Sync {
+    /// Says which stage is running, and the share of it that is done.
+    fn update(&self, _stage: &str, _done: f64) {}
+
+    /// Once this is true, training soon ends with [`Error::Interrupted`](crate::Error::Interrupted).
+    fn is_cancelled(&self) -> bool {
+        false
+    }
+}
+
+/// Watches nothing.
+impl Progress for () {}
 
 /// Penalties and noise. A penalty is a log-prior, so it fades as rows are added.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -73,23 +89,23 @@ pub struct Settings<'a> {
     pub progress: &'a dyn Progress,
 }
 
-/// Rows with their labels.
+/// Rows with their outcomes.
 #[derive(Clone, Copy)]
 pub struct Examples<'a> {
     pub positions: &'a Positions,
-    pub labels: &'a [Label],
+    pub outcomes: &'a [Outcome],
     pub objective: Objective,
 }
 
 /// The scores of some rows before the link, in standard units.
 pub fn predict(spec: &Spec, examples: Examples, rows: &[u32]) -> Vec<f32> {
     let positions = &*examples.positions.for_model(spec);
-    let layout = Layout::new(spec, &positions.grids, examples.objective.units);
-    let (parameters, noise) = (layout.pack(spec), Noise::none());
+    let packing = Packing::new(spec, &positions.grids, examples.objective.units);
+    let (parameters, noise) = (packing.pack(spec), Noise::none());
     let mut scores = vec![0.0; rows.len()];
     scores.par_chunks_mut(64 * CHUNK).zip(rows.par_chunks(64 * CHUNK)).for_each(
         |(scores, rows)| {
-            let mut pass = Pass::new(&layout, positions, &noise, Random::new(0));
+            let mut pass = Pass::new(&packing, positions, &noise, Random::new(0));
             for (scores, rows) in scores.chunks_mut(CHUNK).zip(rows.chunks(CHUNK)) {
                 scores.copy_from_slice(&pass.forward(&parameters, rows)[..rows.len()]);
             }
@@ -110,9 +126,9 @@ pub struct Anatomy {
 
 pub fn dissect(spec: &Spec, examples: Examples, rows: &[u32]) -> Anatomy {
     let positions = &*examples.positions.for_model(spec);
-    let layout = Layout::new(spec, &positions.grids, examples.objective.units);
-    let (parameters, noise) = (layout.pack(spec), Noise::none());
-    let mut pass = Pass::new(&layout, positions, &noise, Random::new(0));
+    let packing = Packing::new(spec, &positions.grids, examples.objective.units);
+    let (parameters, noise) = (packing.pack(spec), Noise::none());
+    let mut pass = Pass::new(&packing, positions, &noise, Random::new(0));
     let mut terms = vec![Vec::new(); spec.lattices.len() + spec.linear.len()];
     let mut leverage = vec![0.0; spec.calibrators.len()];
     let total = rows.len() as f64;
@@ -124,13 +140,14 @@ pub fn dissect(spec: &Spec, examples: Examples, rows: &[u32]) -> Anatomy {
         }
         for (term, outputs) in spec.linear.iter().zip(linear) {
             let [inputs, _] = pass.calibrator(term.calibrator);
-            outputs.extend(inputs[..rows.len()].iter().map(|x| x * layout.linear[term.calibrator]));
+            outputs
+                .extend(inputs[..rows.len()].iter().map(|x| x * packing.linear[term.calibrator]));
         }
         for (calibrator, leverage) in leverage.iter_mut().enumerate() {
             let slopes = &pass.calibrator(calibrator)[1][..rows.len()];
             let squares: f32 = slopes.iter().map(|slope| slope * slope).sum();
-            *leverage += f64::from(squares) / total / layout.scale_of(calibrator).powi(2);
+            *leverage += f64::from(squares) / total / packing.scale_of(calibrator).powi(2);
         }
     }
-    Anatomy { terms, leverage, unit: layout.raw_units.scale }
+    Anatomy { terms, leverage, unit: packing.raw_units.scale }
 }

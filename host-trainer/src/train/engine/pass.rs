@@ -1,19 +1,19 @@
 //! The scores of a chunk of rows, and the gradient of their loss.
 
 use super::cube::{self, Cube};
-use super::lanes::{Block, Buffer, Cpu, Kernel, LANES, Lanes, transpose};
-use super::layout::{Form, Layout};
+use super::lanes::{Buffer, Cpu, Kernel, LANES, Lanes, Vector, transpose};
 use super::mesh::{self, Mesh};
+use super::packing::{Evaluator, Packing};
 use super::positions::Positions;
-use super::simplex::{Simplex, Step};
+use super::simplex::{Edge, Simplex};
 use crate::train::random::Random;
 
-pub const BLOCKS: usize = 8;
+pub const VECTORS: usize = 8;
 /// The rows of one pass.
-pub const CHUNK: usize = BLOCKS * LANES;
+pub const CHUNK: usize = VECTORS * LANES;
 
 /// One number for each row of a chunk.
-pub type Strip = [Block; BLOCKS];
+pub type Strip = [Vector; VECTORS];
 
 /// Random disturbances that keep a fit from leaning on any one term.
 ///
@@ -56,7 +56,7 @@ fn strips(buffer: &mut Buffer) -> &mut [Strip] {
 
 /// A model's working memory for one chunk.
 pub struct Pass<'a> {
-    layout: &'a Layout,
+    packing: &'a Packing,
     positions: &'a Positions,
     noise: &'a Noise,
     random: Random,
@@ -73,50 +73,50 @@ pub struct Pass<'a> {
     keep_starts: Vec<usize>,
     raw: Strip,
     scratch: Buffer,
-    walk: Vec<Step>,
+    walk: Vec<Edge>,
 }
 
 impl<'a> Pass<'a> {
     pub fn new(
-        layout: &'a Layout,
+        packing: &'a Packing,
         positions: &'a Positions,
         noise: &'a Noise,
         random: Random,
     ) -> Self {
-        let scratch = layout.tables.iter().map(|table| match table.form {
-            Form::Cube => cube::scratch_blocks(table.sizes.len()),
-            Form::Mesh => mesh::scratch_blocks(table.sizes.len()),
-            Form::Simplex => 0,
+        let scratch = packing.lattices.iter().map(|lattice| match lattice.evaluator {
+            Evaluator::Cube => cube::scratch_vectors(lattice.sizes.len()),
+            Evaluator::Mesh => mesh::scratch_vectors(lattice.sizes.len()),
+            Evaluator::Simplex => 0,
         });
         Self {
-            layout,
+            packing,
             positions,
             noise,
             random,
             slots: vec![0; CHUNK * positions.grids.len()],
             fractions: vec![0.0; CHUNK * positions.grids.len()],
-            inputs: Buffer::zeros(BLOCKS * layout.linear.len()),
-            slopes: Buffer::zeros(BLOCKS * layout.linear.len()),
-            terms: Buffer::zeros(BLOCKS * layout.tables.len()),
-            keep_starts: vec![0; layout.tables.len()],
-            raw: [[0.0; LANES]; BLOCKS],
-            scratch: Buffer::zeros(scratch.fold(LANES * layout.banks.len(), usize::max)),
+            inputs: Buffer::zeros(VECTORS * packing.linear.len()),
+            slopes: Buffer::zeros(VECTORS * packing.linear.len()),
+            terms: Buffer::zeros(VECTORS * packing.lattices.len()),
+            keep_starts: vec![0; packing.lattices.len()],
+            raw: [[0.0; LANES]; VECTORS],
+            scratch: Buffer::zeros(scratch.fold(LANES * packing.bundles.len(), usize::max)),
             walk: Vec::new(),
         }
     }
 
     /// The scores of up to [`CHUNK`] rows, before the link.
-    pub fn forward(&mut self, parameters: &[Block], rows: &[u32]) -> [f32; CHUNK] {
+    pub fn forward(&mut self, parameters: &[Vector], rows: &[u32]) -> [f32; CHUNK] {
         Forward { pass: self, parameters, rows }.dispatch();
         self.outputs(parameters)
     }
 
-    fn outputs(&self, parameters: &[Block]) -> [f32; CHUNK] {
+    fn outputs(&self, parameters: &[Vector]) -> [f32; CHUNK] {
         let mut scores: [f32; CHUNK] = bytemuck::cast(self.raw);
-        if !self.layout.curve.is_empty() {
-            let outputs = &parameters[self.layout.head.clone()].as_flattened()[1..];
+        if !self.packing.curve.is_empty() {
+            let outputs = &parameters[self.packing.head.clone()].as_flattened()[1..];
             for score in &mut scores {
-                let (knot, t) = locate(&self.layout.curve, *score);
+                let (knot, t) = segment(&self.packing.curve, *score);
                 *score = outputs[knot] + t * (outputs[knot + 1] - outputs[knot]);
             }
         }
@@ -126,16 +126,16 @@ impl<'a> Pass<'a> {
     /// Adds to `gradient`, given the slope of the loss in each score of the last forward pass.
     pub fn backward(
         &mut self,
-        parameters: &[Block],
+        parameters: &[Vector],
         mut pull: [f32; CHUNK],
-        gradient: &mut [Block],
+        gradient: &mut [Vector],
     ) {
-        let knots = &self.layout.curve;
-        let head = gradient[self.layout.head.clone()].as_flattened_mut();
+        let knots = &self.packing.curve;
+        let head = gradient[self.packing.head.clone()].as_flattened_mut();
         if !knots.is_empty() {
-            let outputs = &parameters[self.layout.head.clone()].as_flattened()[1..];
+            let outputs = &parameters[self.packing.head.clone()].as_flattened()[1..];
             for (pull, &raw) in pull.iter_mut().zip(self.raw.as_flattened()) {
-                let (knot, t) = locate(knots, raw);
+                let (knot, t) = segment(knots, raw);
                 head[1 + knot] += *pull * (1.0 - t);
                 head[2 + knot] += *pull * t;
                 // Past its ends the curve is flat; only a pull back inside is passed on.
@@ -150,12 +150,13 @@ impl<'a> Pass<'a> {
 
     /// A lattice's output in the last forward pass.
     pub fn term(&self, lattice: usize) -> &[f32] {
-        self.terms[lattice * BLOCKS..][..BLOCKS].as_flattened()
+        self.terms[lattice * VECTORS..][..VECTORS].as_flattened()
     }
 
     /// A calibrator's output in the last forward pass, and the raw score's slope in it.
     pub fn calibrator(&self, calibrator: usize) -> [&[f32]; 2] {
-        [&self.inputs, &self.slopes].map(|all| all[calibrator * BLOCKS..][..BLOCKS].as_flattened())
+        [&self.inputs, &self.slopes]
+            .map(|all| all[calibrator * VECTORS..][..VECTORS].as_flattened())
     }
 
     #[inline(always)]
@@ -175,15 +176,15 @@ impl<'a> Pass<'a> {
     }
 
     #[inline(always)]
-    fn calibrate<C: Cpu>(&mut self, cpu: C, parameters: &[Block]) {
+    fn calibrate<C: Cpu>(&mut self, cpu: C, parameters: &[Vector]) {
         let width = self.positions.grids.len();
         let inputs = strips(&mut self.inputs);
-        for bank in &self.layout.banks {
-            let table = &parameters[bank.blocks.start..=bank.blocks.end];
+        for bundle in &self.packing.bundles {
+            let table = &parameters[bundle.vectors.start..=bundle.vectors.end];
             #[expect(clippy::needless_range_loop, reason = "it indexes the inner arrays")]
-            for block in 0..BLOCKS {
+            for vector in 0..VECTORS {
                 let mut outputs = [cpu.splat(0.0); LANES];
-                let mut cell = block * LANES * width + bank.column;
+                let mut cell = vector * LANES * width + bundle.column;
                 for output in &mut outputs {
                     let slot = self.slots[cell] as usize;
                     let (high, low) = (cpu.load(table[slot + 1]), cpu.load(table[slot]));
@@ -192,8 +193,8 @@ impl<'a> Pass<'a> {
                 }
                 let outputs = transpose(outputs);
                 for (lane, output) in outputs.iter().enumerate() {
-                    if let Some(&calibrator) = bank.calibrators.get(lane) {
-                        inputs[calibrator][block] = output.block();
+                    if let Some(&calibrator) = bundle.calibrators.get(lane) {
+                        inputs[calibrator][vector] = output.vector();
                     }
                 }
             }
@@ -204,71 +205,71 @@ impl<'a> Pass<'a> {
     #[inline(always)]
     fn add_linear_terms<C: Cpu>(&mut self, cpu: C, bias: f32) {
         let jitter = &self.noise.jitter;
-        let mut raw = [cpu.splat(bias); BLOCKS];
+        let mut raw = [cpu.splat(bias); VECTORS];
         let calibrators = strips(&mut self.inputs).iter_mut().zip(strips(&mut self.slopes));
-        for ((input, slope), &weight) in calibrators.zip(&self.layout.linear) {
-            *slope = [cpu.splat(weight).block(); BLOCKS];
+        for ((input, slope), &weight) in calibrators.zip(&self.packing.linear) {
+            *slope = [cpu.splat(weight).vector(); VECTORS];
             if weight != 0.0 {
-                for block in 0..BLOCKS {
-                    raw[block] = cpu.load(input[block]).mul_add(cpu.splat(weight), raw[block]);
+                for vector in 0..VECTORS {
+                    raw[vector] = cpu.load(input[vector]).mul_add(cpu.splat(weight), raw[vector]);
                 }
             } else if !jitter.is_empty() {
                 let jitter = strip_at(jitter, self.random.below(jitter.len() - CHUNK + 1));
-                for block in 0..BLOCKS {
-                    input[block] = (cpu.load(input[block]) + cpu.load(jitter[block])).block();
+                for vector in 0..VECTORS {
+                    input[vector] = (cpu.load(input[vector]) + cpu.load(jitter[vector])).vector();
                 }
             }
         }
         for (total, raw) in self.raw.iter_mut().zip(raw) {
-            *total = raw.block();
+            *total = raw.vector();
         }
     }
 
     #[inline(always)]
-    fn add_lattices<C: Cpu>(&mut self, cpu: C, parameters: &[Block]) {
+    fn add_lattices<C: Cpu>(&mut self, cpu: C, parameters: &[Vector]) {
         let (inputs, slopes) = (&*strips(&mut self.inputs), strips(&mut self.slopes));
         let outputs = strips(&mut self.terms).iter_mut().zip(&mut self.keep_starts);
-        for (table, (term, keep_start)) in self.layout.tables.iter().zip(outputs) {
+        for (lattice, (term, keep_start)) in self.packing.lattices.iter().zip(outputs) {
             *keep_start = self.random.below(self.noise.keep.len() - CHUNK + 1);
             let keep = strip_at(&self.noise.keep, *keep_start);
-            let vertices = &parameters[table.blocks.clone()];
+            let vertices = &parameters[lattice.vectors.clone()];
             let (floats, scratch) = (vertices.as_flattened(), &mut *self.scratch);
-            match table.form {
-                Form::Cube => Cube { axes: &table.calibrators, inputs }
+            match lattice.evaluator {
+                Evaluator::Cube => Cube { axes: &lattice.calibrators, inputs }
                     .forward(cpu, vertices, keep, term, slopes, scratch),
-                Form::Mesh => {
-                    Mesh { table, inputs }.forward(cpu, floats, keep, term, slopes, scratch)
+                Evaluator::Mesh => {
+                    Mesh { lattice, inputs }.forward(cpu, floats, keep, term, slopes, scratch)
                 }
-                Form::Simplex => {
-                    Simplex { table, inputs }.forward(floats, keep, term, slopes, &mut self.walk)
+                Evaluator::Simplex => {
+                    Simplex { lattice, inputs }.forward(floats, keep, term, slopes, &mut self.walk)
                 }
             }
             for (raw, term) in self.raw.iter_mut().zip(term) {
-                *raw = (cpu.load(*raw) + cpu.load(*term)).block();
+                *raw = (cpu.load(*raw) + cpu.load(*term)).vector();
             }
         }
     }
 
     #[inline(always)]
-    fn pull_vertices<C: Cpu>(&mut self, cpu: C, pull: &Strip, gradient: &mut [Block]) {
+    fn pull_vertices<C: Cpu>(&mut self, cpu: C, pull: &Strip, gradient: &mut [Vector]) {
         let inputs = &*strips(&mut self.inputs);
-        for (table, &keep_start) in self.layout.tables.iter().zip(&self.keep_starts) {
+        for (lattice, &keep_start) in self.packing.lattices.iter().zip(&self.keep_starts) {
             let mut kept = *strip_at(&self.noise.keep, keep_start);
             for (kept, pull) in kept.iter_mut().zip(pull) {
-                *kept = (cpu.load(*kept) * cpu.load(*pull)).block();
+                *kept = (cpu.load(*kept) * cpu.load(*pull)).vector();
             }
-            let gradient = &mut gradient[table.blocks.clone()];
+            let gradient = &mut gradient[lattice.vectors.clone()];
             let scratch = &mut *self.scratch;
-            match table.form {
-                Form::Cube => Cube { axes: &table.calibrators, inputs }
+            match lattice.evaluator {
+                Evaluator::Cube => Cube { axes: &lattice.calibrators, inputs }
                     .backward(cpu, &kept, gradient, scratch),
-                Form::Mesh => Mesh { table, inputs }.backward(
+                Evaluator::Mesh => Mesh { lattice, inputs }.backward(
                     cpu,
                     &kept,
                     gradient.as_flattened_mut(),
                     scratch,
                 ),
-                Form::Simplex => Simplex { table, inputs }.backward(
+                Evaluator::Simplex => Simplex { lattice, inputs }.backward(
                     &kept,
                     gradient.as_flattened_mut(),
                     &mut self.walk,
@@ -278,35 +279,35 @@ impl<'a> Pass<'a> {
     }
 
     #[inline(always)]
-    fn pull_calibrators<C: Cpu>(&mut self, cpu: C, pull: &Strip, gradient: &mut [Block]) {
+    fn pull_calibrators<C: Cpu>(&mut self, cpu: C, pull: &Strip, gradient: &mut [Vector]) {
         let width = self.positions.grids.len();
         let slopes = strips(&mut self.slopes);
-        let by_bank = self.scratch.as_chunks_mut::<LANES>().0;
-        for block in 0..BLOCKS {
-            let pull = cpu.load(pull[block]);
-            for (bank, by_row) in self.layout.banks.iter().zip(&mut *by_bank) {
+        let by_bundle = self.scratch.as_chunks_mut::<LANES>().0;
+        for vector in 0..VECTORS {
+            let pull = cpu.load(pull[vector]);
+            for (bundle, by_row) in self.packing.bundles.iter().zip(&mut *by_bundle) {
                 let mut pulls = [cpu.splat(0.0); LANES];
                 for (lane, each) in pulls.iter_mut().enumerate() {
-                    if let Some(&calibrator) = bank.calibrators.get(lane) {
-                        *each = cpu.load(slopes[calibrator][block]) * pull;
+                    if let Some(&calibrator) = bundle.calibrators.get(lane) {
+                        *each = cpu.load(slopes[calibrator][vector]) * pull;
                     }
                 }
                 let pulls = transpose(pulls);
                 for row in 0..LANES {
-                    by_row[row] = pulls[row].block();
+                    by_row[row] = pulls[row].vector();
                 }
             }
-            // Banks run fastest, so that rows with equal values do not wait for each other.
+            // Bundles run fastest, so that rows with equal values do not wait for each other.
             for row in 0..LANES {
-                let cells = (block * LANES + row) * width..(block * LANES + row + 1) * width;
+                let cells = (vector * LANES + row) * width..(vector * LANES + row + 1) * width;
                 let (slots, fractions) = (&self.slots[cells.clone()], &self.fractions[cells]);
-                for (bank, by_row) in self.layout.banks.iter().zip(&*by_bank) {
-                    let slot = bank.blocks.start + slots[bank.column] as usize;
+                for (bundle, by_row) in self.packing.bundles.iter().zip(&*by_bundle) {
+                    let slot = bundle.vectors.start + slots[bundle.column] as usize;
                     let shares =
-                        cube::divide(cpu.load(by_row[row]), cpu.splat(fractions[bank.column]));
+                        cube::divide(cpu.load(by_row[row]), cpu.splat(fractions[bundle.column]));
                     let pair = &mut gradient[slot..slot + 2];
-                    pair[0] = (cpu.load(pair[0]) + shares[0]).block();
-                    pair[1] = (cpu.load(pair[1]) + shares[1]).block();
+                    pair[0] = (cpu.load(pair[0]) + shares[0]).vector();
+                    pair[1] = (cpu.load(pair[1]) + shares[1]).vector();
                 }
             }
         }
@@ -314,14 +315,14 @@ impl<'a> Pass<'a> {
 }
 
 /// The segment of a curve that is nearest to a value, and the fraction along it.
-fn locate(knots: &[f32], value: f32) -> (usize, f32) {
+fn segment(knots: &[f32], value: f32) -> (usize, f32) {
     let knot = knots[1..knots.len() - 1].partition_point(|&knot| knot <= value);
     (knot, ((value - knots[knot]) / (knots[knot + 1] - knots[knot])).clamp(0.0, 1.0))
 }
 
 struct Forward<'a, 'b> {
     pub pass: &'a mut Pass<'b>,
-    pub parameters: &'a [Block],
+    pub parameters: &'a [Vector],
     pub rows: &'a [u32],
 }
 
@@ -333,7 +334,7 @@ impl Kernel for Forward<'_, '_> {
         let Self { pass, parameters, rows } = self;
         pass.gather(rows);
         pass.calibrate(cpu, parameters);
-        pass.add_linear_terms(cpu, parameters[pass.layout.head.start][0]);
+        pass.add_linear_terms(cpu, parameters[pass.packing.head.start][0]);
         pass.add_lattices(cpu, parameters);
     }
 }
@@ -341,7 +342,7 @@ impl Kernel for Forward<'_, '_> {
 struct Backward<'a, 'b> {
     pub pass: &'a mut Pass<'b>,
     pub pull: &'a Strip,
-    pub gradient: &'a mut [Block],
+    pub gradient: &'a mut [Vector],
 }
 
 impl Kernel for Backward<'_, '_> {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use crate::spec::{Calibrator, Feature, Spec};
+use crate::model::{Calibrator, Feature, Spec};
 
 const ROWS_PER_TASK: usize = 1024;
 /// A replica's part of a table has no more. Sharing that would leave its thread waiting on another.
@@ -15,7 +15,7 @@ const CELLS_PER_THREAD: usize = 1 << 18;
 /// A calibrator's slots are its knots or categories, then `missing`, then the special values.
 /// A position is a slot, plus the fraction of the way to the next knot.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Grid {
+pub struct FitGrid {
     pub feature: usize,
     /// Empty for a categorical feature.
     pub knots: Vec<f32>,
@@ -23,7 +23,7 @@ pub struct Grid {
     pub special: Vec<f32>,
 }
 
-impl Grid {
+impl FitGrid {
     pub fn new(index: usize, feature: &Feature, knots: Vec<f32>) -> Self {
         Self {
             feature: index,
@@ -108,14 +108,14 @@ impl Grid {
 /// Each row's position on each of some grids, row after row.
 #[derive(Clone)]
 pub struct Positions {
-    pub grids: Vec<Grid>,
+    pub grids: Vec<FitGrid>,
     pub cells: Vec<f32>,
 }
 
 impl Positions {
     /// Places rows, given `fetch(feature, first_row, values)` to fill in some values of a feature.
     pub fn new(
-        grids: Vec<Grid>,
+        grids: Vec<FitGrid>,
         rows: usize,
         fetch: impl Fn(usize, usize, &mut [f32]) + Sync,
     ) -> Self {
@@ -137,7 +137,7 @@ impl Positions {
 
     /// The same rows on a model's grids.
     pub fn for_model(&self, spec: &Spec) -> Cow<'_, Self> {
-        let grids = Grid::all(spec);
+        let grids = FitGrid::all(spec);
         if grids.iter().all(|grid| self.grids.contains(grid)) {
             return Cow::Borrowed(self);
         }
@@ -185,14 +185,14 @@ impl Positions {
 /// The way from one column's grid to another grid of its feature.
 struct Move<'a> {
     column: usize,
-    from: &'a Grid,
-    to: &'a Grid,
+    from: &'a FitGrid,
+    to: &'a FitGrid,
     /// Where each slot lands, if the new grid only lacks some knots: then no search is needed.
     landings: Option<Vec<f32>>,
 }
 
 impl<'a> Move<'a> {
-    fn new(positions: &'a Positions, column: usize, to: &'a Grid) -> Self {
+    fn new(positions: &'a Positions, column: usize, to: &'a FitGrid) -> Self {
         let from = &positions.grids[column];
         let landing = |slot: usize| to.position(from.value(slot.min(from.slots() - 1) as f32));
         let is_coarser = to.knots.iter().all(|knot| from.knots.contains(knot));

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::lanes::LANES;
-use super::layout::Layout;
-use super::positions::Grid;
-use crate::spec::Shape;
+use super::packing::Packing;
+use super::positions::FitGrid;
+use crate::model::Shape;
 use crate::train::options::Strength;
 
 /// The strengths for one feature.
@@ -32,7 +32,7 @@ const TWIST: &[f32] = &[1.0, -1.0, -1.0, 1.0];
 
 impl Differences {
     /// `strengths` has an entry for each feature, or none.
-    pub fn new(layout: &Layout, grids: &[Grid], strengths: &[Regularisers]) -> Self {
+    pub fn new(packing: &Packing, grids: &[FitGrid], strengths: &[Regularisers]) -> Self {
         let mut all = Vec::new();
         if strengths.iter().all(|each| *each == Regularisers::default()) {
             return Self(all);
@@ -46,22 +46,22 @@ impl Differences {
                 });
             }
         };
-        let mut by_calibrator = vec![Regularisers::default(); layout.linear.len()];
-        for bank in &layout.banks {
-            let strengths = strengths[grids[bank.column].feature];
-            for (lane, &calibrator) in bank.calibrators.iter().enumerate() {
+        let mut by_calibrator = vec![Regularisers::default(); packing.linear.len()];
+        for bundle in &packing.bundles {
+            let strengths = strengths[grids[bundle.column].feature];
+            for (lane, &calibrator) in bundle.calibrators.iter().enumerate() {
                 by_calibrator[calibrator] = strengths;
                 for (stencil, strength) in STENCILS.into_iter().zip(strengths.calibrator) {
-                    for knot in 0..(bank.knots + 1).saturating_sub(stencil.len()) {
-                        let at = |next| (bank.blocks.start + knot + next) * LANES + lane;
+                    for knot in 0..(bundle.knots + 1).saturating_sub(stencil.len()) {
+                        let at = |next| (bundle.vectors.start + knot + next) * LANES + lane;
                         add(std::array::from_fn(at), stencil, strength);
                     }
                 }
             }
         }
-        for table in &layout.tables {
-            let (shape, start) = (Shape(&table.sizes), table.blocks.start * LANES);
-            let axes = table.calibrators.iter().map(|&c| by_calibrator[c]).enumerate();
+        for lattice in &packing.lattices {
+            let (shape, start) = (Shape(&lattice.sizes), lattice.vectors.start * LANES);
+            let axes = lattice.calibrators.iter().map(|&c| by_calibrator[c]).enumerate();
             for (axis, strengths) in axes.clone() {
                 for (low, high) in shape.edges(axis) {
                     add(
@@ -78,7 +78,7 @@ impl Differences {
                 };
                 let stride = shape.stride(b);
                 for (low, high) in shape.edges(a) {
-                    if shape.coordinate(low, b) + 1 < table.sizes[b] {
+                    if shape.coordinate(low, b) + 1 < lattice.sizes[b] {
                         add(
                             [low, high, low + stride, high + stride].map(|v| start + v),
                             TWIST,

@@ -1,33 +1,33 @@
 //! Simplex lattices, one row at a time.
 
-use super::layout::Table;
-use super::mesh::cell_of;
+use super::packing::PackedLattice;
 use super::pass::Strip;
+use crate::model::locate;
 
 /// One step of a row's walk from the first corner of its cell to the last.
 #[derive(Clone, Copy)]
-pub struct Step {
+pub struct Edge {
     axis: usize,
     stride: usize,
     fraction: f32,
 }
 
 pub struct Simplex<'a> {
-    pub table: &'a Table,
+    pub lattice: &'a PackedLattice,
     /// The output of every calibrator.
     pub inputs: &'a [Strip],
 }
 
 impl Simplex<'_> {
     /// Returns a row's first corner, and writes its steps by falling fraction.
-    fn locate(&self, row: usize, walk: &mut Vec<Step>) -> usize {
+    fn locate(&self, row: usize, walk: &mut Vec<Edge>) -> usize {
         let (mut origin, mut stride) = (0, 1);
         walk.clear();
-        for (axis, &size) in self.table.sizes.iter().enumerate().rev() {
+        for (axis, &size) in self.lattice.sizes.iter().enumerate().rev() {
             let (cell, fraction) =
-                cell_of(self.inputs[self.table.calibrators[axis]].as_flattened()[row], size);
-            walk.push(Step { axis, stride, fraction });
-            origin += cell as usize * stride;
+                locate(self.inputs[self.lattice.calibrators[axis]].as_flattened()[row], size);
+            walk.push(Edge { axis, stride, fraction });
+            origin += cell * stride;
             stride *= size;
         }
         walk.sort_by(|a, b| b.fraction.total_cmp(&a.fraction));
@@ -41,15 +41,16 @@ impl Simplex<'_> {
         keep: &Strip,
         output: &mut Strip,
         slopes: &mut [Strip],
-        walk: &mut Vec<Step>,
+        walk: &mut Vec<Edge>,
     ) {
         for (row, &keep) in keep.as_flattened().iter().enumerate() {
             let mut vertex = self.locate(row, walk);
             let mut value = vertices[vertex];
-            for &Step { axis, stride, fraction } in &*walk {
+            for &Edge { axis, stride, fraction } in &*walk {
                 let rise = vertices[vertex + stride] - vertices[vertex];
-                let cells = (self.table.sizes[axis] - 1) as f32;
-                slopes[self.table.calibrators[axis]].as_flattened_mut()[row] += keep * rise * cells;
+                let cells = (self.lattice.sizes[axis] - 1) as f32;
+                slopes[self.lattice.calibrators[axis]].as_flattened_mut()[row] +=
+                    keep * rise * cells;
                 (vertex, value) = (vertex + stride, value + fraction * rise);
             }
             output.as_flattened_mut()[row] = keep * value;
@@ -57,7 +58,7 @@ impl Simplex<'_> {
     }
 
     /// Adds each row's `pull`, shared out by its weights, to the gradient of the vertices.
-    pub fn backward(&self, pull: &Strip, gradient: &mut [f32], walk: &mut Vec<Step>) {
+    pub fn backward(&self, pull: &Strip, gradient: &mut [f32], walk: &mut Vec<Edge>) {
         for (row, &pull) in pull.as_flattened().iter().enumerate() {
             let (mut vertex, mut previous) = (self.locate(row, walk), 1.0);
             for step in &*walk {

@@ -1,11 +1,11 @@
 //! The engine against the plain `f64` scorer, and each instruction set against the portable one.
 
-use super::lanes::{Block, Cpu, Kernel, LANES, Lanes, Portable, sum_each, transpose};
+use super::lanes::{Cpu, Kernel, LANES, Lanes, Portable, Vector, sum_each, transpose};
 use super::regularisers::Differences;
 use super::*;
-use crate::spec::{Calibrator, Curve, Feature, Interpolation, Lattice, LinearTerm};
-use crate::train::Strength;
+use crate::model::{Calibrator, Curve, Feature, Interpolation, Lattice, LinearTerm};
 use crate::train::loss::Units;
+use crate::train::options::Strength;
 
 const UNITS: Units = Units { centre: 0.25, scale: 2.0 };
 const KNOTS: [f64; 5] = [0.0, 0.25, 0.375, 0.5, 1.0];
@@ -51,26 +51,26 @@ fn rows(random: &mut Random) -> Vec<[f64; 3]> {
 
 fn check_scores_and_gradient(spec: &Spec, random: &mut Random) {
     let rows = rows(random);
-    let positions = Positions::new(Grid::all(spec), CHUNK, |feature, first, values| {
+    let positions = Positions::new(FitGrid::all(spec), CHUNK, |feature, first, values| {
         values.iter_mut().zip(&rows[first..]).for_each(|(value, row)| *value = row[feature] as f32);
     });
-    let layout = Layout::new(spec, &positions.grids, UNITS);
-    let (parameters, noise) = (layout.pack(spec), Noise::none());
-    let mut pass = Pass::new(&layout, &positions, &noise, Random::new(0));
+    let packing = Packing::new(spec, &positions.grids, UNITS);
+    let (parameters, noise) = (packing.pack(spec), Noise::none());
+    let mut pass = Pass::new(&packing, &positions, &noise, Random::new(0));
     let scores = pass.forward(&parameters, &(0..CHUNK as u32).collect::<Vec<_>>());
     for (row, score) in rows.iter().zip(scores) {
         assert!((UNITS.restore(score) - spec.score(row)).abs() < 1e-4, "{row:?}");
     }
 
     let pull: [f32; CHUNK] = std::array::from_fn(|_| random.between(-1.0, 1.0));
-    let mut gradient = layout.zeros();
+    let mut gradient = packing.zeros();
     pass.backward(&parameters, pull, &mut gradient);
     for _ in 0..200 {
         let index = random.below(parameters.len() * LANES);
         let moved_by = |step: f32| {
             let (mut moved, mut spec) = (parameters.clone(), spec.clone());
             moved.as_flattened_mut()[index] += step;
-            layout.unpack(&moved, &vec![false; spec.calibrators.len()], &mut spec);
+            packing.unpack(&moved, &vec![false; spec.calibrators.len()], &mut spec);
             let total = rows.iter().zip(pull).map(|(row, pull)| spec.score(row) * f64::from(pull));
             (f64::from(moved.as_flattened()[index]), total.sum::<f64>() / UNITS.scale)
         };
@@ -110,18 +110,18 @@ fn more_than_sixteen_calibrators_share_a_grid() {
 #[test]
 fn regularisers_pull_as_their_formulas_say() {
     let spec = model(&[&[2, 2]], Interpolation::Multilinear, &mut Random::new(3));
-    let grids = Grid::all(&spec);
-    let layout = Layout::new(&spec, &grids, UNITS);
-    let parameters = layout.pack(&spec);
+    let grids = FitGrid::all(&spec);
+    let packing = Packing::new(&spec, &grids, UNITS);
+    let parameters = packing.pack(&spec);
     let gradient = |strengths: Regularisers| {
-        let mut gradient = layout.zeros();
-        Differences::new(&layout, &grids, &[strengths; 3])
+        let mut gradient = packing.zeros();
+        Differences::new(&packing, &grids, &[strengths; 3])
             .add_gradient(parameters.as_flattened(), gradient.as_flattened_mut());
         gradient
     };
     let (off, on) = (Strength::default(), Strength { l1: 0.25, l2: 3.0 });
     let slope = |r: f32| 0.25 * r.signum() + 6.0 * r;
-    let (curve, table) = (layout.banks[0].blocks.start, layout.tables[0].blocks.start);
+    let (curve, table) = (packing.bundles[0].vectors.start, packing.lattices[0].vectors.start);
     let y: [f32; 4] = std::array::from_fn(|knot| parameters[curve + knot][0]);
     let v = parameters[table];
     let only = Regularisers::default();
@@ -143,21 +143,21 @@ fn regularisers_pull_as_their_formulas_say() {
     }
 }
 
-/// The bits of every operation on some blocks.
+/// The bits of every operation on some vectors.
 #[derive(Clone, Copy)]
-struct EveryOperation([Block; LANES]);
+struct EveryOperation([Vector; LANES]);
 
 impl Kernel for EveryOperation {
     type Output = Vec<[u32; LANES]>;
 
     fn run<C: Cpu>(self, cpu: C) -> Self::Output {
-        let rows = self.0.map(|block| cpu.load(block));
+        let rows = self.0.map(|vector| cpu.load(vector));
         let [a, b, c, ..] = rows;
         let results =
             [a + b, a - b, a * b, a / c, a.mul_add(b, c), a.min(b), a.max(b), (a * a).sqrt()];
         let results =
             results.into_iter().chain([a.if_above(b, c), sum_each(rows), cpu.splat(c.sum())]);
-        results.chain(transpose(rows)).map(|lanes| lanes.block().map(f32::to_bits)).collect()
+        results.chain(transpose(rows)).map(|lanes| lanes.vector().map(f32::to_bits)).collect()
     }
 }
 
@@ -165,10 +165,10 @@ impl Kernel for EveryOperation {
 fn every_instruction_set_gives_the_same_bits() {
     let mut random = Random::new(4);
     for _ in 0..50 {
-        let mut blocks: [Block; LANES] =
+        let mut vectors: [Vector; LANES] =
             std::array::from_fn(|_| std::array::from_fn(|_| random.normal()));
-        (blocks[0][0], blocks[1][0], blocks[0][1], blocks[1][1]) = (0.0, -0.0, -0.0, 0.0);
-        let kernel = EveryOperation(blocks);
+        (vectors[0][0], vectors[1][0], vectors[0][1], vectors[1][1]) = (0.0, -0.0, -0.0, 0.0);
+        let kernel = EveryOperation(vectors);
         let expected = kernel.run(Portable);
         assert_eq!(kernel.dispatch(), expected);
         #[cfg(target_arch = "x86_64")]

@@ -5,11 +5,12 @@ use std::ops::RangeInclusive;
 
 use itertools::Itertools;
 
+use super::Structure::{Additive, Auto, Rtl, Single};
 use super::{FeatureOptions, Knots, Options, Strength, Structure};
 use crate::Result;
 use crate::error::ensure;
-use crate::spec::Interpolation;
-use crate::train::Loss;
+use crate::model::LossKind::{Huber, Logistic, Quantile};
+use crate::model::{Interpolation, LossKind};
 use crate::train::limits;
 
 impl Options {
@@ -21,6 +22,11 @@ impl Options {
             settings.check().map_err(|error| error.within(format_args!("feature `{name}`")))?;
         }
         Ok(())
+    }
+
+    /// Whether the data is to choose the structure.
+    pub(in crate::train) fn is_auto(&self) -> bool {
+        self.structure.unwrap_or_default() == Auto && self.lattice.is_empty()
     }
 
     pub(in crate::train) fn most_axes(&self) -> usize {
@@ -51,41 +57,25 @@ impl Options {
         let levels = self.quantiles.iter().map(|&level| (level as f32).to_bits());
         ensure!(levels.into_iter().all_unique(), "`quantiles` lists a level twice");
         check_special(self.special.iter().map(|special| special.value))?;
-        check_strengths([
-            self.laplacian,
-            self.hessian,
-            self.wrinkle,
-            self.lattice_laplacian,
-            self.torsion,
-        ])
+        let Self { laplacian, hessian, wrinkle, lattice_laplacian, torsion, .. } = *self;
+        check_strengths([laplacian, hessian, wrinkle, lattice_laplacian, torsion])
     }
 
     fn check_combinations(&self) -> Result<()> {
-        let needs = |is_set: bool, name: &str, is_met: bool, condition: &str| {
-            ensure!(!is_set || is_met, "`{name}` applies only {condition}");
-            Ok(())
-        };
-        let loss = |loss| self.loss.is_none_or(|chosen| chosen == loss);
-        needs(
-            !self.quantiles.is_empty(),
-            "quantiles",
-            loss(Loss::Quantile),
-            "to the quantile loss",
-        )?;
-        needs(self.huber_delta.is_some(), "huber-delta", loss(Loss::Huber), "to the Huber loss")?;
-        needs(self.positive.is_some(), "positive", loss(Loss::Logistic), "to the logistic loss")?;
+        let allows = |loss| self.loss.is_none_or(|chosen| chosen == loss);
         let structure = self.structure.unwrap_or_default();
-        needs(self.draws.is_some(), "draws", structure == Structure::Rtl, "to the rtl structure")?;
-        needs(
-            !self.lattice.is_empty(),
-            "lattice",
-            structure == Structure::Auto,
-            "without `structure`",
-        )?;
-        let is_ensemble = self.lattice.is_empty()
-            && !matches!(structure, Structure::Single | Structure::Additive);
-        for (name, count) in [("lattices", self.lattices), ("axes", self.axes)] {
-            needs(count.is_some(), name, is_ensemble, "to the auto, crystals and rtl structures")?;
+        let is_ensemble = self.lattice.is_empty() && !matches!(structure, Single | Additive);
+        let ensembles = "to the auto, crystals and rtl structures";
+        for (name, is_set, is_met, condition) in [
+            ("quantiles", !self.quantiles.is_empty(), allows(Quantile), "to the quantile loss"),
+            ("huber-delta", self.huber_delta.is_some(), allows(Huber), "to the Huber loss"),
+            ("positive", self.positive.is_some(), allows(Logistic), "to the logistic loss"),
+            ("draws", self.draws.is_some(), structure == Rtl, "to the rtl structure"),
+            ("lattice", !self.lattice.is_empty(), structure == Auto, "without `structure`"),
+            ("lattices", self.lattices.is_some(), is_ensemble, ensembles),
+            ("axes", self.axes.is_some(), is_ensemble, ensembles),
+        ] {
+            ensure!(!is_set || is_met, "`{name}` applies only {condition}");
         }
         Ok(())
     }
@@ -93,13 +83,14 @@ impl Options {
     /// Refuses what needs a starting model if there is none, and what would alter one if there is.
     pub(in crate::train) fn check_start(&self, has_start: bool) -> Result<()> {
         if !has_start {
+            ensure!(self.start.is_none(), "`start` names a model, but none was passed in");
             ensure!(!self.keep_calibrators, "`keep-calibrators` applies only with `start`");
             ensure!(self.pull.is_none(), "`pull` applies only with `start`");
             return Ok(());
         }
         let mut features = self.features.values();
         let structural = [
-            ("structure", self.structure.is_some_and(|structure| structure != Structure::Auto)),
+            ("structure", self.structure.is_some_and(|structure| structure != Auto)),
             ("lattices", self.lattices.is_some()),
             ("axes", self.axes.is_some()),
             ("lattice", !self.lattice.is_empty()),
@@ -135,13 +126,8 @@ impl FeatureOptions {
             None => {}
         }
         check_special(self.special.iter().copied())?;
-        check_strengths([
-            self.laplacian,
-            self.hessian,
-            self.wrinkle,
-            self.lattice_laplacian,
-            self.torsion,
-        ])
+        let Self { laplacian, hessian, wrinkle, lattice_laplacian, torsion, .. } = *self;
+        check_strengths([laplacian, hessian, wrinkle, lattice_laplacian, torsion])
     }
 }
 

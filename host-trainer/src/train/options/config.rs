@@ -7,9 +7,9 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::Options;
-use crate::constraint::ShapeFlags;
 use crate::error::{ensure, invalid};
-use crate::{Result, output};
+use crate::flags::ShapeFlags;
+use crate::{Result, io};
 
 const MAX_BYTES: usize = 16 << 20;
 
@@ -26,7 +26,7 @@ impl Options {
         let checked = |(options, shapes): (Self, ShapeFlags)| {
             options.check().and(shapes.constraints()).map(|_| (options, shapes))
         };
-        let config = parse(&output::read_text(path, MAX_BYTES)?).and_then(checked);
+        let config = parse(&io::read_text(path, MAX_BYTES)?).and_then(checked);
         let (defaults, default_shapes) = config.map_err(|error| error.within(path.display()))?;
         self.or(&defaults).with_shapes(&overlay(shapes, &default_shapes))
     }

@@ -10,12 +10,10 @@ use std::path::PathBuf;
 use itertools::{Either, Itertools};
 use serde::{Deserialize, Serialize};
 
-use super::Loss;
 use crate::Result;
-use crate::constraint::Constraint;
 use crate::data::{Column, ReadOptions, Table, Values};
 use crate::error::invalid;
-use crate::spec::{Interpolation, Precision};
+use crate::model::{Constraint, Interpolation, LEVEL_FEATURE, LossKind, Precision};
 pub use values::{Knots, Monotonic, Names, Sharing, SmoothingLevel, Special, Strength, Structure};
 
 const SHAPE: &str = "Structure";
@@ -56,7 +54,7 @@ pub struct Options {
     pub group: Option<String>,
     /// What the score estimates [default: logistic for two labels, else squared]
     #[arg(long)]
-    pub loss: Option<Loss>,
+    pub loss: Option<LossKind>,
     /// The levels of the quantile loss; several add an increasing input `quantile` [default: 0.5]
     #[arg(long, value_name = "P,Q", value_delimiter = ',')]
     pub quantiles: Vec<f64>,
@@ -194,7 +192,7 @@ impl Options {
 
     /// How to read validation rows like this training table. They need no weights or groups.
     pub fn validation_read_options(&self, table: &Table) -> ReadOptions {
-        let group = self.group.as_ref().filter(|_| self.loss != Some(Loss::Ranking));
+        let group = self.group.as_ref().filter(|_| self.loss != Some(LossKind::Ranking));
         let optional = self
             .weight
             .iter()
@@ -223,7 +221,7 @@ impl Options {
         required.extend(self.lattice.iter().flat_map(|names| names.0.iter().cloned()));
         required.extend(self.constraints.iter().flat_map(Constraint::features).map(String::from));
         if self.quantiles.len() > 1 {
-            required.retain(|name| name != super::LEVEL_FEATURE);
+            required.retain(|name| name != LEVEL_FEATURE);
         }
         let mut categorical = with(&self.categorical, |settings| settings.categorical);
         // As numbers, long IDs would merge.

@@ -4,10 +4,9 @@
 use itertools::Itertools;
 
 use super::Cut;
-use crate::constraint::Constraint;
-use crate::spec::Spec;
-use crate::train::Options;
+use crate::model::{Constraint, Spec};
 use crate::train::engine::Positions;
+use crate::train::options::Options;
 
 const KNOT_BYTES: usize = 4;
 

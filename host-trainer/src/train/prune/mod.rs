@@ -3,76 +3,60 @@
 mod knots;
 mod terms;
 
-use super::Options;
-use super::engine::{self, Examples, Positions, Settings};
-use super::loss::{Label, Objective};
+use super::engine::{self, Examples, Positions, Sample, Settings};
+use super::loss::Objective;
+use super::options::Options;
 use super::problem::Problem;
 use super::random::Random;
-use crate::error::ensure;
-use crate::file::ModelFile;
-use crate::spec::{Precision, Spec};
-use crate::{Result, constraint};
+use crate::model::{Precision, Spec};
+use crate::task::Outcome;
+use crate::{Result, cost, enforce};
 use knots::KnotCuts;
 use terms::TermCuts;
 
 /// Some rows to measure a removal on, drawn by how much their scores matter to the loss.
-pub struct Yardstick {
-    positions: Positions,
-    labels: Vec<Label>,
-    objective: Objective,
-}
-
-impl Yardstick {
-    pub fn new(spec: &Spec, examples: Examples, rows: &[u32], random: &mut Random) -> Self {
-        const ROWS: usize = 4096;
-        let objective = examples.objective;
-        let pool: Vec<u32> = (0..8 * ROWS).map(|_| rows[random.below(rows.len())]).collect();
-        let scores = engine::predict(spec, examples, &pool);
-        let mut total = 0.0;
-        let running = |(&row, score): (&u32, f32)| {
-            let label = examples.labels[row as usize];
-            total += f64::from(label.weight * objective.derivatives(score, label).1) + 1e-12;
-            total
-        };
-        // Rows are drawn in proportion to their curvature, so that a rare class is well seen.
-        let totals: Vec<f64> = pool.iter().zip(scores).map(running).collect();
-        let pick = |index| {
-            pool[totals.partition_point(|&sum| sum < total * index as f64 / ROWS as f64)] as usize
-        };
-        let rows: Vec<usize> = (0..ROWS).map(pick).collect();
-        let cells = rows.iter().flat_map(|&row| examples.positions.row(row)).copied().collect();
-        Self {
-            positions: Positions { grids: examples.positions.grids.clone(), cells },
-            labels: rows.iter().map(|&row| examples.labels[row]).collect(),
-            objective,
-        }
+pub fn yardstick(spec: &Spec, examples: Examples, rows: &[u32], random: &mut Random) -> Sample {
+    const ROWS: usize = 4096;
+    let objective = examples.objective;
+    let pool: Vec<u32> = (0..8 * ROWS).map(|_| rows[random.below(rows.len())]).collect();
+    let scores = engine::predict(spec, examples, &pool);
+    let mut total = 0.0;
+    let running = |(&row, score): (&u32, f32)| {
+        let outcome = examples.outcomes[row as usize];
+        total += f64::from(outcome.weight * objective.derivatives(score, outcome).1) + 1e-12;
+        total
+    };
+    // Rows are drawn in proportion to their curvature, so that a rare class is well seen.
+    let totals: Vec<f64> = pool.iter().zip(scores).map(running).collect();
+    let pick = |index| {
+        pool[totals.partition_point(|&sum| sum < total * index as f64 / ROWS as f64)] as usize
+    };
+    let rows: Vec<usize> = (0..ROWS).map(pick).collect();
+    let cells = rows.iter().flat_map(|&row| examples.positions.row(row)).copied().collect();
+    let outcomes = rows.iter().map(|&row| examples.outcomes[row]).collect();
+    Sample {
+        positions: Positions { grids: examples.positions.grids.clone(), cells },
+        outcomes,
+        objective,
     }
 }
 
 /// The size of the file that `max_bytes` limits.
 pub fn stripped_bytes(spec: &Spec, options: &Options) -> Result<usize> {
     let mut spec = spec.clone();
-    constraint::finish(&mut spec)?;
-    Ok(ModelFile::build(&spec, options.precision.unwrap_or(Precision::Bits16))?
-        .stripped()
-        .bytes()
-        .len())
+    enforce::finish(&mut spec)?;
+    cost::stripped_bytes(&spec, options.precision.unwrap_or(Precision::Bits16))
 }
 
 /// Removes terms and knots until the file has at most `goal` bytes, or nothing more can go.
 /// Says whether it is any smaller.
-pub fn shrink(
-    spec: &mut Spec,
-    yardstick: &Yardstick,
-    goal: usize,
-    options: &Options,
-) -> Result<bool> {
+pub fn shrink(spec: &mut Spec, yardstick: &Sample, goal: usize, options: &Options) -> Result<bool> {
     let first = stripped_bytes(spec, options)?;
     let mut bytes = first;
     let mut patience = 8;
     while bytes > goal && patience > 0 {
         cut(spec, yardstick, bytes - goal, options);
-        constraint::restrict(spec)?;
+        enforce::restrict(spec)?;
         let smaller = stripped_bytes(spec, options)?;
         // Padding can swallow a saving, and a constraint can put back what was cut.
         patience = if smaller < bytes { 8 } else { patience - 1 };
@@ -81,13 +65,11 @@ pub fn shrink(
     Ok(bytes < first)
 }
 
-fn cut(spec: &mut Spec, yardstick: &Yardstick, bytes: usize, options: &Options) {
+fn cut(spec: &mut Spec, yardstick: &Sample, bytes: usize, options: &Options) {
     let value_bytes = usize::from(u8::from(options.precision.unwrap_or(Precision::Bits16)) / 8);
     let positions = &*yardstick.positions.for_model(spec);
-    let examples =
-        Examples { positions, labels: &yardstick.labels, objective: yardstick.objective };
-    let rows: Vec<u32> = (0..yardstick.labels.len() as u32).collect();
-    let anatomy = engine::dissect(spec, examples, &rows);
+    let examples = Examples { positions, ..yardstick.examples() };
+    let anatomy = engine::dissect(spec, examples, &yardstick.all_rows());
     let mut terms = TermCuts::new(spec, &anatomy.terms, value_bytes);
     let mut knots = KnotCuts::new(spec, positions, anatomy.leverage, value_bytes, options);
     let mut saved = 0;
@@ -135,13 +117,13 @@ pub fn to_budget(spec: &mut Spec, problem: &Problem, settings: &Settings) -> Res
     let Some(budget) = problem.options.max_bytes else { return Ok(0.0) };
     let (examples, rows) = (problem.sample.examples(), &problem.rows);
     let mut random = Random::new(settings.seed);
-    let judged = examples.objective.examples(rows, examples.labels, &mut random);
-    let labels = problem.sample.labels_of(&judged);
+    let judged = examples.objective.examples(rows, examples.outcomes, &mut random);
+    let outcomes = problem.sample.outcomes_of(&judged);
     let loss = |spec: &Spec| {
-        examples.objective.mean_loss(&engine::predict(spec, examples, &judged), &labels)
+        examples.objective.mean_loss(&engine::predict(spec, examples, &judged), &outcomes)
     };
     let first_loss = loss(spec);
-    let yardstick = Yardstick::new(spec, examples, rows, &mut random);
+    let yardstick = yardstick(spec, examples, rows, &mut random);
     let settings = Settings { steps: settings.steps / 2, ..*settings };
     loop {
         let bytes = stripped_bytes(spec, problem.options)?;
@@ -151,10 +133,4 @@ pub fn to_budget(spec: &mut Spec, problem: &Problem, settings: &Settings) -> Res
         }
         engine::fit(spec, examples, rows, &settings)?;
     }
-}
-
-pub fn check_budget(bytes: usize, options: &Options) -> Result<()> {
-    let budget = options.max_bytes.unwrap_or(usize::MAX);
-    ensure!(bytes <= budget, "`max-bytes` is {budget}, but the least possible is {bytes}");
-    Ok(())
 }

@@ -7,7 +7,8 @@ use rayon::prelude::*;
 
 use super::Cut;
 use super::knots::KnotCuts;
-use crate::spec::Spec;
+use crate::model::Spec;
+use crate::model::edit::{drop_unread_calibrators, outputs_mut};
 
 /// Added to each term's variance, as a share of it, so that near copies do not cancel wildly.
 const RIDGE: f64 = 0.02;
@@ -96,22 +97,11 @@ pub fn apply(spec: &mut Spec, scales: &[(Option<f64>, f64)], unit: f64) {
         if is_read[term.calibrator] {
             term.weight *= scale;
         } else {
-            let outputs = crate::train::engine::slots_mut(&mut spec.calibrators[term.calibrator]);
-            outputs.for_each(|output| *output *= scale);
+            outputs_mut(&mut spec.calibrators[term.calibrator]).for_each(|output| *output *= scale);
         }
         true
     });
-    spec.linear.iter().for_each(|term| is_read[term.calibrator] = true);
-
-    let new_index: Vec<usize> = is_read
-        .iter()
-        .scan(0, |next, &kept| Some(std::mem::replace(next, *next + usize::from(kept))))
-        .collect();
-    let mut is_read = is_read.into_iter();
-    spec.calibrators.retain(|_| is_read.next() == Some(true));
-    let axes = spec.lattices.iter_mut().flat_map(|lattice| &mut lattice.calibrators);
-    axes.chain(spec.linear.iter_mut().map(|term| &mut term.calibrator))
-        .for_each(|c| *c = new_index[*c]);
+    drop_unread_calibrators(spec);
 }
 
 fn covariance(outputs: &[Vec<f32>], terms: &[Term]) -> Vec<Vec<f64>> {

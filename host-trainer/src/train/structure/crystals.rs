@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::{Blueprint, Group};
-use crate::spec::{Lattice, Spec};
+use crate::model::{Lattice, Spec};
+use crate::train::blueprint::{Blueprint, Group};
 use crate::train::random::Random;
 
 /// How much a feature's own slope counts towards its importance, against its torsions.
@@ -61,7 +61,7 @@ impl Torsions {
     /// Needs `axes` ≤ features ≤ `lattices · axes`.
     pub fn arrange(&self, lattices: usize, axes: usize) -> Vec<Group> {
         let uses = self.uses(lattices, axes);
-        let mut layout = Arrangement {
+        let mut seating = Seating {
             torsions: &self.0,
             groups: vec![Vec::new(); lattices],
             together: vec![vec![0; self.0.len()]; self.0.len()],
@@ -71,12 +71,12 @@ impl Torsions {
             pairs.sum::<f64>() / self.0.len().pow(2) as f64 * (axes * axes) as f64 / 2.0;
         for round in 0..lattices {
             for feature in (0..uses.len()).filter(|&feature| uses[feature] > round) {
-                layout.place(feature, axes, empty_score);
+                seating.place(feature, axes, empty_score);
             }
         }
-        (0..MOST_SWEEPS).find(|_| !layout.sweep());
+        (0..MOST_SWEEPS).find(|_| !seating.sweep());
         // A repeat that no swap could remove is dropped.
-        layout.groups.into_iter().map(|group| group.into_iter().unique().collect()).collect()
+        seating.groups.into_iter().map(|group| group.into_iter().unique().collect()).collect()
     }
 
     /// One use for each feature, and the rest by importance.
@@ -87,9 +87,9 @@ impl Torsions {
         let order = order.as_slice();
         let mut uses = vec![1; order.len()];
         let mut left = lattices * axes - order.len();
-        for (rank, &feature) in order.iter().enumerate() {
-            let total: f64 = order[rank..].iter().map(|&f| importance(f)).sum();
-            let later = order.len() - rank - 1;
+        for (place, &feature) in order.iter().enumerate() {
+            let total: f64 = order[place..].iter().map(|&f| importance(f)).sum();
+            let later = order.len() - place - 1;
             let share =
                 if total > 0.0 { importance(feature) / total } else { 1.0 / (later + 1) as f64 };
             let least = left.saturating_sub(later * (lattices - 1));
@@ -114,14 +114,14 @@ fn mean_square(lattice: &Lattice, a: usize, b: usize) -> f64 {
     edges.clone().map(difference).sum::<f64>() / edges.count() as f64
 }
 
-struct Arrangement<'a> {
+struct Seating<'a> {
     torsions: &'a [Vec<f64>],
     groups: Vec<Group>,
     /// The lattices that hold each pair.
     together: Vec<Vec<i32>>,
 }
 
-impl Arrangement<'_> {
+impl Seating<'_> {
     /// What a feature adds to a lattice. Each lattice that already holds a pair halves its worth.
     fn gain(&self, feature: usize, group: usize) -> f64 {
         let others = self.groups[group].iter().filter(|&&other| other != feature);

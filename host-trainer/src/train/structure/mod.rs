@@ -1,149 +1,177 @@
-//! Which features each lattice reads, and the untrained model that this gives.
+//! Trains the structures of the paper, whose shapes the user sets.
 
 mod crystals;
-mod paper;
-mod probe;
 mod random_lattices;
 
 use itertools::Itertools;
 
-use super::engine::Grid;
-use super::options::Sharing;
+use super::blueprint::{Blueprint, Group};
+use super::engine::{self, Settings, Smoothing};
+use super::options::{Sharing, SmoothingLevel, Structure};
+use super::problem::{Fitted, Fold, HeldOut, Problem};
+use super::prune;
 use super::random::Random;
+use crate::Result;
 use crate::error::ensure;
-use crate::spec::{Calibrator, Direction, Lattice, LinearTerm, Shape, Spec};
-use crate::train::limits;
-use crate::{Result, constraint};
-pub use paper::{single_if_better, train as train_fixed};
-pub use probe::{Interactions, probe, screen};
+use crate::model::Spec;
+use crate::wording::find_name;
+use crystals::{Torsions, cover_pairs};
 
-/// The axes of one lattice, as indices into [`Blueprint::grids`].
-pub type Group = Vec<usize>;
+const LATTICES: usize = 16;
+const AXES: usize = 5;
+/// About so many held-out rows choose the smoothing.
+const JUDGING_ROWS: usize = 300;
+/// The other levels add noise, which suits an ensemble.
+const SINGLE_LEVELS: [SmoothingLevel; 2] = [SmoothingLevel::Light, SmoothingLevel::Heavy];
 
-/// All that is decided about a model before its lattices are chosen.
-#[derive(Clone)]
-pub struct Blueprint {
-    /// The features, constraints, link and bias, and no terms.
-    pub blank: Spec,
-    /// The grid of each feature that varies.
-    pub grids: Vec<Grid>,
-    /// The vertices along each feature's axes.
-    pub axis_sizes: Vec<usize>,
-    pub sharing: Sharing,
-}
-
-impl Blueprint {
-    /// A model of one flat curve for each feature.
-    pub fn additive(&self) -> Spec {
-        let mut spec = self.blank.clone();
-        for grid in &self.grids {
-            spec.linear.push(LinearTerm { calibrator: spec.calibrators.len(), weight: 1.0 });
-            spec.calibrators.push(calibrator(grid, vec![0.0; grid.missing_slot()], 0.0));
-        }
-        spec
-    }
-
-    /// Adds lattices that are zero everywhere, and so leave the model's scores as they are.
-    ///
-    /// A feature that the model already reads keeps its knots.
-    pub fn add_lattices(
-        &self,
-        mut spec: Spec,
-        groups: &[Group],
-        random: &mut Random,
-    ) -> Result<Spec> {
-        self.check(&spec, groups)?;
-        let current = |grid: &Grid| {
-            let first = spec.calibrators.iter().find(|each| each.feature == grid.feature);
-            first.map_or_else(|| grid.clone(), |each| Grid::of(&spec, each))
-        };
-        let grids: Vec<Grid> = self.grids.iter().map(current).collect();
-        let mut shared = vec![None; spec.features.len()];
-        if self.sharing == Sharing::Shared {
-            let axes = spec.lattices.iter().flat_map(|lattice| &lattice.calibrators);
-            axes.for_each(|&c| shared[spec.calibrators[c].feature] = Some(c));
-        }
-        for group in groups {
-            let sizes = self.sizes(group);
-            let mut calibrators = Vec::new();
-            for (grid, &size) in group.iter().map(|&index| &grids[index]).zip(&sizes) {
-                let index = shared[grid.feature].unwrap_or_else(|| {
-                    let is_focused =
-                        self.sharing == Sharing::Separate && size == 2 && groups.len() > 1;
-                    let direction = spec.features[grid.feature].monotonic;
-                    spec.calibrators.push(ramp(grid, direction, is_focused, random));
-                    spec.calibrators.len() - 1
-                });
-                shared[grid.feature] = (self.sharing == Sharing::Shared).then_some(index);
-                calibrators.push(index);
-            }
-            let values = vec![0.0; sizes.iter().product()];
-            spec.lattices.push(Lattice { calibrators, sizes, values, weight: 1.0 });
-        }
-        constraint::restrict(&mut spec)?;
-        Ok(spec)
-    }
-
-    pub fn sizes(&self, group: &Group) -> Vec<usize> {
-        group.iter().map(|&index| self.axis_sizes[self.grids[index].feature]).collect()
-    }
-
-    /// Refuses so many lattices of so many axes if no choice of their features would fit in a file.
-    pub fn check_request(&self, lattices: usize, axes: usize) -> Result<()> {
-        let size = |&index: &usize| self.axis_sizes[self.grids[index].feature];
-        let smallest: Group = (0..self.grids.len()).sorted_by_key(size).take(axes).collect();
-        self.check(&self.additive(), &vec![smallest; lattices])
-    }
-
-    /// Refuses lattices that no file could hold, before they are allocated.
-    fn check(&self, spec: &Spec, groups: &[Group]) -> Result<()> {
-        let counts = groups.iter().map(|group| Shape(&self.sizes(group)).vertex_count());
-        let (vertices, most) = (counts.fold(0, u128::saturating_add), limits::VERTICES);
-        ensure!(
-            vertices <= most as u128,
-            "the lattices would have {vertices} vertices, but the limit is {most}"
-        );
-        let (axes, most) = (
-            spec.calibrators.len() + groups.iter().map(Vec::len).sum::<usize>(),
-            limits::CALIBRATORS,
-        );
-        ensure!(
-            self.sharing == Sharing::Shared || axes <= most,
-            "the lattices would have {axes} calibrators, but the limit is {most}; try shared calibrators"
-        );
-        Ok(())
-    }
-}
-
-/// The first outputs of an axis. A focused one rises steeply at a random place, so that each
-/// lattice starts out on a different part of the feature's range.
-fn ramp(
-    grid: &Grid,
-    direction: Option<Direction>,
-    is_focused: bool,
-    random: &mut Random,
-) -> Calibrator {
-    if !grid.is_numeric() {
-        let output = |_| f64::from(0.5 + 0.2 * random.normal()).clamp(0.0, 1.0);
-        return calibrator(grid, (0..grid.categories).map(output).collect(), 0.5);
-    }
-    let (slope, centre) = if is_focused {
-        (random.between(2.0, 6.0), random.between(0.15, 0.85))
-    } else {
-        (1.0, 0.5)
+pub fn train(problem: &Problem, blueprint: &Blueprint, random: &mut Random) -> Result<Fitted> {
+    let seed = random.seed();
+    let fit = |groups: &[Group], level, rows: &[u32]| {
+        fit(problem, blueprint, groups, (level, seed), rows)
     };
-    let slope = f64::from(slope) * direction.map_or(1.0, Direction::sign);
-    let last = (grid.knots.len() - 1) as f64;
-    let output = |knot| (0.5 + slope * (knot as f64 / last - f64::from(centre))).clamp(0.0, 1.0);
-    calibrator(grid, (0..grid.knots.len()).map(output).collect(), 0.5)
+    let draws = candidates(problem, blueprint, random)?;
+    let levels = problem.smoothing_levels();
+    let judges = |choices: usize| if choices > 1 { problem.folds_for(JUDGING_ROWS) } else { &[] };
+    let (level, by_level) =
+        problem.choose("smoothing", &levels, judges(levels.len()), |&level, rows| {
+            fit(&draws[0], level, rows)
+        })?;
+    let level = levels[level];
+    let (draw, by_draw) =
+        problem.choose("draws", &draws, judges(draws.len()), |groups, rows| {
+            fit(groups, level, rows)
+        })?;
+
+    finish(problem, blueprint, &draws[draw], (level, seed), by_draw.or(by_level))
 }
 
-fn calibrator(grid: &Grid, outputs: Vec<f64>, unordered: f64) -> Calibrator {
-    Calibrator {
-        feature: grid.feature,
-        inputs: grid.knots.iter().copied().map_into().collect(),
-        outputs,
-        missing: unordered,
-        special: vec![unordered; grid.special.len()],
+/// One lattice over all features, if on these folds it has a loss below `to_beat`.
+pub fn single_if_better(
+    problem: &Problem,
+    blueprint: &Blueprint,
+    (folds, to_beat): (&[Fold], f64),
+    seed: u64,
+) -> Result<Option<Fitted>> {
+    let groups = [(0..blueprint.grids.len()).collect()];
+    let levels = problem.options.smoothing.map_or(SINGLE_LEVELS.to_vec(), |level| vec![level]);
+    let (best, held_out) = problem.choose("one lattice", &levels, folds, |&level, rows| {
+        fit(problem, blueprint, &groups, (level, seed), rows)
+    })?;
+    if held_out.as_ref().is_none_or(|held_out| held_out.loss >= to_beat) {
+        return Ok(None);
     }
+    let fitted = finish(problem, blueprint, &groups, (levels[best], seed), held_out)?;
+    Ok(Some(Fitted { choices: format!("one lattice, with {}", fitted.choices), ..fitted }))
+}
+
+fn fit(
+    problem: &Problem,
+    blueprint: &Blueprint,
+    groups: &[Group],
+    (level, seed): (SmoothingLevel, u64),
+    rows: &[u32],
+) -> Result<Spec> {
+    let base = if groups.is_empty() { blueprint.additive() } else { blueprint.blank.clone() };
+    let mut spec = blueprint.add_lattices(base, groups, &mut Random::new(seed))?;
+    let settings = problem.settings(adapt(level, groups.len()), seed);
+    engine::fit(&mut spec, problem.sample.examples(), rows, &settings)?;
+    Ok(spec)
+}
+
+/// Fits what has been chosen to all rows, within any budget.
+fn finish(
+    problem: &Problem,
+    blueprint: &Blueprint,
+    groups: &[Group],
+    (level, seed): (SmoothingLevel, u64),
+    held_out: Option<HeldOut>,
+) -> Result<Fitted> {
+    problem.progress.update("fitting", 0.0);
+    let mut spec = fit(problem, blueprint, groups, (level, seed), &problem.rows)?;
+    let settings = problem.settings(adapt(level, groups.len()), seed);
+    let excess = prune::to_budget(&mut spec, problem, &settings)?;
+    Ok(Fitted { spec, level, choices: format!("{} smoothing", level.name()), held_out, excess })
+}
+
+/// Dropout needs other lattices to stand in, and without lattices the level has to act on the curves.
+fn adapt(level: SmoothingLevel, lattices: usize) -> Smoothing {
+    let smoothing = level.smoothing();
+    let dropout = smoothing.dropout * (lattices.saturating_sub(1) as f32 / 24.0).min(1.0);
+    Smoothing {
+        dropout,
+        additive: 2.0 * smoothing.slope.max(smoothing.lattice / 20.0),
+        ..smoothing
+    }
+}
+
+/// The structures to choose among: several only for the best of some random draws.
+fn candidates(
+    problem: &Problem,
+    blueprint: &Blueprint,
+    random: &mut Random,
+) -> Result<Vec<Vec<Group>>> {
+    let options = problem.options;
+    let features = blueprint.grids.len();
+    let axes = options.axes.unwrap_or(AXES).min(features);
+    let lattices = options.lattices.unwrap_or(LATTICES.max(2 * features / axes));
+    let structure = options.structure.unwrap_or_default();
+    ensure!(
+        lattices * axes >= features,
+        "{lattices} lattices of {axes} axes cannot hold {features} features; use more, or ignore some columns"
+    );
+    let candidates = match structure {
+        Structure::Auto => vec![named_groups(problem, blueprint)?],
+        Structure::Additive => vec![vec![]],
+        Structure::Single => vec![vec![(0..features).collect()]],
+        Structure::Crystals if axes > 1 && axes < features => {
+            vec![prefit(problem, blueprint, axes, random)?.arrange(lattices, axes)]
+        }
+        Structure::Crystals | Structure::Rtl => (0..options.draws.unwrap_or(1))
+            .map(|_| random_lattices::draw(features, lattices, axes, random))
+            .collect(),
+    };
+    let (widest, most) =
+        (candidates[0].iter().map(Vec::len).max().unwrap_or(0), options.most_axes());
+    ensure!(widest <= most, "a lattice would have {widest} axes, but the limit is {most}");
+    Ok(candidates)
+}
+
+fn named_groups(problem: &Problem, blueprint: &Blueprint) -> Result<Vec<Group>> {
+    let features = &blueprint.blank.features;
+    let names: Vec<&str> =
+        blueprint.grids.iter().map(|grid| features[grid.feature].name.as_str()).collect();
+    let group = |listed: &[String]| {
+        let group: Group =
+            listed.iter().map(|name| find_name(&names, name, "feature")).try_collect()?;
+        ensure!(!group.is_empty(), "a lattice needs at least one feature");
+        Ok(group)
+    };
+    problem.options.lattice.iter().map(|listed| group(&listed.0)).collect()
+}
+
+fn prefit(
+    problem: &Problem,
+    blueprint: &Blueprint,
+    axes: usize,
+    random: &mut Random,
+) -> Result<Torsions> {
+    /// Wider lattices would cost more, and tell no more about pairs.
+    const MOST_AXES: usize = 6;
+    problem.progress.update("prefitting", 0.0);
+    let plain = Blueprint {
+        blank: Spec {
+            constraints: vec![],
+            interpolation: Default::default(),
+            ..blueprint.blank.clone()
+        },
+        grids: blueprint.grids.clone(),
+        axis_sizes: vec![2; blueprint.axis_sizes.len()],
+        sharing: Sharing::Shared,
+    };
+    let groups = cover_pairs(plain.grids.len(), axes.min(MOST_AXES), random);
+    let mut spec = plain.add_lattices(plain.blank.clone(), &groups, random)?;
+    let settings = problem.settings(SmoothingLevel::Light.smoothing(), random.seed());
+    let settings = Settings { steps: settings.steps.min(1500), ..settings };
+    engine::fit(&mut spec, problem.sample.examples(), &problem.rows, &settings)?;
+    Ok(Torsions::measure(&spec, &plain))
 }

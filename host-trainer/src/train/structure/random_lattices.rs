@@ -1,6 +1,6 @@
 //! Random tiny lattices: subsets of the features, drawn without looking at the data.
 
-use super::Group;
+use crate::train::blueprint::Group;
 use crate::train::random::Random;
 
 /// Each lattice takes the least used features, with ties broken at random. So no lattice repeats

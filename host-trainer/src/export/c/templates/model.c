@@ -7,7 +7,8 @@
 {%- endmacro %}
 {% set one = 2 ** bits %}
 {% set is_float = not is_integer %}
-{% set has_link = link != "identity" %}
+{% set is_simplex = interpolation == "Simplex" %}
+{% set has_link = link != "Identity" %}
 {% set value = name ~ "_int" if is_integer else "float" %}
 {{ notice }}
 #include <limits.h>
@@ -24,7 +25,7 @@
 
 /* Define PREFIX_SECTION to place the tables, and PREFIX_READ if reading them takes more than a load. */
 #if defined(__AVR__) && !defined(PREFIX_SECTION)
-{% if table_bytes > 60000 %}
+{% if array_bytes > 60000 %}
 #error "the tables do not fit in the 64 KiB of program memory that pgm_read reaches"
 {% endif %}
 #define PREFIX_SECTION PROGMEM
@@ -66,7 +67,7 @@ typedef unsigned int prefix_u32;
 typedef long prefix_i32;
 typedef unsigned long prefix_u32;
 #endif
-typedef {{ name ~ "_u32" if has_long_tables else "unsigned int" }} prefix_index;
+typedef {{ name ~ "_u32" if has_long_arrays else "unsigned int" }} prefix_index;
 typedef {{ name ~ "_u32" if bits > 15 else "unsigned short" }} prefix_word;
 typedef {{ "uint64_t" if bits > 15 else name ~ "_u32" }} prefix_wide;
 {% if numeric %}
@@ -82,11 +83,11 @@ typedef float prefix_rounded;
 typedef volatile float prefix_rounded;
 #endif
 {% endif %}
-{% for table in tables %}
+{% for array in arrays %}
 
-/* {{ table.about }} */
-static const {{ table.type }} prefix_{{ table.name }}[{{ table.length }}] PREFIX_SECTION = {
-{{ table.entries }}
+/* {{ array.about }} */
+static const {{ array.type }} prefix_{{ array.name }}[{{ array.length }}] PREFIX_SECTION = {
+{{ array.entries }}
 };
 {% endfor %}
 {% if (grids and not (ladders and is_simplex)) or curve or (has_link and bits > 15) %}
@@ -99,7 +100,7 @@ static PREFIX_{{ "SHARED" if shares_blend else "INLINE" }} prefix_u32 prefix_ble
     return (prefix_u32)((exact + {{ one // 2 }}u) >> {{ bits }}u);
 }
 {% endif %}
-{% if curve or (is_integer and (link == "logistic" or (numeric and divisions > 2))) %}
+{% if curve or (is_integer and (link == "Logistic" or (numeric and divisions > 2))) %}
 
 /* 2^bits * part / whole, rounded down, for part < whole. */
 static prefix_u32 prefix_divide(prefix_u32 part, prefix_u32 whole, unsigned int bits)
@@ -254,16 +255,16 @@ static PREFIX_INLINE prefix_index prefix_place(prefix_u32 position, prefix_index
 
 {% if is_simplex %}
 /* Walks from a cell's first corner to its last, taking the axes by falling fraction. */
-static PREFIX_INLINE prefix_u32 prefix_interpolate(const prefix_word *first, prefix_axis *axes, prefix_index rank)
+static PREFIX_INLINE prefix_u32 prefix_interpolate(const prefix_word *first, prefix_axis *axes, prefix_index axis_count)
 {
     const prefix_word *corner = first;
     prefix_wide exact = {{ one // 2 }}u;
     prefix_u32 weight = {{ one }}u;
     prefix_index step;
-    for (step = 0u; step < rank; step++) {
+    for (step = 0u; step < axis_count; step++) {
         prefix_axis greatest = axes[step];
         prefix_index other;
-        for (other = step + 1u; other < rank; other++) {
+        for (other = step + 1u; other < axis_count; other++) {
             const prefix_axis rival = axes[other];
             if (rival.fraction > greatest.fraction) {
                 axes[other] = greatest;
@@ -278,7 +279,7 @@ static PREFIX_INLINE prefix_u32 prefix_interpolate(const prefix_word *first, pre
 }
 {% else %}
 /* Blends a cell's corners along each axis in turn{{ ", one face at a time" if has_walk }}. */
-static PREFIX_INLINE prefix_u32 prefix_interpolate(const prefix_word *first, {{ "const " if not has_walk }}prefix_axis *axes, prefix_index rank)
+static PREFIX_INLINE prefix_u32 prefix_interpolate(const prefix_word *first, {{ "const " if not has_walk }}prefix_axis *axes, prefix_index axis_count)
 {
     const prefix_u32 along = axes[0].fraction;
     const prefix_word *face = first;
@@ -292,7 +293,7 @@ static PREFIX_INLINE prefix_u32 prefix_interpolate(const prefix_word *first, {{ 
 {% filter indent(4 if has_walk else 0, true) %}
     value = prefix_blend(PREFIX_READ(face[0]), PREFIX_READ(face[1]), along);
 {% if face_axes == 2 %}
-    if (rank > 1u) {
+    if (axis_count > 1u) {
         const prefix_word *const other = &face[{{ "2" if are_cubes else "axes[1].stride" }}];
         value = prefix_blend(value, prefix_blend(PREFIX_READ(other[0]), PREFIX_READ(other[1]), along),
             axes[1].fraction);
@@ -311,12 +312,12 @@ static PREFIX_INLINE prefix_u32 prefix_interpolate(const prefix_word *first, {{ 
             finished >>= 1u;
             axis++;
         }
-        if (axis < rank) {
+        if (axis < axis_count) {
             axes[axis].waiting = value;
             face = &face[{{ "4" if are_cubes else "axes[axis].stride" }}];
         }
         faces++;
-    } while (axis < rank);
+    } while (axis < axis_count);
 {% endif %}
     return value;
 }
@@ -418,13 +419,13 @@ static PREFIX_INLINE prefix_i32 prefix_sum(const {{ value }} *row)
 {% endif %}
     }
 {% if additive %}
-    for (item = 0u; item < {{ additive }}u; item++) {
+    for (item = 0u; item < {{ additive|length }}u; item++) {
         sum += (prefix_i32)calibrated[{{ get(additive_records, "calibrator", name ~ "_additive", "item") }}];
     }
 {% endif %}
 {% if lattices %}
-    for (item = 0u; item < {{ lattices }}u; item++) {
-        const prefix_index rank = {{ get(lattice_records, "rank", name ~ "_lattices", "item") }};
+    for (item = 0u; item < {{ lattices|length }}u; item++) {
+        const prefix_index axis_count = {{ get(lattice_records, "axes", name ~ "_lattices", "item") }};
         prefix_axis axes[{{ most_axes }}];
         prefix_index cell = 0u;
         prefix_index stride = 1u;
@@ -441,8 +442,8 @@ static PREFIX_INLINE prefix_i32 prefix_sum(const {{ value }} *row)
             wiring = &wiring[{{ axis_records.columns|length }}];
 {% endif %}
             axis++;
-        } while (axis < rank);
-        sum += (prefix_i32)prefix_interpolate(&vertices[cell], axes, rank);
+        } while (axis < axis_count);
+        sum += (prefix_i32)prefix_interpolate(&vertices[cell], axes, axis_count);
         vertices = &vertices[stride];
     }
 {% endif %}
@@ -457,12 +458,12 @@ static prefix_i32 prefix_follow_curve(prefix_i32 sum)
     prefix_index above = 0u;
     prefix_index below = 0u;
     prefix_u32 output;
-    while ((above < {{ curve }}u) && (PREFIX_READ(prefix_curve_knots[above]) <= sum)) {
+    while ((above < {{ curve|length }}u) && (PREFIX_READ(prefix_curve_knots[above]) <= sum)) {
         below = above;
         above++;
     }
     output = PREFIX_READ(prefix_curve_outputs[below]);
-    if ((above > 0u) && (above < {{ curve }}u)) {
+    if ((above > 0u) && (above < {{ curve|length }}u)) {
         const prefix_u32 low = (prefix_u32)PREFIX_READ(prefix_curve_knots[below]);
         const prefix_u32 high = (prefix_u32)PREFIX_READ(prefix_curve_knots[above]);
         output = prefix_blend(output, PREFIX_READ(prefix_curve_outputs[above]),
@@ -512,14 +513,14 @@ static prefix_u32 prefix_exp2(prefix_i32 value, prefix_i32 *whole)
     return units * unit;
 {% elif is_float %}
     prefix_i32 whole;
-    const prefix_u32 mantissa = prefix_exp2({{ "-" if link == "logistic" }}value, &whole);
+    const prefix_u32 mantissa = prefix_exp2({{ "-" if link == "Logistic" }}value, &whole);
     prefix_float_bits power;
-{% if link == "logistic" %}
+{% if link == "Logistic" %}
     prefix_rounded total;
     prefix_rounded probability;
 {% endif %}
     power.bits = (((prefix_u32)whole + 127u) << 23u) + (mantissa >> 7u);
-{% if link == "logistic" %}
+{% if link == "Logistic" %}
     total = 1.0f + power.number;
     probability = 1.0f / total;
     return probability;
@@ -528,10 +529,10 @@ static prefix_u32 prefix_exp2(prefix_i32 value, prefix_i32 *whole)
 {% endif %}
 {% else %}
     prefix_i32 whole;
-    const prefix_u32 mantissa = prefix_exp2({{ "(value < 0) ? value : -value" if link == "logistic" else "value" }}, &whole);
+    const prefix_u32 mantissa = prefix_exp2({{ "(value < 0) ? value : -value" if link == "Logistic" else "value" }}, &whole);
     const prefix_i32 shift = {% if score_exponent == -30 %}-whole{% else %}{{ 30 + score_exponent }} - whole{% endif %};
     const prefix_u32 power = ((prefix_u32)shift < 32u) ? ((0x40000000u + mantissa) >> (prefix_u32)shift) : 0u;
-{% if link == "logistic" %}
+{% if link == "Logistic" %}
     /* The lesser of p and 1 - p. */
     const prefix_i32 lesser = (prefix_i32)prefix_divide(power, 0x40000000u + power, 30u);
     return (value < 0) ? lesser : (0x40000000 - lesser);

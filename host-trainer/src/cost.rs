@@ -1,0 +1,61 @@
+//! What a model costs on a device: flash and stack.
+
+use std::fmt;
+
+use monolattice::limits::SCRATCH_STEPS;
+use serde::Serialize;
+
+use crate::Result;
+use crate::file::ModelFile;
+use crate::model::{Precision, Spec};
+
+// `.ci/firmware` measures on a Cortex-M4F that these are upper bounds.
+/// The code of one precision, interpolation and input type, with the links.
+const CODE_BYTES: usize = 4736;
+/// What an output calibrator adds to that.
+const CURVE_BYTES: usize = 448;
+/// The frames of scoring, without the calibrators' outputs.
+const FRAME_BYTES: usize = 416;
+/// The most calibrators that a firmware build takes.
+const FIRMWARE_CALIBRATORS: usize = 2048;
+
+/// Upper bounds for a Cortex-M4F, with only the build features that the model needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Footprint {
+    /// The bytes of the stripped file.
+    pub model: usize,
+    /// The bytes of the loader and the scorer.
+    pub code: usize,
+    /// The bytes of stack for one row, or `None` if firmware cannot score the model.
+    pub stack: Option<usize>,
+}
+
+/// The size that a model's stripped file would have.
+pub(crate) fn stripped_bytes(spec: &Spec, precision: Precision) -> Result<usize> {
+    Ok(ModelFile::unproved(spec, precision)?.stripped().bytes().len())
+}
+
+/// The flash and stack that a model takes.
+pub fn footprint(file: &ModelFile) -> Footprint {
+    let mut steps = SCRATCH_STEPS.into_iter().chain([FIRMWARE_CALIBRATORS]);
+    let words = steps.find(|&words| file.model().calibrator_count() <= words);
+    let word_bytes = file.stored().settings.precision.word_bytes();
+    Footprint {
+        model: file.stripped().bytes().len(),
+        code: CODE_BYTES + if file.stored().curve.is_empty() { 0 } else { CURVE_BYTES },
+        stack: words.map(|words| FRAME_BYTES + words * word_bytes),
+    }
+}
+
+impl fmt::Display for Footprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { model, code, stack } = self;
+        match stack {
+            Some(stack) => write!(
+                f,
+                "flash for {model} bytes of model and up to {code} of code; up to {stack} of stack"
+            ),
+            None => f.write_str("too large for a firmware build of the library; use `--to c`"),
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Makes a model's claims true.
+//!
+//! Training calls [`restrict`] on each new structure, applies a `Projection` between its steps, and
+//! calls [`finish`] on the result. A model from elsewhere gets only a [`repair`].
+
+pub(crate) mod clip;
+mod curve;
+mod demands;
+mod inequalities;
+mod project;
+mod repair;
+mod restrict;
+
+pub(crate) use project::Projection;
+pub use repair::{Repair, repair};
+pub use restrict::restrict;
+
+use crate::Result;
+use crate::model::Spec;
+
+/// Makes a trained model keep its constraints, so that any file built from it can be proved.
+pub fn finish(spec: &mut Spec) -> Result<()> {
+    if spec.constraints.is_empty() {
+        return Ok(());
+    }
+    spec.scales = None;
+    restrict(spec)?;
+    Projection::new(spec)?.settle(spec);
+    clip::add(spec)
+}

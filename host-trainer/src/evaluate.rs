@@ -1,0 +1,160 @@
+//! Measures a model on rows whose outcome is known.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::{FileRows, Rows, Table, encode_table, read_rows};
+use crate::error::{ensure, invalid};
+use crate::file::ModelFile;
+use crate::model::{Loss, Spec, Task};
+use crate::task::{Metrics, Outcome, Outcomes, outcomes, threshold_for};
+use crate::{Result, score};
+
+/// What to measure against. A trained model already knows its target.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// The column of outcomes [default: the one that the model was trained on]
+    #[arg(long, value_name = "COLUMN")]
+    pub target: Option<String>,
+    /// The label whose probability is the score, if the model does not record it
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    pub positive: Option<String>,
+    /// The column of row weights
+    #[arg(long, value_name = "COLUMN")]
+    pub weight: Option<String>,
+    /// The column of groups, for a ranking model [default: the one that it was trained on]
+    #[arg(long, value_name = "COLUMN")]
+    pub group: Option<String>,
+    /// Call a row positive from this score on [default: 0.5]
+    #[arg(long, value_name = "SCORE", conflicts_with = "positive_share")]
+    pub threshold: Option<f64>,
+    /// Choose the threshold that calls about this share of the rows positive
+    #[arg(long, value_name = "SHARE")]
+    pub positive_share: Option<f64>,
+}
+
+/// A model's figures on some rows.
+#[derive(Clone, Debug)]
+pub struct Evaluation {
+    /// The figures that suit the model's loss.
+    pub metrics: Metrics,
+    /// The model's input for each example. With several quantiles, a row is one example per level.
+    pub rows: Rows,
+    /// The score and outcome of each example that counts.
+    pub examples: Vec<Example>,
+    /// What the user should know.
+    pub warnings: Vec<String>,
+}
+
+/// One score beside its outcome.
+#[derive(Clone, Copy, Debug)]
+pub struct Example {
+    /// The score.
+    pub score: f64,
+    /// The outcome; 1 for the positive label and 0 for the other.
+    pub target: f64,
+    /// The row's weight; the mean is 1.
+    pub weight: f64,
+}
+
+/// Evaluates a model on a CSV file.
+pub fn evaluate_csv(file: &ModelFile, path: &Path, options: &Options) -> Result<Evaluation> {
+    let task = task(file.spec(), options)?;
+    let extra = [Some(&task.target), task.weight.as_ref(), task.group.as_ref()];
+    let extra: Vec<&str> = extra.into_iter().flatten().map(String::as_str).collect();
+    let FileRows { rows, extra, warnings } = read_rows(path, &columns(file.spec()), &extra)?;
+    measure(file, task, (rows, warnings), &extra, options)
+}
+
+/// Evaluates a model on a table that holds its features and the outcomes.
+pub fn evaluate(file: &ModelFile, table: &Table, options: &Options) -> Result<Evaluation> {
+    let task = task(file.spec(), options)?;
+    let encoded = encode_table(table, &columns(file.spec()))?;
+    measure(file, task, encoded, table, options)
+}
+
+fn task(spec: &Spec, options: &Options) -> Result<Task> {
+    let known = spec.task();
+    let target = options.target.clone().or(known.as_ref().map(|task| task.target.clone()));
+    let target = target
+        .ok_or_else(|| invalid!("the model does not record its target; name it with `target`"))?;
+    let known = known.unwrap_or_else(|| Task::new("", Loss::for_link(spec.output.link)));
+    let group = options.group.clone().or(known.group.clone());
+    let task = Task { target, weight: options.weight.clone(), group, ..known };
+    let is_set = options.threshold.is_some()
+        || options.positive_share.is_some()
+        || options.positive.is_some();
+    ensure!(
+        task.loss == Loss::Logistic || !is_set,
+        "labels and thresholds apply only to a model of probabilities"
+    );
+    for (name, value) in
+        [("threshold", options.threshold), ("positive-share", options.positive_share)]
+    {
+        ensure!(
+            value.is_none_or(|value| (0.0..=1.0).contains(&value)),
+            "`{name}` must be from 0 to 1"
+        );
+    }
+    ensure!(
+        task.loss != Loss::Ranking || task.group.is_some(),
+        "a ranking model needs a `group` column"
+    );
+    Ok(task)
+}
+
+/// The model as far as its inputs come from the data.
+fn columns(spec: &Spec) -> Spec {
+    let features = spec.columns().to_vec();
+    Spec { features, input: spec.input, ..Spec::default() }
+}
+
+fn measure(
+    file: &ModelFile,
+    mut task: Task,
+    (mut rows, mut warnings): (Rows, Vec<String>),
+    table: &Table,
+    options: &Options,
+) -> Result<Evaluation> {
+    match (&task.labels, options.positive.as_deref()) {
+        (Some(classes), Some(positive)) => {
+            outcomes::check_positive(classes, positive, "the model")?
+        }
+        (None, positive)
+            if task.loss == Loss::Logistic
+                && (positive.is_some() || file.spec().training.is_none()) =>
+        {
+            task.labels = outcomes::classes(table.column(&task.target)?, positive)?;
+        }
+        _ => {}
+    }
+    let mut outcomes = Outcomes::read(table, &task)?;
+    warnings.append(&mut outcomes.warnings);
+    let levels = task.levels();
+    if task.has_level_feature() {
+        let columns = columns(file.spec());
+        let with_level =
+            |row, level: f32| rows.real_row(row, &columns).into_iter().chain([level.into()]);
+        let all = (0..rows.len())
+            .flat_map(|row| levels.iter().flat_map(move |&level| with_level(row, level)));
+        rows = Rows::from_real(file.spec(), &all.collect::<Vec<f64>>());
+    }
+    let scores = score::scores(file, &rows)?;
+
+    let mut scored = Vec::new();
+    for row in outcomes.rows() {
+        let at_levels = levels.iter().map(|&level| Outcome { level, ..outcomes.get(row) });
+        scored.extend(scores[row as usize * levels.len()..].iter().copied().zip(at_levels));
+    }
+    let example = |&(score, Outcome { target, weight, .. }): &_| Example {
+        score,
+        target: target.into(),
+        weight: weight.into(),
+    };
+    let examples = scored.iter().map(example).collect();
+    let threshold = options.positive_share.map(|share| threshold_for(&mut scored, share));
+    let metrics = Metrics::new(&task, scored, threshold.or(options.threshold));
+    Ok(Evaluation { metrics, rows, examples, warnings })
+}

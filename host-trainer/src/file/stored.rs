@@ -1,0 +1,105 @@
+//! A model as the integers that its file holds, without the file's interleaving.
+
+use std::f64::consts::LN_2;
+
+use monolattice::format::{self, Settings};
+
+use crate::model;
+
+/// The integer tables of a model. `docs/format.md` says how they are scored.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stored {
+    /// The choices that hold for the whole model.
+    pub settings: Settings,
+    /// The calibrators, which are numbered through the grids in order.
+    pub grids: Vec<StoredGrid>,
+    /// The lattices and additive terms.
+    pub terms: Vec<StoredTerm>,
+    /// The output calibrator, if any: raw scores and their outputs.
+    pub curve: Vec<(i32, i32)>,
+}
+
+/// Calibrators that read one feature through the same knots.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredGrid {
+    /// The index of the feature.
+    pub feature: usize,
+    /// The special values, each exactly an `f32` or an `i32`.
+    pub specials: Vec<f64>,
+    /// The knots, likewise; empty for a categorical feature.
+    pub knots: Vec<f64>,
+    /// Each calibrator's outputs: for missing, each special value, then each knot or category.
+    pub columns: Vec<Vec<i32>>,
+}
+
+/// A lattice, or an additive term: one calibrator, with no sizes and no values.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredTerm {
+    /// The calibrator of each axis. Multilinear interpolation blends the first axis first.
+    pub calibrators: Vec<usize>,
+    /// The vertices along each axis.
+    pub sizes: Vec<usize>,
+    /// The value at each vertex, with the last axis fastest.
+    pub values: Vec<i32>,
+}
+
+impl StoredGrid {
+    /// The entries of each column.
+    pub fn rows(&self) -> usize {
+        self.columns.first().map_or(0, Vec::len)
+    }
+}
+
+impl Stored {
+    /// Each calibrator's grid and outputs, in the order that terms number them.
+    pub fn calibrators(&self) -> impl Iterator<Item = (&StoredGrid, &[i32])> {
+        self.grids
+            .iter()
+            .flat_map(|grid| grid.columns.iter().map(move |column| (grid, &column[..])))
+    }
+
+    /// What one unit of the raw score is worth.
+    pub fn raw_unit(&self) -> f64 {
+        let link = if self.curve.is_empty() { self.settings.link } else { format::Link::Identity };
+        unit(self.settings.raw_exponent, link)
+    }
+
+    /// What one unit of the output calibrator's result is worth.
+    pub fn output_unit(&self) -> f64 {
+        unit(self.settings.output_exponent, self.settings.link)
+    }
+}
+
+/// A link reads base-2 logarithms, which spares scoring a multiplication.
+pub(super) fn unit(exponent: i8, link: format::Link) -> f64 {
+    libm::ldexp(if link == format::Link::Identity { 1.0 } else { LN_2 }, exponent.into())
+}
+
+/// The calibrator output that stands for the last vertex of an axis.
+pub(super) fn axis_end(precision: format::Precision, size: usize) -> i32 {
+    (size as i32 - 1) << precision.cell_bits(size)
+}
+
+/// The file and the JSON form each name these choices, and neither may change with the other.
+macro_rules! twins {
+    ($($ours:ident = $theirs:ident { $($variant:ident),* })*) => {$(
+        impl From<model::$ours> for format::$theirs {
+            fn from(value: model::$ours) -> Self {
+                match value { $(model::$ours::$variant => Self::$variant),* }
+            }
+        }
+
+        impl From<format::$theirs> for model::$ours {
+            fn from(value: format::$theirs) -> Self {
+                match value { $(format::$theirs::$variant => Self::$variant),* }
+            }
+        }
+    )*};
+}
+
+twins! {
+    Precision = Precision { Bits16, Bits32 }
+    Interpolation = Interpolation { Multilinear, Simplex }
+    Input = InputType { Float, Integer }
+    Link = Link { Identity, Logistic, Exponential }
+}

@@ -1,0 +1,19 @@
+//! The one way from an editable model to a file that users get.
+
+use crate::Result;
+use crate::error::invalid;
+use crate::file::ModelFile;
+use crate::model::{Precision, Spec};
+use crate::verify::{Claims, findings};
+
+/// Rounds a model, packs it, and proves every claim that it declares from what was stored.
+pub fn seal(spec: &Spec, precision: Precision) -> Result<ModelFile> {
+    let file = ModelFile::unproved(spec, precision)?;
+    match findings(&file, &Claims::default())?.iter().find(|each| !each.verdict.is_proved()) {
+        Some(open) => {
+            let (claim, verdict) = (&open.claim, &open.verdict);
+            Err(invalid!("the claim \"{claim}\" is {}: {}", verdict.name(), verdict.reason()))
+        }
+        None => Ok(file),
+    }
+}

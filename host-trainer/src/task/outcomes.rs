@@ -1,0 +1,276 @@
+//! The columns that say what happened to each row: target, weight and group.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use itertools::Itertools;
+
+use crate::Result;
+use crate::data::{Column, RawValues, ReadOptions, Table, Values, assemble_table};
+use crate::error::{ensure, invalid};
+use crate::model::{Loss, Task};
+use crate::wording::find_name;
+
+/// A column read as numbers: its own, or one for each of its labels.
+pub struct ColumnReader<'a> {
+    values: Cow<'a, Values>,
+    by_label: Vec<f32>,
+}
+
+impl<'a> ColumnReader<'a> {
+    pub fn numbers(column: &'a Column) -> Result<Self> {
+        let parse = |label: &String| {
+            label
+                .parse()
+                .map_err(|_| invalid!("column `{}` must hold numbers, not `{label}`", column.name))
+        };
+        let by_label = labels_of(&column.values).iter().map(parse).try_collect()?;
+        Ok(Self { values: Cow::Borrowed(&column.values), by_label })
+    }
+
+    /// Reads even numbers as labels. `number_each` is given the distinct labels.
+    pub fn labels(
+        column: &'a Column,
+        number_each: impl FnOnce(&[String]) -> Result<Vec<f32>>,
+    ) -> Result<Self> {
+        let values = as_labels(column)?;
+        Ok(Self { by_label: number_each(labels_of(&values))?, values })
+    }
+
+    pub fn unknown_labels(&self) -> Vec<&str> {
+        let labels = labels_of(&self.values).iter().zip(&self.by_label);
+        labels.filter(|entry| entry.1.is_nan()).map(|entry| entry.0.as_str()).collect()
+    }
+
+    /// [`get`](Self::get) for many rows, in a loop short enough for their cache misses to overlap.
+    pub fn fetch(&self, rows: &[u32], values: &mut [f32]) {
+        let cells = values.iter_mut().zip(rows);
+        match &*self.values {
+            Values::Numbers(numbers) => {
+                cells.for_each(|(value, &row)| *value = numbers[row as usize])
+            }
+            Values::Labels { .. } => {
+                cells.for_each(|(value, &row)| *value = self.get(row as usize))
+            }
+        }
+    }
+
+    /// NaN if the cell is missing.
+    #[inline]
+    pub fn get(&self, row: usize) -> f32 {
+        match &*self.values {
+            Values::Numbers(numbers) => numbers[row],
+            Values::Labels { codes, .. } => {
+                self.by_label.get(codes[row] as usize).copied().unwrap_or(f32::NAN)
+            }
+        }
+    }
+}
+
+pub fn labels_of(values: &Values) -> &[String] {
+    match values {
+        Values::Numbers(_) => &[],
+        Values::Labels { labels, .. } => labels,
+    }
+}
+
+/// A column as it would have been read if it had been declared categorical.
+pub fn as_labels(column: &Column) -> Result<Cow<'_, Values>> {
+    let Values::Numbers(numbers) = &column.values else { return Ok(Cow::Borrowed(&column.values)) };
+    let names = [column.name.clone()];
+    let fetch = |_| Ok(RawValues::Numbers(numbers.iter().copied().map(f64::from).collect()));
+    let options = ReadOptions { categorical: names.to_vec(), ..ReadOptions::default() };
+    Ok(Cow::Owned(assemble_table(&names, fetch, &options)?.0.columns.remove(0).values))
+}
+
+/// The two labels of a target, the positive last, or `None` if it holds other numbers.
+pub fn classes(column: &Column, positive: Option<&str>) -> Result<Option<[String; 2]>> {
+    let name = &column.name;
+    let mut labels = match &column.values {
+        Values::Labels { labels, .. } => labels.clone(),
+        Values::Numbers(numbers) => {
+            let present = numbers.iter().filter(|number| !number.is_nan());
+            let distinct = present.map(|number| number + 0.0).unique_by(|number| number.to_bits());
+            let distinct = distinct.take(3).sorted_by(f32::total_cmp);
+            if distinct.len() != 2 && positive.is_none() {
+                return Ok(None);
+            }
+            distinct.map(|number| number.to_string()).collect()
+        }
+    };
+    ensure!(labels.len() > 1, "target `{name}` has only one class, so there is nothing to learn");
+    ensure!(
+        labels.len() == 2,
+        "target `{name}` has more than two labels, such as {}. A model gives one score: train one \
+         model per label on a column of two values, or number the labels if they have an order",
+        labels.iter().take(3).map(|label| format!("`{label}`")).format(", ")
+    );
+    let index = match positive {
+        Some(label) => class_index(&labels, label)
+            .map_err(|error| error.within(format_args!("target `{name}`")))?,
+        None => evident_positive(&labels)
+            .unwrap_or(usize::from(labels[0].to_lowercase() < labels[1].to_lowercase())),
+    };
+    labels.swap(index, 1);
+    Ok(labels.try_into().ok())
+}
+
+/// Which of two labels is plainly the positive one: the greater number, or a yes against a no.
+pub fn evident_positive(labels: &[String]) -> Option<usize> {
+    const YES: [&str; 7] = ["yes", "y", "true", "t", "positive", "pos", "on"];
+    const NO: [&str; 7] = ["no", "n", "false", "none", "negative", "neg", "off"];
+    let assent = |label: &String| {
+        let is_among = |words: [&str; 7]| words.iter().any(|word| word.eq_ignore_ascii_case(label));
+        i8::from(is_among(YES)) - i8::from(is_among(NO))
+    };
+    match (labels[0].parse::<f64>(), labels[1].parse::<f64>()) {
+        (Ok(first), Ok(second)) => Some(usize::from(first < second)),
+        _ => (assent(&labels[0]) != assent(&labels[1]))
+            .then(|| usize::from(assent(&labels[0]) < assent(&labels[1]))),
+    }
+}
+
+/// Refuses a positive label that is not the one that a model already has.
+pub fn check_positive(classes: &[String; 2], positive: &str, model: &str) -> Result<()> {
+    let is_same = class_index(classes, positive)? == 1;
+    ensure!(is_same, "{model}'s positive label is `{}`, not `{positive}`", classes[1]);
+    Ok(())
+}
+
+/// Which class a label names, in any letter case or spelling of a number.
+fn class_index(classes: &[String], label: &str) -> Result<usize> {
+    let number = label.parse::<f32>().ok();
+    let same_number =
+        classes.iter().position(|class| number.is_some() && class.parse().ok() == number);
+    find_name(classes, label, "label").or_else(|error| same_number.ok_or(error))
+}
+
+/// What is known about a row's outcome.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Outcome {
+    pub target: f32,
+    pub weight: f32,
+    /// The quantile that this row asks for.
+    pub level: f32,
+    /// Rows of one group are held out together, and ranked against each other.
+    pub group: u32,
+}
+
+/// The outcome of each row of a table, in the user's units.
+pub struct Outcomes<'a> {
+    target: ColumnReader<'a>,
+    weight: Option<ColumnReader<'a>>,
+    group: Option<Cow<'a, Values>>,
+    mean_weight: f64,
+    table_rows: u32,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Outcomes<'a> {
+    pub fn read(table: &'a Table, task: &Task) -> Result<Self> {
+        let count = u32::try_from(table.row_count())
+            .map_err(|_| invalid!("a table may have at most {} rows", u32::MAX))?;
+        let column = table.column(&task.target)?;
+        let optional =
+            |name: &Option<String>| name.as_ref().map(|name| table.column(name)).transpose();
+        let mut outcomes = Self {
+            target: read_target(column, task)?,
+            weight: optional(&task.weight)?.map(ColumnReader::numbers).transpose()?,
+            group: optional(&task.group)?.map(as_labels).transpose()?,
+            mean_weight: 1.0,
+            table_rows: count,
+            warnings: Vec::new(),
+        };
+        let mut unlabelled = 0;
+        for row in 0..count {
+            let Outcome { target, weight, .. } = outcomes.get(row);
+            if target.is_nan() {
+                unlabelled += 1;
+            } else {
+                check_row(task, target, weight)
+                    .map_err(|error| error.within(format_args!("row {}", row + 1)))?;
+            }
+        }
+        let weights = outcomes.rows().map(|row| f64::from(outcomes.get(row).weight));
+        let (counted, total_weight) =
+            weights.fold((0u32, 0.0), |sums, each| (sums.0 + 1, sums.1 + each));
+        let name = &column.name;
+        ensure!(counted > 0, "no row has both a value of `{name}` and a weight above zero");
+        outcomes.mean_weight = total_weight / f64::from(counted);
+        if unlabelled > 0 {
+            outcomes
+                .warnings
+                .push(format!("rows without a value of `{name}` are left out: {unlabelled}"));
+        }
+        Ok(outcomes)
+    }
+
+    /// Every row, whether it counts or not.
+    pub fn table_rows(&self) -> Range<u32> {
+        0..self.table_rows
+    }
+
+    /// The rows that count: those with a target and a weight above zero.
+    pub fn rows(&self) -> impl Iterator<Item = u32> {
+        self.table_rows().filter(|&row| {
+            let row = row as usize;
+            !self.target.get(row).is_nan()
+                && self.weight.as_ref().is_none_or(|weight| weight.get(row) > 0.0)
+        })
+    }
+
+    /// Weights have a mean of one. A row without a group is a group of its own.
+    #[inline]
+    pub fn get(&self, row: u32) -> Outcome {
+        let weight = self.weight.as_ref().map(|weight| f64::from(weight.get(row as usize)));
+        let group = match self.group.as_deref() {
+            Some(Values::Labels { labels, codes })
+                if (codes[row as usize] as usize) < labels.len() =>
+            {
+                codes[row as usize]
+            }
+            _ => !row,
+        };
+        Outcome {
+            target: self.target.get(row as usize),
+            weight: weight.map_or(1.0, |weight| (weight / self.mean_weight) as f32),
+            level: 0.5,
+            group,
+        }
+    }
+}
+
+fn read_target<'a>(column: &'a Column, task: &Task) -> Result<ColumnReader<'a>> {
+    let Some(classes) = &task.labels else { return ColumnReader::numbers(column) };
+    let is_binary = |numbers: &[f32]| numbers.iter().all(|&x| x == 0.0 || x == 1.0 || x.is_nan());
+    if matches!(&column.values, Values::Numbers(numbers) if classes == &["0", "1"] && is_binary(numbers))
+    {
+        return ColumnReader::numbers(column);
+    }
+    let index = |label: &String| class_index(classes, label).map(|index| index as f32);
+    ColumnReader::labels(column, |labels| labels.iter().map(index).collect())
+        .map_err(|error| error.within(format_args!("target `{}`", column.name)))
+}
+
+fn check_row(task: &Task, target: f32, weight: f32) -> Result<()> {
+    let name = &task.target;
+    ensure!(target.is_finite(), "target `{name}` is {target}, but must be finite");
+    match task.loss {
+        Loss::Logistic => {
+            ensure!(
+                (0.0..=1.0).contains(&target),
+                "target `{name}` is {target}, but the logistic loss needs two labels, or shares from 0 to 1"
+            );
+        }
+        Loss::Poisson => {
+            ensure!(target >= 0.0, "target `{name}` is {target}, but a count cannot be negative");
+        }
+        Loss::Squared | Loss::Huber { .. } | Loss::Quantile { .. } | Loss::Ranking => {}
+    }
+    ensure!(!weight.is_nan(), "the weight is missing");
+    ensure!(
+        weight >= 0.0 && weight.is_finite(),
+        "the weight is {weight}, but must be finite and not negative"
+    );
+    Ok(())
+}

@@ -1,0 +1,178 @@
+//! The untrained model, and the lattices that can be added to it.
+
+use itertools::Itertools;
+
+use super::engine::{FitGrid, Sample};
+use super::job::Job;
+use super::limits;
+use super::loss::Objective;
+use super::options::Sharing;
+use super::random::Random;
+use crate::error::ensure;
+use crate::model::{Calibrator, Curve, Direction, Lattice, LinearTerm, LossKind, Shape, Spec};
+use crate::task::Outcome;
+use crate::{Result, enforce};
+
+/// The axes of one lattice, as indices into [`Blueprint::grids`].
+pub type Group = Vec<usize>;
+
+/// All that is decided about a model before its lattices are chosen.
+#[derive(Clone)]
+pub struct Blueprint {
+    /// The features, constraints, link and bias, and no terms.
+    pub blank: Spec,
+    /// The grid of each feature that varies.
+    pub grids: Vec<FitGrid>,
+    /// The vertices along each feature's axes.
+    pub axis_sizes: Vec<usize>,
+    pub sharing: Sharing,
+}
+
+impl Blueprint {
+    /// For a new model on the grids of this sample.
+    pub fn new(job: &Job, sample: &Sample) -> Self {
+        let (Job { options, settings, .. }, objective) = (job, sample.objective);
+        let mut blank = job.model.clone();
+        blank.bias = objective.units.centre;
+        blank.interpolation = options.interpolation.unwrap_or_default();
+        blank.output.link = objective.loss.link();
+        blank.output.calibrator =
+            options.output_knots.map(|knots| identity(knots, objective, &sample.outcomes));
+        Self {
+            blank,
+            grids: sample.positions.grids.clone(),
+            axis_sizes: settings
+                .iter()
+                .map(|each| each.axis_size.or(options.axis_size).unwrap_or(2))
+                .collect(),
+            sharing: options.calibrators.unwrap_or_default(),
+        }
+    }
+
+    /// A model of one flat curve for each feature.
+    pub fn additive(&self) -> Spec {
+        let mut spec = self.blank.clone();
+        for grid in &self.grids {
+            spec.linear.push(LinearTerm { calibrator: spec.calibrators.len(), weight: 1.0 });
+            spec.calibrators.push(calibrator(grid, vec![0.0; grid.missing_slot()], 0.0));
+        }
+        spec
+    }
+
+    /// Adds lattices that are zero everywhere, and so leave the model's scores as they are.
+    ///
+    /// A feature that the model already reads keeps its knots.
+    pub fn add_lattices(
+        &self,
+        mut spec: Spec,
+        groups: &[Group],
+        random: &mut Random,
+    ) -> Result<Spec> {
+        self.check(&spec, groups)?;
+        let current = |grid: &FitGrid| {
+            let first = spec.calibrators.iter().find(|each| each.feature == grid.feature);
+            first.map_or_else(|| grid.clone(), |each| FitGrid::of(&spec, each))
+        };
+        let grids: Vec<FitGrid> = self.grids.iter().map(current).collect();
+        let mut shared = vec![None; spec.features.len()];
+        if self.sharing == Sharing::Shared {
+            let axes = spec.lattices.iter().flat_map(|lattice| &lattice.calibrators);
+            axes.for_each(|&c| shared[spec.calibrators[c].feature] = Some(c));
+        }
+        for group in groups {
+            let sizes = self.sizes(group);
+            let mut calibrators = Vec::new();
+            for (grid, &size) in group.iter().map(|&index| &grids[index]).zip(&sizes) {
+                let index = shared[grid.feature].unwrap_or_else(|| {
+                    let is_focused =
+                        self.sharing == Sharing::Separate && size == 2 && groups.len() > 1;
+                    let direction = spec.features[grid.feature].monotonic;
+                    spec.calibrators.push(ramp(grid, direction, is_focused, random));
+                    spec.calibrators.len() - 1
+                });
+                shared[grid.feature] = (self.sharing == Sharing::Shared).then_some(index);
+                calibrators.push(index);
+            }
+            let values = vec![0.0; sizes.iter().product()];
+            spec.lattices.push(Lattice { calibrators, sizes, values, weight: 1.0 });
+        }
+        enforce::restrict(&mut spec)?;
+        Ok(spec)
+    }
+
+    pub fn sizes(&self, group: &Group) -> Vec<usize> {
+        group.iter().map(|&index| self.axis_sizes[self.grids[index].feature]).collect()
+    }
+
+    /// Refuses so many lattices of so many axes if no choice of their features would fit in a file.
+    pub fn check_request(&self, lattices: usize, axes: usize) -> Result<()> {
+        let size = |&index: &usize| self.axis_sizes[self.grids[index].feature];
+        let smallest: Group = (0..self.grids.len()).sorted_by_key(size).take(axes).collect();
+        self.check(&self.additive(), &vec![smallest; lattices])
+    }
+
+    /// Refuses lattices that no file could hold, before they are allocated.
+    fn check(&self, spec: &Spec, groups: &[Group]) -> Result<()> {
+        let counts = groups.iter().map(|group| Shape(&self.sizes(group)).vertex_count());
+        let (vertices, most) = (counts.fold(0, u128::saturating_add), limits::VERTICES);
+        ensure!(
+            vertices <= most as u128,
+            "the lattices would have {vertices} vertices, but the limit is {most}"
+        );
+        let (axes, most) = (
+            spec.calibrators.len() + groups.iter().map(Vec::len).sum::<usize>(),
+            limits::CALIBRATORS,
+        );
+        ensure!(
+            self.sharing == Sharing::Shared || axes <= most,
+            "the lattices would have {axes} calibrators, but the limit is {most}; try shared calibrators"
+        );
+        Ok(())
+    }
+}
+
+/// An output calibrator that changes nothing yet, over the range that scores are likely to take.
+fn identity(knots: usize, objective: Objective, outcomes: &[Outcome]) -> Curve {
+    let (low, high) = match objective.loss {
+        LossKind::Logistic | LossKind::Poisson | LossKind::Ranking => (-8.0, 8.0),
+        _ => outcomes.iter().fold((-1.0, 1.0), |(low, high), outcome| {
+            (outcome.target.min(low), outcome.target.max(high))
+        }),
+    };
+    let at = |knot| objective.units.restore(low + (high - low) * knot as f32 / (knots - 1) as f32);
+    let inputs: Vec<f64> = (0..knots).map(at).collect();
+    Curve { outputs: inputs.clone(), inputs }
+}
+
+/// The first outputs of an axis. A focused one rises steeply at a random place, so that each
+/// lattice starts out on a different part of the feature's range.
+fn ramp(
+    grid: &FitGrid,
+    direction: Option<Direction>,
+    is_focused: bool,
+    random: &mut Random,
+) -> Calibrator {
+    if !grid.is_numeric() {
+        let output = |_| f64::from(0.5 + 0.2 * random.normal()).clamp(0.0, 1.0);
+        return calibrator(grid, (0..grid.categories).map(output).collect(), 0.5);
+    }
+    let (slope, centre) = if is_focused {
+        (random.between(2.0, 6.0), random.between(0.15, 0.85))
+    } else {
+        (1.0, 0.5)
+    };
+    let slope = f64::from(slope) * direction.map_or(1.0, Direction::sign);
+    let last = (grid.knots.len() - 1) as f64;
+    let output = |knot| (0.5 + slope * (knot as f64 / last - f64::from(centre))).clamp(0.0, 1.0);
+    calibrator(grid, (0..grid.knots.len()).map(output).collect(), 0.5)
+}
+
+fn calibrator(grid: &FitGrid, outputs: Vec<f64>, unordered: f64) -> Calibrator {
+    Calibrator {
+        feature: grid.feature,
+        inputs: grid.knots.iter().copied().map_into().collect(),
+        outputs,
+        missing: unordered,
+        special: vec![unordered; grid.special.len()],
+    }
+}

@@ -1,0 +1,244 @@
+//! Where each number of a [`Spec`] lies among the engine's parameters.
+//!
+//! Calibrators that share a grid form bundles of sixteen, stored `[slot][calibrator]`, so that a
+//! row's look-up and its gradient are two whole vectors. Parameters are in standard [`Units`].
+
+use std::ops::Range;
+
+use super::lanes::{Buffer, LANES, Vector};
+use super::positions::FitGrid;
+use crate::model::{Calibrator, Direction, Interpolation, Shape, Spec};
+use crate::train::loss::Units;
+
+pub struct Packing {
+    pub bundles: Vec<Bundle>,
+    pub lattices: Vec<PackedLattice>,
+    /// Each calibrator's weight as an additive term.
+    pub linear: Vec<f32>,
+    /// Whether a lattice reads each calibrator.
+    pub is_axis: Vec<bool>,
+    /// The vectors that hold the bias, then the outputs of the output calibrator.
+    pub head: Range<usize>,
+    /// The knots of the output calibrator; empty without one.
+    pub curve: Vec<f32>,
+    /// `-1` if the output calibrator falls.
+    pub curve_sign: f32,
+
+    pub raw_units: Units,
+    output_units: Units,
+}
+
+/// Up to sixteen calibrators on one grid.
+pub struct Bundle {
+    pub column: usize,
+    /// One vector for each slot. A spare vector follows, so that every slot has a next one.
+    pub vectors: Range<usize>,
+    /// The number of slots that are knots.
+    pub knots: usize,
+    pub calibrators: Vec<usize>,
+    /// `1` or `-1` in the lanes that must rise or fall, else `0`.
+    pub signs: Vector,
+    /// `1` in the lanes that lattices read, else `0`.
+    pub axes: Vector,
+}
+
+/// One lattice.
+pub struct PackedLattice {
+    pub vectors: Range<usize>,
+    pub calibrators: Vec<usize>,
+    pub sizes: Vec<usize>,
+    /// The pairs of vertices whose first must not exceed its second, axis by axis.
+    pub ordered: Vec<[u32; 2]>,
+    pub evaluator: Evaluator,
+    /// For a mesh, how far each corner of a cell lies from the first.
+    pub corners: Vec<usize>,
+}
+
+/// Which kernel a lattice takes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Evaluator {
+    /// Multilinear, of one cell.
+    Cube,
+    /// Multilinear, of several cells.
+    Mesh,
+    Simplex,
+}
+
+impl Packing {
+    /// `grids` must hold the grid of every calibrator.
+    pub fn new(spec: &Spec, grids: &[FitGrid], units: Units) -> Self {
+        let curve = spec.output.calibrator.as_ref();
+        let raw_units = curve.map_or(units, |curve| Units::spanning(&curve.inputs));
+        let curve_sign = curve.and_then(|curve| trend(&curve.outputs)).unwrap_or(1.0);
+        let mut is_axis = vec![false; spec.calibrators.len()];
+        spec.lattices.iter().flat_map(|each| &each.calibrators).for_each(|&c| is_axis[c] = true);
+        let mut linear = vec![0.0; spec.calibrators.len()];
+        spec.linear.iter().for_each(|term| linear[term.calibrator] += term.weight);
+
+        // The way that the raw score must move with each calibrator's feature, and the way that
+        // the calibrator does. A lattice's axis makes up the difference.
+        let wanted = |c: usize| {
+            let feature = &spec.features[spec.calibrators[c].feature];
+            curve_sign * feature.monotonic.map_or(0.0, Direction::sign)
+        };
+        let sign = |c: usize| match linear[c] {
+            0.0 => wanted(c).abs() * trend(&spec.calibrators[c].outputs).unwrap_or(wanted(c)),
+            weight => wanted(c) * weight.signum(),
+        };
+
+        let mut end = 0;
+        let mut claim = |vectors: usize, spare: usize| {
+            end += vectors + spare;
+            end - vectors - spare..end - spare
+        };
+        let mut bundles = Vec::new();
+        for (column, grid) in grids.iter().enumerate() {
+            let members: Vec<usize> =
+                (0..is_axis.len()).filter(|&c| grid.serves(&spec.calibrators[c])).collect();
+            bundles.extend(members.chunks(LANES).map(|calibrators| {
+                let lanes = |value: &dyn Fn(usize) -> f32| {
+                    std::array::from_fn(|lane| calibrators.get(lane).map_or(0.0, |&c| value(c)))
+                };
+                Bundle {
+                    column,
+                    vectors: claim(grid.slots(), 1),
+                    knots: grid.knots.len(),
+                    calibrators: calibrators.to_vec(),
+                    signs: lanes(&|c| sign(c) as f32),
+                    axes: lanes(&|c| f32::from(is_axis[c])),
+                }
+            }));
+        }
+        let lattices = spec.lattices.iter().map(|lattice| {
+            let signs = lattice.calibrators.iter().map(|&c| wanted(c) * sign(c));
+            let evaluator = match spec.interpolation {
+                Interpolation::Simplex => Evaluator::Simplex,
+                Interpolation::Multilinear if lattice.sizes.iter().all(|&size| size == 2) => {
+                    Evaluator::Cube
+                }
+                Interpolation::Multilinear => Evaluator::Mesh,
+            };
+            let is_mesh = evaluator == Evaluator::Mesh;
+            PackedLattice {
+                vectors: claim(lattice.values.len().div_ceil(LANES), 0),
+                calibrators: lattice.calibrators.clone(),
+                sizes: lattice.sizes.clone(),
+                ordered: ordered_pairs(lattice.shape(), signs),
+                evaluator,
+                corners: if is_mesh { corners(lattice.shape()) } else { Vec::new() },
+            }
+        });
+        let lattices = lattices.collect();
+        let knots = curve.iter().flat_map(|curve| &curve.inputs);
+        let curve: Vec<f32> = knots.map(|&knot| raw_units.standardise(knot)).collect();
+        let linear = linear.iter().zip(&is_axis);
+        Self {
+            bundles,
+            lattices,
+            linear: linear
+                .map(|(w, &axis)| if axis { w / raw_units.scale } else { *w } as f32)
+                .collect(),
+            is_axis,
+            head: claim((1 + curve.len()).div_ceil(LANES), 0),
+            curve,
+            curve_sign: curve_sign as f32,
+
+            raw_units,
+            output_units: units,
+        }
+    }
+
+    pub fn zeros(&self) -> Buffer {
+        Buffer::zeros(self.head.end)
+    }
+
+    /// What one unit of a packed calibrator stands for.
+    pub fn scale_of(&self, calibrator: usize) -> f64 {
+        if self.is_axis[calibrator] { 1.0 } else { self.raw_units.scale }
+    }
+
+    pub fn pack(&self, spec: &Spec) -> Buffer {
+        let mut parameters = self.zeros();
+        for bundle in &self.bundles {
+            for (lane, &c) in bundle.calibrators.iter().enumerate() {
+                let vectors = parameters[bundle.vectors.clone()].iter_mut();
+                for (vector, value) in vectors.zip(slots(&spec.calibrators[c])) {
+                    vector[lane] = (value / self.scale_of(c)) as f32;
+                }
+            }
+        }
+        for (own, lattice) in self.lattices.iter().zip(&spec.lattices) {
+            let packed = parameters[own.vectors.clone()].as_flattened_mut();
+            for (packed, value) in packed.iter_mut().zip(&lattice.values) {
+                *packed = (value * lattice.weight / self.raw_units.scale) as f32;
+            }
+        }
+        let head = parameters[self.head.clone()].as_flattened_mut();
+        head[0] = self.raw_units.standardise(spec.bias);
+        let outputs = spec.output.calibrator.iter().flat_map(|curve| &curve.outputs);
+        for (packed, &output) in head[1..].iter_mut().zip(outputs) {
+            *packed = self.output_units.standardise(output);
+        }
+        parameters
+    }
+
+    /// Writes the parameters back, but for the calibrators that are `held`.
+    pub fn unpack(&self, parameters: &[Vector], held: &[bool], spec: &mut Spec) {
+        for bundle in &self.bundles {
+            for (lane, &c) in bundle.calibrators.iter().enumerate().filter(|(_, c)| !held[**c]) {
+                let vectors = &parameters[bundle.vectors.clone()];
+                for (vector, value) in vectors.iter().zip(slots_mut(&mut spec.calibrators[c])) {
+                    *value = f64::from(vector[lane]) * self.scale_of(c);
+                }
+            }
+        }
+        for (own, lattice) in self.lattices.iter().zip(&mut spec.lattices) {
+            let packed = parameters[own.vectors.clone()].as_flattened();
+            lattice.weight = 1.0;
+            for (value, &packed) in lattice.values.iter_mut().zip(packed) {
+                *value = f64::from(packed) * self.raw_units.scale;
+            }
+        }
+        let head = parameters[self.head.clone()].as_flattened();
+        spec.bias = self.raw_units.restore(head[0]);
+        let outputs = spec.output.calibrator.iter_mut().flat_map(|curve| &mut curve.outputs);
+        for (output, &packed) in outputs.zip(&head[1..]) {
+            *output = self.output_units.restore(packed);
+        }
+    }
+}
+
+/// A calibrator's outputs in the order of its grid's slots.
+fn slots(calibrator: &Calibrator) -> impl Iterator<Item = f64> + Clone {
+    calibrator.outputs.iter().chain([&calibrator.missing]).chain(&calibrator.special).copied()
+}
+
+pub fn slots_mut(calibrator: &mut Calibrator) -> impl Iterator<Item = &mut f64> {
+    calibrator.outputs.iter_mut().chain([&mut calibrator.missing]).chain(&mut calibrator.special)
+}
+
+/// `1` or `-1` if the last value is above or below the first.
+fn trend(values: &[f64]) -> Option<f64> {
+    let rise = values.last()? - values.first()?;
+    (rise != 0.0).then(|| rise.signum())
+}
+
+fn corners(shape: Shape) -> Vec<usize> {
+    let strides = (0..shape.0.len()).map(|axis| shape.stride(axis));
+    strides.fold(vec![0], |corners, stride| {
+        corners.iter().flat_map(|&low| [low, low + stride]).collect()
+    })
+}
+
+fn ordered_pairs(shape: Shape, signs: impl Iterator<Item = f64>) -> Vec<[u32; 2]> {
+    let mut pairs = Vec::new();
+    for (axis, sign) in signs.enumerate().filter(|(_, sign)| *sign != 0.0) {
+        let start = pairs.len();
+        pairs.extend(shape.edges(axis).map(|(low, high)| [low as u32, high as u32]));
+        if sign < 0.0 {
+            pairs[start..].reverse();
+            pairs[start..].iter_mut().for_each(|pair| pair.reverse());
+        }
+    }
+    pairs
+}

@@ -1,0 +1,126 @@
+//! The second stage: which rows are fitted, which validate, and on which the choices are made.
+
+use itertools::Itertools;
+
+use super::dataset::Dataset;
+use super::engine::{FitGrid, Sample};
+use super::job::Job;
+use super::loss::Objective;
+use super::random::Random;
+use crate::Result;
+use crate::error::ensure;
+use crate::model::{Loss, Task};
+use crate::task::{Outcome, Outcomes};
+
+/// Every choice is made on a sample of at most so many examples, and so many cells.
+const SAMPLE_EXAMPLES: usize = 1 << 16;
+const SAMPLE_CELLS: usize = 1 << 23;
+/// Of a table larger than the sample, one row in so many is kept for validation, up to a limit.
+const VALIDATION_STRIDE: usize = 25;
+const VALIDATION_ROWS: usize = 1 << 14;
+
+pub struct Split<'a> {
+    pub job: &'a Job<'a>,
+    /// The rows to fit, in random order.
+    pub rows: Vec<u32>,
+    /// Those on which the choices are made.
+    pub sampled: Vec<u32>,
+    /// The weight of a sampled negative and positive row, where a class was favoured.
+    class_weights: [f32; 2],
+    /// Rows of the validation table, or else rows of the training table that are not fitted.
+    pub validation: (&'a Dataset<'a>, Vec<u32>),
+}
+
+impl<'a> Split<'a> {
+    pub fn new(job: &'a Job, random: &mut Random) -> Result<Self> {
+        let Job { task: Task { target, loss, labels, group, .. }, dataset, model, .. } = job;
+        let capacity =
+            SAMPLE_EXAMPLES.min(SAMPLE_CELLS / model.features.len()) / dataset.examples_per_row();
+        let mut rows = dataset.shuffled(group.is_some(), random);
+        let validation = match &job.validation {
+            Some(given) => {
+                let rows = given.shuffled(*loss == Loss::Ranking, random);
+                (given, rows.into_iter().take(capacity).collect())
+            }
+            None if rows.len() > capacity => (dataset, split_off(&dataset.outcomes, &mut rows)),
+            None => (dataset, Vec::new()),
+        };
+        if *loss != Loss::Ranking && group.is_some() {
+            random.shuffle(&mut rows);
+        }
+        let (sampled, class_weights) = if labels.is_some() && rows.len() > capacity {
+            favour_rare_class(&dataset.outcomes, &rows, capacity)
+        } else {
+            (rows[..rows.len().min(capacity)].to_vec(), [1.0; 2])
+        };
+        let is_varied = !sampled.iter().map(|&row| dataset.outcomes.get(row).target).all_equal();
+        ensure!(
+            is_varied || job.is_refit || !matches!(loss, Loss::Logistic | Loss::Ranking),
+            "target `{target}` has only one class, so there is nothing to learn"
+        );
+        Ok(Self { job, rows, sampled, class_weights, validation })
+    }
+
+    /// Whether there are more rows to fit than the sample holds.
+    pub fn is_large(&self) -> bool {
+        self.sampled.len() < self.rows.len()
+    }
+
+    /// The outcomes of the sampled examples, in the user's units.
+    pub fn sampled_outcomes(&self) -> Vec<Outcome> {
+        let mut outcomes = self.job.dataset.outcomes_of(&self.sampled);
+        self.weigh_classes(&mut outcomes);
+        outcomes
+    }
+
+    /// The sampled rows, then those for validation.
+    pub fn sample(&self, grids: Vec<FitGrid>, objective: Objective) -> Sample {
+        let (validation, validation_rows) = &self.validation;
+        let mut sample = self.job.dataset.sample(&self.sampled, grids.clone(), objective);
+        self.weigh_classes(&mut sample.outcomes);
+        sample.append(validation.sample(validation_rows, grids, objective));
+        sample
+    }
+
+    fn weigh_classes(&self, outcomes: &mut [Outcome]) {
+        for outcome in outcomes {
+            outcome.weight *= self.class_weights[usize::from(outcome.target > 0.5)];
+        }
+    }
+}
+
+/// Takes the validation rows off the end, but only whole groups, and never all rows.
+fn split_off(outcomes: &Outcomes, rows: &mut Vec<u32>) -> Vec<u32> {
+    let count = |rows: usize| (rows / VALIDATION_STRIDE).min(VALIDATION_ROWS);
+    let group = |index: usize| outcomes.get(rows[index]).group;
+    let wanted = rows.len() - count(rows.len()).max(1);
+    let start = (1..=wanted).rev().find(|&index| group(index) != group(index - 1));
+    let mut taken =
+        rows.split_off(start.filter(|&start| start >= wanted / 2).unwrap_or(rows.len()));
+    taken.truncate(4 * count(rows.len()));
+    taken
+}
+
+/// `count` of some shuffled rows, with as many of the rarer class as make up a quarter, and the
+/// weights of the negative and positive class that undo this.
+fn favour_rare_class(outcomes: &Outcomes, rows: &[u32], count: usize) -> (Vec<u32>, [f32; 2]) {
+    let class = |row: u32| usize::from(outcomes.get(row).target > 0.5);
+    let mut totals = [0usize; 2];
+    outcomes.rows().for_each(|row| totals[class(row)] += 1);
+    let rare = usize::from(totals[1] < totals[0]);
+    if 4 * totals[rare] >= totals[0] + totals[1] || totals[rare] == 0 {
+        return (rows[..count].to_vec(), [1.0; 2]);
+    }
+    let mut sampled: Vec<u32> =
+        rows.iter().copied().filter(|&row| class(row) == rare).take(count / 4).collect();
+    let taken = sampled.len();
+    sampled.extend(rows.iter().filter(|&&row| class(row) != rare).take(count - taken));
+    // Where the rare class ran out, `rows` holds no more of it, and its share there is exact.
+    let odds = match taken < count / 4 {
+        true => (rows.len() - taken) as f64 / taken.max(1) as f64,
+        false => totals[1 - rare] as f64 / totals[rare] as f64,
+    };
+    let mut weights = [1.0; 2];
+    weights[1 - rare] = (odds * taken.max(1) as f64 / (count - taken) as f64) as f32;
+    (sampled, weights)
+}

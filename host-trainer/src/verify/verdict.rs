@@ -1,0 +1,186 @@
+//! What verifying a model finds, as data and as text.
+
+use std::fmt;
+
+use itertools::Itertools;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Sensitivity;
+use super::search::exact_raw_score;
+use crate::file::ModelFile;
+use crate::io::csv_text;
+use crate::model::Interval;
+use crate::wording::{brief_limit, shortest};
+
+/// The verdict on each claim, and the limits that hold for every row.
+#[derive(Clone, Debug, Serialize)]
+pub struct Verification {
+    /// The declared claims, then the others that were asked about.
+    pub findings: Vec<Finding>,
+    /// No row's score lies outside this.
+    pub score_range: Interval,
+    /// Nor does its raw score lie outside this.
+    pub raw_range: Interval,
+    /// The most that the scorer's rounding can move a raw score.
+    pub raw_rounding: f64,
+    /// How far each feature can move the score.
+    pub sensitivities: Vec<Sensitivity>,
+}
+
+/// The verdict on one claim.
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    /// The claim, in words.
+    pub claim: String,
+    /// Whether the model itself makes it.
+    pub declared: bool,
+    /// Whether it holds.
+    #[serde(flatten)]
+    pub verdict: Verdict,
+}
+
+/// Whether a claim holds.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "verdict", rename_all = "lowercase")]
+pub enum Verdict {
+    /// It holds for every row.
+    Proved {
+        /// The heart of the proof.
+        reason: String,
+        /// The most that rounding can break it by, in units of the raw score; 0 for not one bit.
+        tolerance: f64,
+    },
+    /// It fails.
+    Refuted {
+        /// How to read the rows.
+        reason: String,
+        /// Rows that show it.
+        rows: Vec<Witness>,
+    },
+    /// There is neither a proof nor a counterexample.
+    Undecided {
+        /// What stood in the way of the proof.
+        reason: String,
+    },
+}
+
+/// A row, as the saved model scores it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Witness {
+    /// Each feature's name, with its number, its label, or null if it is missing.
+    #[serde(serialize_with = "as_map")]
+    pub values: Vec<(String, Value)>,
+    /// The sum of the terms.
+    pub raw_score: f64,
+    /// The score.
+    pub score: f64,
+}
+
+fn as_map<S: serde::Serializer>(pairs: &[(String, Value)], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_map(pairs.iter().map(|(name, value)| (name, value)))
+}
+
+impl Witness {
+    pub(super) fn new(file: &ModelFile, row: &[f64]) -> Self {
+        let values = file.spec().features.iter().zip(row).map(|(feature, &value)| {
+            let value = match &feature.categories {
+                Some(labels) if !value.is_nan() => labels[value as usize].as_str().into(),
+                _ => shortest(value).into(),
+            };
+            (feature.name.clone(), value)
+        });
+        let raw_score = exact_raw_score(file, row);
+        Self { values: values.collect(), raw_score, score: file.finish(raw_score) }
+    }
+
+    /// The rows as CSV that `score` can read.
+    pub(crate) fn to_csv(rows: &[Self]) -> String {
+        let line = |row: &Self| {
+            let cells = row.values.iter().map(|(_, value)| match value {
+                Value::String(label) => csv_text(label).into_owned(),
+                Value::Null => String::new(),
+                number => number.to_string(),
+            });
+            cells
+                .chain([(row.raw_score as f32).to_string(), shortest(row.score).to_string()])
+                .join(",")
+        };
+        let names = rows.iter().take(1).flat_map(|row| &row.values).map(|value| csv_text(&value.0));
+        let header = names.chain(["raw_score".into(), "score".into()]).join(",");
+        [header].into_iter().chain(rows.iter().map(line)).join("\n")
+    }
+}
+
+impl Verification {
+    /// Whether every claim is proved.
+    pub fn is_proved(&self) -> bool {
+        self.findings.iter().all(|finding| finding.verdict.is_proved())
+    }
+}
+
+impl Verdict {
+    /// Whether the claim is proved.
+    pub fn is_proved(&self) -> bool {
+        matches!(self, Self::Proved { .. })
+    }
+
+    /// `proved`, `refuted` or `undecided`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Proved { .. } => "proved",
+            Self::Refuted { .. } => "refuted",
+            Self::Undecided { .. } => "undecided",
+        }
+    }
+
+    /// Why.
+    pub fn reason(&self) -> &str {
+        let (Self::Proved { reason, .. }
+        | Self::Refuted { reason, .. }
+        | Self::Undecided { reason }) = self;
+        reason
+    }
+
+    /// How closely a proved claim holds, in words.
+    pub fn closeness(&self) -> Option<String> {
+        match *self {
+            Self::Proved { tolerance: 0.0, .. } => Some("to the last bit".to_owned()),
+            Self::Proved { tolerance, .. } => {
+                Some(format!("within {} of the raw score", brief_limit(tolerance)))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Verification {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.findings.is_empty() {
+            writeln!(f, "The model declares no constraints. A stripped file never does.")?;
+        }
+        for Finding { claim, verdict, .. } in &self.findings {
+            let closeness = verdict.closeness().map(|words| format!(", {words}"));
+            writeln!(f, "{:<10} {claim}{}", verdict.name(), closeness.unwrap_or_default())?;
+            writeln!(f, "{:<10} ({})", "", verdict.reason())?;
+            if let Verdict::Refuted { rows, .. } = verdict {
+                Witness::to_csv(rows)
+                    .lines()
+                    .try_for_each(|line| writeln!(f, "{:<10} {line}", ""))?;
+            }
+        }
+        let [low, high] = [self.score_range.low, self.score_range.high].map(shortest);
+        writeln!(f, "\nEvery score lies between {low:?} and {high:?}.\n")?;
+        let names = self.sensitivities.iter().map(|each| each.feature.chars().count());
+        let width = names.fold("Largest change".len(), usize::max);
+        writeln!(f, "{:width$}  score per unit  raw per unit  raw overall", "Largest change")?;
+        for Sensitivity { feature, raw_per_unit, score_per_unit, raw_overall } in
+            &self.sensitivities
+        {
+            let [score, raw, overall] = [*score_per_unit, *raw_per_unit, Some(*raw_overall)]
+                .map(|limit| limit.map_or("-".to_owned(), brief_limit));
+            writeln!(f, "{feature:width$}  {score:>14}  {raw:>12}  {overall:>11}")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,86 @@
+//! Matching names and labels as people type them.
+
+use itertools::Itertools;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::Result;
+use crate::error::invalid;
+
+/// How many names or labels a message lists.
+const LISTED: usize = 12;
+
+/// What two spellings of one name share: letter case, Unicode form and a final `.0` or `.` are gone.
+pub fn fold(name: &str) -> String {
+    let name = without_zero_fraction(name.trim());
+    let name = name.strip_suffix('.').unwrap_or(name);
+    if name.is_ascii() {
+        name.to_ascii_lowercase()
+    } else {
+        name.nfkc().flat_map(char::to_lowercase).collect()
+    }
+}
+
+/// `3` for `3.0`, as tools write a column of whole numbers once it has a gap.
+pub fn without_zero_fraction(label: &str) -> &str {
+    let parts = label.split_once('.').filter(|(whole, zeros)| {
+        whole.parse::<i64>().is_ok() && zeros.bytes().all(|digit| digit == b'0')
+    });
+    match parts.map_or(label, |(whole, _)| whole) {
+        "-0" => "0",
+        whole => whole,
+    }
+}
+
+/// The index of `wanted` among `names`: spelled exactly, or else in another letter case, or else
+/// without its commas, which is how a list on the command line can hold it.
+///
+/// `kind` is what the error calls a name, such as `"column"`.
+pub fn find_name(names: &[impl AsRef<str>], wanted: &str, kind: &str) -> Result<usize> {
+    let names = || names.iter().map(AsRef::as_ref);
+    let key = fold(wanted);
+    let mut found: Vec<usize> = names().positions(|name| name == wanted).collect();
+    if found.is_empty() {
+        found = names().positions(|name| fold(name) == key).collect();
+    }
+    if found.is_empty() {
+        let words = |name: &str| fold(&name.replace([',', ' '], ""));
+        found =
+            names().positions(|name| name.contains(',') && words(name) == words(wanted)).collect();
+    }
+    match found[..] {
+        [index] => Ok(index),
+        [first, second, ..] => {
+            Err(invalid!("{kind}s {} and {} are both named `{wanted}`", first + 1, second + 1))
+        }
+        [] => {
+            let has_part = |name: &&str| name.split(',').any(|part| fold(part) == key);
+            if let Some(name) = names().find(has_part) {
+                return Err(invalid!(
+                    "no {kind} is named `{wanted}`; in a list, write `{name}` as `{}`",
+                    name.replace(',', "")
+                ));
+            }
+            let distance = |name: &str| strsim::damerau_levenshtein(&fold(name), &key);
+            let nearest = names().min_by_key(|name| distance(name));
+            Err(match nearest.filter(|name| distance(name) <= key.len() / 3) {
+                Some(name) => invalid!("no {kind} is named `{wanted}`; did you mean `{name}`?"),
+                None => invalid!("no {kind} is named `{wanted}`; there are {}", list(names())),
+            })
+        }
+    }
+}
+
+/// The first few names, each in backticks.
+fn list<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
+    let more = names.len().saturating_sub(LISTED);
+    let shown = names.take(LISTED).map(|name| quote(name.as_bytes())).join(", ");
+    if more == 0 { shown } else { format!("{shown} and {more} more") }
+}
+
+/// A user's text for a message: in backticks, short, and with no control characters.
+pub fn quote(text: &[u8]) -> String {
+    let text = String::from_utf8_lossy(text);
+    let mut letters = text.chars().map(|letter| if letter.is_control() { '�' } else { letter });
+    let shown: String = letters.by_ref().take(60).collect();
+    format!("`{shown}{}`", if letters.next().is_some() { "…" } else { "" })
+}
