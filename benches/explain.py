@@ -6,42 +6,37 @@ FOLDER holds train.csv, test.csv and a task.json that names the target and the c
 times are of the whole command, with reading and writing; LightGBM's is of the call alone.
 """
 
-import json
 import os
-import resource
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
 import lightgbm
 import pandas
+from command import cli, cpu_seconds
+from data_sets import DataSet
 
-MONOLATTICE = os.environ.get("MONOLATTICE", "target/release/monolattice")
 RUNS = 3
 
 
-def run(*arguments: str | Path) -> float:
-    """Runs one command, and returns its CPU time."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    environment = os.environ | {"RAYON_NUM_THREADS": "1"}
-    subprocess.run([MONOLATTICE, *arguments], check=True, capture_output=True, env=environment)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def least_seconds(*arguments: object) -> float:
+    return min(cpu_seconds(cli, *arguments) for _ in range(RUNS))
 
 
-def time_lightgbm(folder: Path, task: dict[str, Any]) -> float:
+def time_lightgbm(data: DataSet) -> float:
     """Monotone LightGBM with its defaults, stopped early on a fifth of the training rows."""
-    train, test = (pandas.read_csv(folder / name) for name in ("train.csv", "test.csv"))
+    train, test = map(pandas.read_csv, (data.train_rows, data.test_rows))
     rows = pandas.concat([train.sample(frac=1, random_state=0), test])
-    rows = rows.astype(dict.fromkeys(task["categorical"], "category"))
-    target = rows.pop(task["target"])
-    if task["task"] == "binary":
-        target = target.astype(str) == task["positive"]
-    signs = [(name in task["increasing"]) - (name in task["decreasing"]) for name in rows]
-    settings = {"objective": task["task"], "monotone_constraints": signs, "verbosity": -1}
+    rows = rows.astype(dict.fromkeys(data.categorical, "category"))
+    target = rows.pop(data.target)
+    if data.is_binary:
+        target = target.astype(str) == data.positive
+    settings = {
+        "objective": "binary" if data.is_binary else "regression",
+        "monotone_constraints": [data.direction(name) for name in rows],
+        "verbosity": -1,
+    }
     fit, held_out = (
         lightgbm.Dataset(rows.iloc[part], target.iloc[part])
         for part in (slice(len(train) * 4 // 5), slice(len(train) * 4 // 5, len(train)))
@@ -56,17 +51,13 @@ def time_lightgbm(folder: Path, task: dict[str, Any]) -> float:
 
 
 def main() -> None:
-    folder, options = Path(sys.argv[1]), sys.argv[2:]
-    task = json.loads((folder / "task.json").read_text())
-    for key in ("increasing", "decreasing", "categorical"):
-        options += [f"--{key}={name}" for name in task[key]]
-    train, test = folder / "train.csv", folder / "test.csv"
+    data = DataSet.read(Path(sys.argv[1]))
+    os.environ["RAYON_NUM_THREADS"] = "1"
     with tempfile.TemporaryDirectory() as scratch:
-        model, page = Path(scratch, "model.mlat"), Path(scratch, "report.html")
-        run("train", train, "--target", task["target"], "-o", model, *options)
-        explain = min(run("explain", model, test, "--background", train) for _ in range(RUNS))
-        report = min(run("report", model, test, "-o", page) for _ in range(RUNS))
-    peer = time_lightgbm(folder, task)
+        model = data.train(Path(scratch, "model.mlat"), *sys.argv[2:])
+        explain = least_seconds("explain", model, data.test_rows, "--background", data.train_rows)
+        report = least_seconds("report", model, data.test_rows, "-o", Path(scratch, "report.html"))
+    peer = time_lightgbm(data)
     print(f"explain {explain:.3f}\nreport {report:.3f}\npred_contrib {peer:.3f}")
 
 

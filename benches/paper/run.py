@@ -259,16 +259,11 @@ def scoring_time(lab: Lab) -> None:
     # Beyond 16 axes, 100 lattices are hundreds of megabytes of JSON.
     axes = {10: [2, 4, 6, 8, 12, 16, 20], 100: [2, 4, 6, 8, 12, 16]}
     results = []
-    plt.figure(figsize=(6, 3.6))
     for lattices, counts in axes.items():
         times = [nanoseconds_per_row(lab, lattices, count) for count in counts]
-        plt.semilogy(counts, times, marker="o", label=f"{lattices} lattices")
         results.append(
             [lattices, *(f"{each:.0f}" for each in times), *[""] * (len(axes[10]) - len(times))]
         )
-    plt.gca().set(xlabel="axes in each lattice", ylabel="ns per row", xticks=axes[10])
-    plt.legend()
-    lab.save("time")
     show("C.5: ns per row", ["Lattices", *(f"{count} axes" for count in axes[10])], results)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import shutil
 import struct
-import subprocess
+import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,9 +13,10 @@ from functools import cache
 from pathlib import Path
 from statistics import fmean
 
-ROOT = Path(__file__).resolve().parents[2]
+sys.path.append(str(Path(__file__).resolve().parents[2] / "benches"))
+from command import ROOT, Row, cli, describe, encode, run
+
 OUTPUT = ROOT / "target" / "firmware-checks"
-Row = Sequence[float] | Sequence[int]
 
 
 @dataclass(frozen=True)
@@ -44,15 +45,6 @@ class Cost:
     scores: list[float]
 
 
-def run(*command: object) -> str:
-    """All that a command prints. It stops the program, showing that, if the command fails."""
-    words = [str(word) for word in command]
-    done = subprocess.run(words, cwd=ROOT, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise subprocess.SubprocessError(f"{' '.join(words)}\n{done.stdout}{done.stderr}")
-    return done.stdout
-
-
 def on(board: Board, action: str, *arguments: object) -> str:
     return run(ROOT / "examples/firmware/board", board.name, action, *arguments)
 
@@ -61,7 +53,7 @@ def on(board: Board, action: str, *arguments: object) -> str:
 def library(board: Board, features: str = "full", profile: str = "firmware") -> Path:
     """The archive as Cargo builds it, with these features."""
     options = "--profile", profile, "--target", board.target, "--features", features
-    run("cargo", "build", "-p", "monolattice-capi", "--no-default-features", *options)
+    run("cargo", "build", "-p", "monolattice-capi", "--no-default-features", *options, cwd=ROOT)
     OUTPUT.mkdir(exist_ok=True)
     built = (
         ROOT / "target" / board.target / {"dev": "debug"}.get(profile, profile) / "libmonolattice.a"
@@ -114,6 +106,18 @@ def measure_source(
     compiled = source.with_suffix(".o")
     on(board, "cc", "--specs=picolibc.specs", *flags, "-c", source, "-o", compiled)
     return _measure(board, rows, {"SCORE": function}, compiled)
+
+
+def measure_export(board: Board, model: Path, rows: Path, count: int, optimisation: str) -> int:
+    """The instructions per row of the model's C export."""
+    source = model.with_name("exported.c")
+    cli("export", model, "--to", "c", "-o", source)
+    function = (
+        "exported_score_int" if describe(model).get("input") == "integer" else "exported_score"
+    )
+    return measure_source(
+        board, source, function, encode(model, rows, count), optimisation
+    ).instructions
 
 
 def _measure(board: Board, rows: Sequence[Row], case: dict[str, object], scorer: Path) -> Cost:

@@ -1,13 +1,13 @@
 """Prints flash, stack and instructions per row on each chip, and fails if one is past its budget.
 
-    python3 ffi_tests/firmware/budgets.py SHARED
+    python3 ffi_tests/firmware/budgets.py [DATA/adult]
 
-Every score is also compared with the host's. SHARED holds the Adult data and the benchmark shapes.
+Alone, it measures the library's builds, and random models of fixed shapes. With a data set, it
+measures the model that default options train on it. Every score is also compared with the host's.
 """
 
 from __future__ import annotations
 
-import importlib
 import json
 import os
 import random
@@ -19,23 +19,28 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+sys.path.append(str(Path(__file__).resolve().parents[2] / "benches"))
+sys.path.append(str(Path(__file__).resolve().parents[2] / "benches/compiled"))
 from boards import (
     BOARDS,
     M0,
     M4F,
     OUTPUT,
-    ROOT,
     RV32,
     Board,
     Cost,
     flash_and_ram,
     library,
     link_alone,
+    measure_export,
     measure_library,
     measure_source,
     symbols,
 )
-from models import cli, encode, host_scores, import_json, measure_export, train
+from command import ROOT, cli, encode, host_scores, import_json
+from data_sets import DataSet
+from shapes import SHAPES, Shape, random_model
+from specialise import specialise
 
 ROWS = 32
 FUNCTIONS = re.findall(
@@ -51,7 +56,7 @@ FLASH_BUDGETS = {
     M0: {INTEGER_BUILD: 5632, "full": 12288},
     RV32: {"full": 14336},
 }
-ADULT_STACK_BUDGETS = {M4F: 768, M0: 896, RV32: 768}
+TYPICAL_STACK_BUDGETS = {M4F: 768, M0: 896, RV32: 768}
 INSTRUCTION_BUDGETS = {
     "map": {M4F: 1000, M0: 3200, RV32: 2300},
     "sensor": {M4F: 4500, M0: 12600, RV32: 8500},
@@ -164,8 +169,8 @@ def check_costs(cases: dict[str, Case]) -> None:
             instructions, stack = str(cost.instructions), str(cost.stack)
             if name in INSTRUCTION_BUDGETS:
                 instructions = within(INSTRUCTION_BUDGETS[name][board], cost.instructions, what)
-            if name == "adult":
-                stack = within(ADULT_STACK_BUDGETS[board], cost.stack, f"stack of {what}")
+            if name in ("trained", "tabular"):
+                stack = within(TYPICAL_STACK_BUDGETS[board], cost.stack, f"stack of {what}")
             within(512, cost.load_stack, f"stack of loading {what}")
             print(f"{board.name:12}{name:18}instructions {instructions:16} stack {stack}")
 
@@ -249,7 +254,7 @@ def race_floats(name: str, source: str, floats: Case, integers: Case) -> None:
         M0, OUTPUT / "baseline.c", "baseline_score", rows, *flags
     ).instructions
     exported = measure_export(M0, integers.model, integers.rows, ROWS, "-O2")
-    ours = integers.measure(M0, INTEGER_BUILD).instructions
+    ours = integers.measure(M0).instructions
     within(baseline // 10, exported, f"the integer C export of {name}")
     print(
         f"{M0.name:12}{name:18}float C {baseline}; "
@@ -258,39 +263,45 @@ def race_floats(name: str, source: str, floats: Case, integers: Case) -> None:
     )
 
 
-def main() -> None:
-    shared = Path(sys.argv[1]).resolve()
-    sys.path.append(str(shared / "bench"))
-    shapes, baseline = importlib.import_module("shapes"), importlib.import_module("specialise")
-    OUTPUT.mkdir(parents=True, exist_ok=True)
-    specs = {
-        name: shapes.random_model(shapes.SHAPES[name], 1) for name in ("map", "sensor", "tabular")
-    }
+def check_trained(data: DataSet) -> None:
+    floats = Case(data.train(OUTPUT / "trained.mlat"), data.test_rows)
+    cases = {"trained": floats, "trained-integer": floats.convert("trained-integer", "--integer")}
+    check_costs(cases)
+    for case in cases.values():
+        check_inspect(case)
+
+
+def check_shapes() -> None:
+    specs = {name: random_model(SHAPES[name], 1) for name in ("map", "sensor", "tabular")}
     specs |= {f"{name}-integer": for_integers(specs[name]) for name in ("sensor", "tabular")}
     specs["tabular-simplex"] = specs["tabular"] | {"interpolation": "simplex"}
-    data = shared / "data/adult"
-    adult = Case(train(data, data / "train.csv", OUTPUT / "adult.mlat"), data / "test.csv")
-    cases = {"adult": adult, "adult-integer": adult.convert("adult-integer", "--integer")}
-    cases |= {name: random_case(name, spec) for name, spec in specs.items()}
+    cases = {name: random_case(name, spec) for name, spec in specs.items()}
     cases["everything"] = random_case("everything", with_curve(specs["sensor"], "exponential"), 32)
 
-    check_links()
     check_costs(cases)
     for name in "sensor", "tabular":
-        race_floats(name, baseline.specialise(specs[name]), cases[name], cases[f"{name}-integer"])
+        race_floats(name, specialise(specs[name]), cases[name], cases[f"{name}-integer"])
+        cases[f"{name}-integer"].measure(M0, INTEGER_BUILD)
     for board in M0, M4F:
         for offset in range(8):
             cases["sensor"].measure(board, offset=offset)
-    for name in "adult", "adult-integer", "everything", "tabular-simplex":
+    for name in "everything", "tabular-simplex":
         check_inspect(cases[name])
-    check_refusals(
-        specs["map"], shapes.random_model(shapes.Shape(13, 1, (2,) * 13, 2, True, "simplex"), 1)
-    )
+    check_refusals(specs["map"], random_model(Shape(13, 1, (2,) * 13, 2, True, "simplex"), 1))
     check_largest(random_case("largest", largest_model()))
 
-    large = shapes.random_model(shapes.Shape(20, 100, (2,) * 6, 16, True, "multilinear"), 1)
+    large = random_model(Shape(20, 100, (2,) * 6, 16, True, "multilinear"), 1)
     os.environ |= {"FLASH": "64K", "RAM": "8K"}
     check_inspect(random_case("100x6", with_curve(large, "logistic"), 32))
+
+
+def main() -> None:
+    OUTPUT.mkdir(parents=True, exist_ok=True)
+    if len(sys.argv) > 1:
+        check_trained(DataSet.read(Path(sys.argv[1])))
+    else:
+        check_links()
+        check_shapes()
     if failures:
         sys.exit("\n".join(f"Not true: {claim}" for claim in failures))
 

@@ -1,4 +1,4 @@
-"""Makes models and rows with the `monolattice` command, which $MONOLATTICE names."""
+"""Makes models and rows with the `monolattice` command: the release build, or $MONOLATTICE."""
 
 from __future__ import annotations
 
@@ -6,31 +6,39 @@ import csv
 import json
 import math
 import os
+import resource
 import struct
+import subprocess
+from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from boards import ROOT, Board, Row, measure_source, run
-
+ROOT = Path(__file__).resolve().parents[1]
+MONOLATTICE = os.environ.get("MONOLATTICE", str(ROOT / "target/release/monolattice"))
 MISSING_INT = -(2**31)
+Row = Sequence[float] | Sequence[int]
+
+
+def run(*command: object, cwd: Path | None = None) -> str:
+    """All that a command prints. It stops the program, showing that, if the command fails."""
+    words = [str(word) for word in command]
+    done = subprocess.run(words, cwd=cwd, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise subprocess.SubprocessError(f"{' '.join(words)}\n{done.stdout}{done.stderr}")
+    return done.stdout
 
 
 def cli(*arguments: object) -> str:
-    return run(os.environ.get("MONOLATTICE", ROOT / "target/release/monolattice"), *arguments)
+    return run(MONOLATTICE, *arguments)
 
 
-def train(data_set: Path, rows: Path, model: Path, *options: object) -> Path:
-    """Trains with the target and constraints in a data set's task.json."""
-    task = json.loads((data_set / "task.json").read_text())
-    flags = [
-        f"--{key}={','.join(task[key])}"
-        for key in ("increasing", "decreasing", "categorical")
-        if task[key]
-    ]
-    flags += [f"--{key}={task[key]}" for key in ("target", "positive") if task[key] is not None]
-    cli("train", rows, *flags, *options, "-o", model)
-    return model
+def cpu_seconds(work: Callable[..., object], *arguments: object) -> float:
+    """The CPU time of the commands that `work` runs."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    work(*arguments)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def import_json(spec: dict[str, Any], model: Path, precision: int = 16) -> Path:
@@ -79,15 +87,3 @@ def encode(model: Path, rows: Path, count: int) -> list[Row]:
     if spec.get("input") == "integer":
         return [[whole(value) for value in row] for row in reals]
     return list(reals)
-
-
-def measure_export(board: Board, model: Path, rows: Path, count: int, optimisation: str) -> int:
-    """The instructions per row of the model's C export."""
-    source = model.with_name("exported.c")
-    cli("export", model, "--to", "c", "-o", source)
-    function = (
-        "exported_score_int" if describe(model).get("input") == "integer" else "exported_score"
-    )
-    return measure_source(
-        board, source, function, encode(model, rows, count), optimisation
-    ).instructions

@@ -14,8 +14,8 @@ import time
 from pathlib import Path
 
 import numpy as np
+from command import MONOLATTICE
 
-CLI = Path(__file__).resolve().parents[2] / "target/release/monolattice"
 FEATURES = 19
 NOISE = 0.5
 ROWS_PER_BLOCK = 250_000
@@ -47,7 +47,7 @@ def measure(table: Path, rows: int, threads: int) -> float:
     flags = ["--target", "y", "--increasing", "x0,x1,x4", "--threads", str(threads), "--json"]
     start = time.perf_counter()
     with subprocess.Popen(
-        [CLI, "train", table, *flags, "-o", model], stdout=subprocess.PIPE
+        [MONOLATTICE, "train", table, *flags, "-o", model], stdout=subprocess.PIPE
     ) as child:
         assert child.stdout
         summary = json.load(child.stdout)

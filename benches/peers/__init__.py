@@ -1,0 +1,1 @@
+"""The other tools that the benchmarks compare with."""
