@@ -22,7 +22,7 @@ NOT_RUN = {
     r"cargo build --release$": "the release build is there already",
     r"cargo build .*avx2-only": "it is for a measurement, and .ci/lint checks that build",
     r"cargo build .*windows": ".ci/package does it, unoptimised",
-    r"(\S+ )?cargo (bench|fuzz|install cargo-fuzz)|pip install numpy|(\S+ )?\S*(benches/|race_trees)": (
+    r"(\S+ )?cargo (bench|fuzz|install cargo-fuzz)|pip install (numpy|-r benches/)|(\S+ )?\S*(benches/|race_trees)": (
         "it is for a measurement that takes minutes"
     ),
 }
@@ -81,7 +81,7 @@ def shell_line(line: str) -> str:
     command = line.strip()
     for pattern, reason in NOT_RUN.items():
         if re.match(pattern, command):
-            scripts = re.findall(r"\S+\.py\b", command)
+            scripts = re.findall(r"\S+\.(?:py|txt)\b", command)
             exists = [f'test -e "$ROOT/{script}"' for script in scripts]
             return "\n".join(
                 [*exists, f"echo {shlex.quote(f'Not run, as {reason}: {command}')} >&2"]
