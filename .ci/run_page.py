@@ -23,7 +23,7 @@ NOT_RUN = {
     r"cargo build .*avx2-only": "it is for a measurement, and .ci/lint checks that build",
     r"cargo build .*windows": ".ci/package does it, unoptimised",
     r"(\S+ )?cargo (bench|fuzz|install cargo-fuzz)|pip install (numpy|-r benches/)|(\S+ )?\S*(benches/|race_trees)": (
-        "it is for a measurement that takes minutes"
+        "it is for a measurement, which takes minutes or needs real data"
     ),
 }
 IN_THE_CHECKOUT = r"cargo |pip |examples/"
