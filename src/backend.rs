@@ -1,7 +1,7 @@
 //! Chooses the lanes that score float rows.
 
 #[cfg(not(simd))]
-use {crate::model::Tables, core::marker::PhantomData};
+use {crate::model::Contents, core::marker::PhantomData};
 
 #[cfg(simd)]
 pub(crate) use crate::simd::Kernels;
@@ -41,15 +41,15 @@ impl Backend {
 /// Without lanes there is nothing to choose, and no pointer keeps unused code linked.
 #[cfg(not(simd))]
 #[derive(Clone, Copy)]
-pub(crate) struct Kernels<'a>(PhantomData<Tables<'a>>);
+pub(crate) struct Kernels<'a>(PhantomData<Contents<'a>>);
 
 #[cfg(not(simd))]
 impl Kernels<'_> {
-    pub fn fastest(_: &Tables) -> Self {
+    pub fn fastest(_: &Contents) -> Self {
         Self(PhantomData)
     }
 
-    pub fn new(backend: Backend, _: &Tables) -> Option<Self> {
+    pub fn new(backend: Backend, _: &Contents) -> Option<Self> {
         (backend == Backend::Scalar).then_some(Self(PhantomData))
     }
 
@@ -57,11 +57,11 @@ impl Kernels<'_> {
         Backend::Scalar
     }
 
-    pub fn raw_units(&self, tables: &Tables, row: &[f32]) -> i32 {
-        crate::scalar::raw_units(tables, row)
+    pub fn raw_units(&self, contents: &Contents, row: &[f32]) -> i32 {
+        crate::scalar::raw_units(contents, row)
     }
 
-    pub fn score_batch(&self, _: &Tables, _: &[f32], _: &mut [f32]) -> usize {
+    pub fn score_batch(&self, _: &Contents, _: &[f32], _: &mut [f32]) -> usize {
         0
     }
 }

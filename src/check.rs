@@ -34,7 +34,7 @@ impl Model<'_> {
             return Err(RowError::Length { expected: row.len(), found: statuses.len() });
         }
         statuses.fill(InputStatus::Unused.into());
-        for grid in Banks(self.tables.banks).flat_map(|bank| bank.grids()) {
+        for grid in Banks(self.contents.banks).flat_map(|bank| bank.grids()) {
             if let (Some(&value), Some(status)) =
                 (row.get(grid.feature), statuses.get_mut(grid.feature))
             {

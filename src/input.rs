@@ -64,7 +64,7 @@ impl Value for f32 {
 
     #[inline(always)]
     fn raw_units(model: &crate::Model, row: &[Self]) -> i32 {
-        model.kernels.raw_units(&model.tables, row)
+        model.kernels.raw_units(&model.contents, row)
     }
 }
 
@@ -103,7 +103,7 @@ impl Value for i32 {
 
     #[inline(always)]
     fn raw_units(model: &crate::Model, row: &[Self]) -> i32 {
-        crate::scalar::raw_units(&model.tables, row)
+        crate::scalar::raw_units(&model.contents, row)
     }
 }
 

@@ -189,8 +189,8 @@ fn grid_is_valid(bank: &Bank, grid: &Grid, settings: &Settings) -> bool {
         if knot >= knots {
             return key == i32::from_le_bytes(Bank::PADDING);
         }
-        let rank = if is_float { float_rank(key) } else { key };
-        core::mem::replace(&mut previous, rank) < rank
+        let order = if is_float { float_order(key) } else { key };
+        core::mem::replace(&mut previous, order) < order
     };
     bank.count <= Bank::MAX_GRIDS
         && grid.feature < settings.feature_count as usize
@@ -200,8 +200,8 @@ fn grid_is_valid(bank: &Bank, grid: &Grid, settings: &Settings) -> bool {
 }
 
 /// An integer that orders as the float with these bits does, so that loading needs no FPU.
-/// A float out of bounds ranks below all.
-fn float_rank(bits: i32) -> i32 {
+/// A float out of bounds comes before all.
+fn float_order(bits: i32) -> i32 {
     match bits & i32::MAX {
         magnitude if magnitude >= format::KNOT_BOUND.to_bits() as i32 => i32::MIN,
         magnitude if bits < 0 => -magnitude,
@@ -216,10 +216,10 @@ fn validate_blocks(
 ) -> Result<(), LoadError> {
     let mut blocks = Blocks(bytes, precision);
     for block in &mut blocks {
-        Capacity::Axes.admit(block.rank)?;
+        Capacity::Axes.admit(block.axis_count)?;
         Capacity::Vertices.admit(block.vertices)?;
-        let mut vertices = usize::from(block.rank > 0);
-        for size in (0..block.rank).map(|axis| block.size(axis)) {
+        let mut vertices = usize::from(block.axis_count > 0);
+        for size in (0..block.axis_count).map(|axis| block.size(axis)) {
             require(Part::Terms, (2..=MAX_AXIS_SIZE).contains(&size))?;
             vertices = vertices.saturating_mul(size);
         }
@@ -227,7 +227,7 @@ fn validate_blocks(
             Part::Terms,
             vertices == block.vertices
                 && block.count <= Block::MAX_TERMS
-                && (0..block.count * block.rank.max(1))
+                && (0..block.count * block.axis_count.max(1))
                     .all(|i| block.calibrator(i, 0) < calibrators)
                 && block
                     .values
@@ -246,7 +246,7 @@ fn curve_is_valid(curve: &[u8], precision: Precision) -> bool {
         && points.clone().all(|(_, output)| output >> precision.value_bits() == 0)
 }
 
-/// Whether every word of a table is in range.
+/// Whether every word of an array is in range.
 #[inline(never)]
 fn are_words(words: &[u8], precision: Precision) -> bool {
     let used = match precision {

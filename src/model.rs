@@ -14,7 +14,7 @@ use crate::{Backend, Input, LoadError, RowError, load};
 /// [`MISSING_INT`](crate::MISSING_INT)) and an invalid category both count as missing.
 #[derive(Clone, Copy)]
 pub struct Model<'a> {
-    pub(crate) tables: Tables<'a>,
+    pub(crate) contents: Contents<'a>,
     pub(crate) kernels: Kernels<'a>,
     pub(crate) sections: &'a [u8],
     file: &'a [u8],
@@ -24,9 +24,9 @@ pub struct Model<'a> {
     plain_unit: Option<f32>,
 }
 
-/// What the kernels read. Each table runs on to the end of the file, so vectors can load past it.
+/// What the kernels read. Each array runs on to the end of the file, so vectors can load past it.
 #[derive(Clone, Copy)]
-pub(crate) struct Tables<'a> {
+pub(crate) struct Contents<'a> {
     pub banks: &'a [u8],
     pub outputs: &'a [u8],
     pub blocks: &'a [u8],
@@ -55,7 +55,7 @@ impl<'a> Model<'a> {
         let file = load::frame(bytes)?;
         let payload = load::decode(file)?;
         let settings = &payload.settings;
-        let tables = Tables {
+        let contents = Contents {
             calibrators: load::validate(file, &payload)?,
             banks: load::onward(file, payload.banks),
             outputs: load::onward(file, payload.outputs),
@@ -66,9 +66,9 @@ impl<'a> Model<'a> {
             interpolation: settings.interpolation,
             output: Output::new(&payload),
         };
-        let kernels = Kernels::fastest(&tables);
+        let kernels = Kernels::fastest(&contents);
         Ok(Self {
-            tables,
+            contents,
             kernels,
             sections: payload.sections,
             file,
@@ -77,13 +77,13 @@ impl<'a> Model<'a> {
             plain_unit: (payload.curve.is_empty()
                 && settings.link == crate::format::Link::Identity
                 && settings.raw_exponent == settings.output_exponent)
-                .then(|| tables.output.raw_unit()),
+                .then(|| contents.output.raw_unit()),
         })
     }
 
     /// The same model on another back end, if this build and CPU have it. Scores do not change.
     pub fn with_backend(self, backend: Backend) -> Option<Self> {
-        Some(Self { kernels: Kernels::new(backend, &self.tables)?, ..self })
+        Some(Self { kernels: Kernels::new(backend, &self.contents)?, ..self })
     }
 
     /// The back end that scores float rows.
@@ -104,12 +104,12 @@ impl<'a> Model<'a> {
     /// The number of values in a row.
     #[inline]
     pub fn feature_count(&self) -> usize {
-        self.tables.features
+        self.contents.features
     }
 
     /// The number of stored calibrators, which decides how much stack scoring takes.
     pub fn calibrator_count(&self) -> usize {
-        self.tables.calibrators
+        self.contents.calibrators
     }
 
     /// Whether rows hold floats or integers.
@@ -127,7 +127,7 @@ impl<'a> Model<'a> {
     #[inline]
     pub fn score_batch(&self, rows: &[f32], scores: &mut [f32]) -> Result<(), RowError> {
         self.admit(rows, scores.len())?;
-        let done = self.kernels.score_batch(&self.tables, rows, scores);
+        let done = self.kernels.score_batch(&self.contents, rows, scores);
         for (row, score) in rows.chunks_exact(self.feature_count().max(1)).zip(scores).skip(done) {
             *score = self.score(row)?;
         }
@@ -149,7 +149,7 @@ impl<'a> Model<'a> {
 
     /// What one of [`raw_units`](Self::raw_units) is worth.
     pub fn raw_unit(&self) -> f32 {
-        self.tables.output.raw_unit()
+        self.contents.output.raw_unit()
     }
 
     /// The score of an integer row, in units of two to the power of
@@ -171,20 +171,20 @@ impl<'a> Model<'a> {
 
     #[cfg_attr(simd, inline(never))]
     fn calibrate_and_link(&self, raw_units: i32) -> f32 {
-        let output = &self.tables.output;
+        let output = &self.contents.output;
         output.to_floats(Scalar::new(output.calibrate(raw_units)))
     }
 
     /// The [`score_int`](Self::score_int) of any row with these [`raw_units`](Self::raw_units).
     #[inline]
     pub fn finish_int(&self, raw_units: i32) -> i32 {
-        let output = &self.tables.output;
+        let output = &self.contents.output;
         output.to_fixed(output.calibrate(raw_units))
     }
 
     /// The power of two that one unit of [`score_int`](Self::score_int) is worth.
     pub fn score_exponent(&self) -> i32 {
-        self.tables.output.score_exponent.into()
+        self.contents.output.score_exponent.into()
     }
 
     /// Whether `values` are `rows` rows for this model.

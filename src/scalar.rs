@@ -10,7 +10,7 @@ use crate::format::{Banks, Block, Blocks, Grid, Interpolation, Precision};
 use crate::input::Value;
 use crate::lanes::{Scalar, Word};
 use crate::lattice::{Form, Lattice, Vertices, interpolate};
-use crate::model::Tables;
+use crate::model::Contents;
 use crate::scratch::with_scratch;
 
 /// Finds the place of a value, given as its bits, with so many bits of fraction.
@@ -20,48 +20,48 @@ type Locate = fn(&Grid, u32, u32) -> Place;
 
 /// The raw score, in the model's units.
 #[inline(always)]
-pub(crate) fn raw_units<T: Value>(tables: &Tables, row: &[T]) -> i32 {
-    score_bits(tables, bytemuck::must_cast_slice(row), locate_bits::<T>)
+pub(crate) fn raw_units<T: Value>(contents: &Contents, row: &[T]) -> i32 {
+    score_bits(contents, bytemuck::must_cast_slice(row), locate_bits::<T>)
 }
 
 fn locate_bits<T: Value>(grid: &Grid, value: u32, fraction_bits: u32) -> Place {
     locate(grid, bytemuck::must_cast::<_, T>(value), fraction_bits)
 }
 
-fn score_bits(tables: &Tables, row: &[u32], locate: Locate) -> i32 {
+fn score_bits(contents: &Contents, row: &[u32], locate: Locate) -> i32 {
     let is_short = Feature::Precision16
-        .rather_than(Feature::Precision32, tables.precision == Precision::Bits16);
-    if is_short { score::<i16>(tables, row, locate) } else { score::<i32>(tables, row, locate) }
+        .rather_than(Feature::Precision32, contents.precision == Precision::Bits16);
+    if is_short { score::<i16>(contents, row, locate) } else { score::<i32>(contents, row, locate) }
 }
 
 #[inline(always)]
-fn score<W: Word>(tables: &Tables, row: &[u32], locate: Locate) -> i32 {
-    with_scratch(tables.calibrators, &mut {
+fn score<W: Word>(contents: &Contents, row: &[u32], locate: Locate) -> i32 {
+    with_scratch(contents.calibrators, &mut {
         #[inline(never)]
         |calibrated: &mut VecView<W>| {
-            calibrate(tables, row, locate, calibrated);
-            sum_terms(tables, calibrated)
+            calibrate(contents, row, locate, calibrated);
+            sum_terms(contents, calibrated)
         }
     })
 }
 
 /// Appends the output of every calibrator.
 ///
-/// Here and in [`multilinear`], `None` is a read past a table, which loading has ruled out.
+/// Here and in [`multilinear`], `None` is a read past an array, which loading has ruled out.
 #[inline(never)]
 fn calibrate<W: Word>(
-    tables: &Tables,
+    contents: &Contents,
     row: &[u32],
     locate: Locate,
     calibrated: &mut VecView<W>,
 ) -> Option<()> {
-    let mut outputs = W::words(tables.outputs);
-    for bank in Banks(tables.banks) {
+    let mut outputs = W::words(contents.outputs);
+    for bank in Banks(contents.banks) {
         for grid in bank.grids() {
             let place = locate(&grid, *row.get(grid.feature)?, W::FRACTION_BITS);
-            let table;
-            (table, outputs) = outputs.split_at_checked(grid.rows * grid.width)?;
-            let (low, rest) = table.get(place.row * grid.width..)?.split_at_checked(grid.width)?;
+            let array;
+            (array, outputs) = outputs.split_at_checked(grid.rows * grid.width)?;
+            let (low, rest) = array.get(place.row * grid.width..)?.split_at_checked(grid.width)?;
             // Only a place between two rows may read the second.
             let high = if place.fraction == 0 { low } else { rest.get(..grid.width)? };
             Scalar::new(place.fraction).blend_rows(low, high, calibrated);
@@ -71,9 +71,9 @@ fn calibrate<W: Word>(
 }
 
 #[inline(never)]
-fn sum_terms<W: Word>(tables: &Tables, calibrated: &[W]) -> i32 {
-    Blocks(tables.blocks, W::PRECISION).fold(tables.bias, |sum, block| {
-        sum.wrapping_add(sum_block(&block, tables.interpolation, calibrated))
+fn sum_terms<W: Word>(contents: &Contents, calibrated: &[W]) -> i32 {
+    Blocks(contents.blocks, W::PRECISION).fold(contents.bias, |sum, block| {
+        sum.wrapping_add(sum_block(&block, contents.interpolation, calibrated))
     })
 }
 
@@ -87,7 +87,7 @@ pub(crate) fn sum_block<W: Word>(
     let is_multilinear = Feature::Multilinear
         .rather_than(Feature::Simplex, interpolation == Interpolation::Multilinear);
     let terms = (0..block.count).map(|term| Term { block, term, calibrated });
-    if block.rank == 0 {
+    if block.axis_count == 0 {
         terms.fold(0, |sum, term| sum.wrapping_add(term.position(0).0))
     } else if is_multilinear {
         multilinear::sum(block, calibrated).unwrap_or(0)

@@ -1,7 +1,7 @@
 //! Banks: the knots of up to 16 grids, interleaved so that a vector searches them all at once.
 //!
 //! A grid is one feature's knots or categories, with the calibrators that share them. Its outputs
-//! form a table with a column per calibrator, and these rows: missing, each special value, then
+//! form an array with a column per calibrator, and these rows: missing, each special value, then
 //! each knot or category.
 //!
 //! ```text
@@ -43,9 +43,9 @@ pub struct Bank<'a> {
 pub struct Grid<'a> {
     /// The index of its value in a row.
     pub feature: usize,
-    /// The rows of its table of outputs.
+    /// The rows of its array of outputs.
     pub rows: usize,
-    /// The columns of that table.
+    /// The columns of that array.
     pub width: usize,
     /// Its special values.
     pub specials: usize,

@@ -4,9 +4,9 @@
 //! additive: it has no vertices, and its value is the output of its one calibrator.
 //!
 //! ```text
-//! count: u8 | rank: u8 | vertices: u32
-//! sizes: [u16; rank], left out if all are 2
-//! calibrators: [[u16; count]; max(rank, 1)]
+//! count: u8 | axes: u8 | vertices: u32
+//! sizes: [u16; axes], left out if all are 2
+//! calibrators: [[u16; count]; max(axes, 1)]
 //! values: [[word; count]; vertices]
 //! ```
 
@@ -17,8 +17,8 @@ use super::{Precision, read_u16};
 pub struct Block<'a> {
     /// The number of terms.
     pub count: usize,
-    /// The axes of each.
-    pub rank: usize,
+    /// The number of axes of each.
+    pub axis_count: usize,
     /// The vertices of each.
     pub vertices: usize,
     /// Empty if every axis has two vertices.
@@ -38,18 +38,20 @@ impl<'a> Iterator for Blocks<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Block<'a>> {
-        let (&[count @ 1..=u8::MAX, rank, a, b, c, d], body) = self.0.split_first_chunk()? else {
+        let (&[count @ 1..=u8::MAX, axis_count, a, b, c, d], body) = self.0.split_first_chunk()?
+        else {
             return None;
         };
-        let (count, rank) = (usize::from(count), usize::from(rank));
+        let (count, axis_count) = (usize::from(count), usize::from(axis_count));
         let vertices = u32::from_le_bytes([a, b, c, d]);
-        let is_cube = vertices == 1u32.wrapping_shl(rank as u32);
+        let is_cube = vertices == 1u32.wrapping_shl(axis_count as u32);
         let vertices = vertices as usize;
-        let (sizes, calibrators) = body.split_at_checked(if is_cube { 0 } else { 2 * rank })?;
-        let values = calibrators.get(2 * count * rank.max(1)..)?;
+        let (sizes, calibrators) =
+            body.split_at_checked(if is_cube { 0 } else { 2 * axis_count })?;
+        let values = calibrators.get(2 * count * axis_count.max(1)..)?;
         // A product that wraps only leads to a block that loading refuses for its size.
         self.0 = values.get(vertices.wrapping_mul(count * self.1.word_bytes())..)?;
-        Some(Block { count, rank, vertices, sizes, calibrators, values })
+        Some(Block { count, axis_count, vertices, sizes, calibrators, values })
     }
 }
 

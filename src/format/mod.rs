@@ -63,7 +63,7 @@ pub struct Payload<'a> {
     pub banks: &'a [u8],
     /// The output calibrator, if any: pairs of `i32`, a raw score and its output.
     pub curve: &'a [u8],
-    /// How to read the tables.
+    /// How to read the arrays.
     pub settings: Settings,
     /// Pairs of a [`section`] tag and a byte string.
     pub sections: &'a [u8],
@@ -207,8 +207,8 @@ pub fn find_section(mut sections: &[u8], wanted: u8) -> Option<&[u8]> {
     }
 }
 
-/// Entry `index` of a little-endian `u16` table, or 0 past its end.
+/// Entry `index` of a little-endian `u16` array, or 0 past its end.
 #[inline(always)]
-fn read_u16(table: &[u8], index: usize) -> usize {
-    table.as_chunks().0.get(index).map_or(0, |&bytes| u16::from_le_bytes(bytes).into())
+fn read_u16(array: &[u8], index: usize) -> usize {
+    array.as_chunks().0.get(index).map_or(0, |&bytes| u16::from_le_bytes(bytes).into())
 }

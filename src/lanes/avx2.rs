@@ -178,24 +178,24 @@ impl Isa for Avx2 {
     #[inline(always)]
     fn look_up<W: Word, const N: usize>(
         self,
-        table: Windows<Self>,
+        array: Windows<Self>,
         mut indices: [Register; N],
         used: usize,
     ) -> [Register; N] {
         if W::BYTES == 4 {
-            return permute_each::<Self, W, N>(self, table, indices, used);
+            return permute_each::<Self, W, N>(self, array, indices, used);
         }
         // SAFETY: `self` proves that the CPU has these instructions.
         unsafe {
-            let (mut found, first) = (indices, self.byte_planes(*table.first, table.is_arranged));
+            let (mut found, first) = (indices, self.byte_planes(*array.first, array.is_arranged));
             for (found, index) in found.iter_mut().zip(&mut indices).take(used) {
                 *index =
                     _mm256_permute4x64_epi64::<SWAP_MIDDLE>(_mm256_packs_epi16(*index, *index));
                 *found = _mm256_shuffle_epi8(first, *index);
             }
             let mut start = _mm256_setzero_si256();
-            for &window in table.later {
-                let window = self.byte_planes(window, table.is_arranged);
+            for &window in array.later {
+                let window = self.byte_planes(window, array.is_arranged);
                 start = _mm256_add_epi8(start, _mm256_set1_epi8(16));
                 for (found, index) in found.iter_mut().zip(indices).take(used) {
                     // Negative for the lanes that earlier windows have served.

@@ -127,15 +127,15 @@ pub(crate) trait Isa: Copy {
         window
     }
 
-    /// For the first `used` registers, the word of a table at each lane's index.
+    /// For the first `used` registers, the word of an array at each lane's index.
     #[inline(always)]
     fn look_up<W: Word, const N: usize>(
         self,
-        table: Windows<Self>,
+        array: Windows<Self>,
         indices: [Self::Register; N],
         used: usize,
     ) -> [Self::Register; N] {
-        permute_each::<Self, W, N>(self, table, indices, used)
+        permute_each::<Self, W, N>(self, array, indices, used)
     }
 
     /// The four bytes at each 32-bit lane's offset; anything where they are not all in `bytes`.
@@ -158,7 +158,7 @@ pub(crate) trait Isa: Copy {
     }
 }
 
-/// The windows of a table.
+/// The windows of an array.
 pub(crate) struct Windows<'a, I: Isa> {
     pub first: &'a I::Window,
     pub later: &'a [I::Window],
@@ -171,16 +171,16 @@ pub(crate) struct Windows<'a, I: Isa> {
 #[inline(always)]
 pub(super) fn permute_each<I: Isa, W: Word, const N: usize>(
     isa: I,
-    table: Windows<I>,
+    array: Windows<I>,
     indices: [I::Register; N],
     used: usize,
 ) -> [I::Register; N] {
     let mut found = indices;
     for index in found.iter_mut().take(used) {
-        *index = isa.permute::<W>(table.first, *index);
+        *index = isa.permute::<W>(array.first, *index);
     }
     let mut passed = isa.splat::<W>(-1);
-    for window in table.later {
+    for window in array.later {
         passed = isa.add::<W>(passed, isa.splat::<W>((size_of_val(window) / W::BYTES) as i32));
         for (found, index) in found.iter_mut().zip(indices).take(used) {
             *found = isa.if_greater::<W>([index, passed, isa.permute::<W>(window, index), *found]);

@@ -1,16 +1,16 @@
-//! Gives each lane its own entry of a table: by permutes if it is small, else by gathers.
+//! Gives each lane its own entry of an array: by permutes if it is small, else by gathers.
 
 use core::marker::PhantomData;
 
 use super::isa::Windows;
 use super::{Isa, Lanes, Vector, Word};
 
-/// A table of words that is looked up where it lies.
-pub(crate) type Lookup<'a, I, W> = Table<'a, I, W, false>;
+/// An array of words that is looked up where it lies.
+pub(crate) type Lookup<'a, I, W> = Entries<'a, I, W, false>;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Table<'a, I: Isa, W, const ARRANGED: bool> {
-    /// Empty if the table is gathered from.
+pub(crate) struct Entries<'a, I: Isa, W, const ARRANGED: bool> {
+    /// Empty if the array is gathered from.
     pub(super) windows: &'a [I::Window],
     pub(super) bytes: &'a [u8],
     pub(super) stride: usize,
@@ -21,7 +21,7 @@ impl<'a, I: Isa, W: Word> Lookup<'a, I, W> {
     /// The first `entries` words of `bytes`.
     #[inline(always)]
     pub fn new(bytes: &'a [u8], entries: usize) -> Self {
-        let near = bytes.get(..Self::windows_for(entries) * size_of::<I::Window>());
+        let near = bytes.get(..Self::window_bytes(entries));
         let windows = near.and_then(|near| bytemuck::try_cast_slice(near).ok()).unwrap_or_default();
         Self { windows, bytes, stride: 1, word: PhantomData }
     }
@@ -30,20 +30,20 @@ impl<'a, I: Isa, W: Word> Lookup<'a, I, W> {
     #[inline(always)]
     pub fn load_strided(isa: I, bytes: &'a [u8], lanes: usize, stride: usize) -> Vector<I, W> {
         let lane = Vector::lane_numbers(isa);
-        let table = Self::new(bytes, lanes.wrapping_sub(1) * stride + 1);
-        match table.permute([lane * lane.splat(stride as i32)], 1) {
+        let array = Self::new(bytes, lanes.wrapping_sub(1) * stride + 1);
+        match array.permute([lane * lane.splat(stride as i32)], 1) {
             Some([found]) => found,
             None => lane.gather(bytes, stride, 0, lanes),
         }
     }
 }
 
-impl<I: Isa, W: Word, const ARRANGED: bool> Table<'_, I, W, ARRANGED> {
-    /// How many windows hold so many entries, or 0 if they are better gathered.
+impl<I: Isa, W: Word, const ARRANGED: bool> Entries<'_, I, W, ARRANGED> {
+    /// The bytes of the windows that hold so many entries, or 0 if they are better gathered.
     #[inline(always)]
-    pub(super) fn windows_for(entries: usize) -> usize {
+    pub(super) fn window_bytes(entries: usize) -> usize {
         let windows = entries.wrapping_sub(1) / (size_of::<I::Window>() / W::BYTES) + 1;
-        if windows <= I::MAX_WINDOWS { windows } else { 0 }
+        if windows <= I::MAX_WINDOWS { windows * size_of::<I::Window>() } else { 0 }
     }
 
     /// The entry at each lane's index; anything where that is out of range.
@@ -53,7 +53,7 @@ impl<I: Isa, W: Word, const ARRANGED: bool> Table<'_, I, W, ARRANGED> {
         found
     }
 
-    /// [`get`](Self::get) for the first `used` of several vectors, in one pass over the table.
+    /// [`get`](Self::get) for the first `used` of several vectors, in one pass over the array.
     #[inline(always)]
     pub fn get_each<const N: usize>(
         &self,
@@ -81,7 +81,7 @@ impl<I: Isa, W: Word, const ARRANGED: bool> Table<'_, I, W, ARRANGED> {
         for (register, index) in registers.iter_mut().zip(indices) {
             *register = index.register;
         }
-        let table = Windows { first, later, is_arranged: ARRANGED };
-        Some(Vector::each(isa, isa.look_up::<W, N>(table, registers, used)))
+        let array = Windows { first, later, is_arranged: ARRANGED };
+        Some(Vector::each(isa, isa.look_up::<W, N>(array, registers, used)))
     }
 }

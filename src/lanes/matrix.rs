@@ -1,4 +1,4 @@
-//! A table of rows that is checked once, so that reading it takes few branches or none.
+//! An array of rows that is checked once, so that reading it takes few branches or none.
 
 use bytemuck::Pod;
 

@@ -12,7 +12,7 @@ pub(crate) mod avx2;
 #[cfg(all(simd, target_arch = "x86_64", not(feature = "avx2-only")))]
 pub(crate) mod avx512;
 #[cfg(simd)]
-mod column;
+mod copied;
 #[cfg(simd)]
 mod isa;
 #[cfg(simd)]
@@ -32,7 +32,7 @@ pub(crate) use face::Face;
 pub(crate) use scalar::{Scalar, Word};
 #[cfg(simd)]
 pub(crate) use {
-    column::Column,
+    copied::CopiedLookup,
     isa::{Compiled, Isa, Kernel, Subject, subject},
     lookup::Lookup,
     matrix::Matrix,

@@ -9,7 +9,7 @@ use heapless::vec::VecView;
 use super::{IntoFloats, Lanes, blend};
 use crate::format::Precision;
 
-/// An entry of a table: `i16` or `i32`.
+/// An entry of an array: `i16` or `i32`.
 pub(crate) trait Word: Pod + Into<i32> {
     const PRECISION: Precision;
     #[cfg(simd)]
@@ -76,18 +76,18 @@ impl<W: Word> Scalar<W> {
         Self(value, PhantomData)
     }
 
-    /// Entry `index` of a table, or 0 past its end.
+    /// Entry `index` of an array, or 0 past its end.
     #[inline(always)]
-    pub fn read(table: &[u8], index: usize) -> Self {
-        Self::new(W::words(table).get(index).map_or(0, |&bytes| W::from_le(bytes)))
+    pub fn read(array: &[u8], index: usize) -> Self {
+        Self::new(W::words(array).get(index).map_or(0, |&bytes| W::from_le(bytes)))
     }
 
-    /// The faces of `table` that span three axes with these strides.
+    /// The faces of `array` that span three axes with these strides.
     #[inline(always)]
-    pub fn faces(table: &[W::Bytes], strides: [usize; 3]) -> Faces<'_, W> {
+    pub fn faces(array: &[W::Bytes], strides: [usize; 3]) -> Faces<'_, W> {
         let [a, b, c] = strides;
-        let origins = table.len().saturating_sub(a).saturating_sub(b).saturating_sub(c);
-        Faces { table, strides, origins }
+        let origins = array.len().saturating_sub(a).saturating_sub(b).saturating_sub(c);
+        Faces { array, strides, origins }
     }
 
     /// Appends the blend, by this fraction, of each word of `low` with that of `high`.
@@ -111,13 +111,13 @@ impl<W: Word> Scalar<W> {
 
 /// Reads the eight corners of a face under one bounds check.
 pub(crate) struct Faces<'a, W: Word> {
-    table: &'a [W::Bytes],
+    array: &'a [W::Bytes],
     strides: [usize; 3],
-    /// The places at which a face can start and still end within the table.
+    /// The places at which a face can start and still end within the array.
     origins: usize,
 }
 
-/// A face that lies within its table.
+/// A face that lies within its array.
 pub(crate) struct Corners<'a, W: Word>(&'a Faces<'a, W>, usize);
 
 impl<W: Word> Faces<'_, W> {
@@ -131,11 +131,11 @@ impl<W: Word> Corners<'_, W> {
     /// The corner that lies one stride further for each bit that is set in `number`.
     #[inline(always)]
     pub fn corner(&self, number: usize) -> Scalar<W> {
-        let &Self(&Faces { table, strides: [a, b, c], .. }, origin) = self;
+        let &Self(&Faces { array, strides: [a, b, c], .. }, origin) = self;
         let step = |bit: usize, stride| if number & bit == 0 { 0 } else { stride };
-        // SAFETY: `origin + a + b + c` is within the table, and no corner lies further.
+        // SAFETY: `origin + a + b + c` is within the array, and no corner lies further.
         let bytes =
-            unsafe { *table.as_ptr().add(origin).add(step(4, c)).add(step(2, b)).add(step(1, a)) };
+            unsafe { *array.as_ptr().add(origin).add(step(4, c)).add(step(2, b)).add(step(1, a)) };
         Scalar::new(W::from_le(bytes))
     }
 }

@@ -142,9 +142,9 @@ impl<I: Isa, W: Word> Vector<I, W> {
         )
     }
 
-    /// For each of the first `lanes` lanes, entry `index * stride + lane * skew` of a table.
+    /// For each of the first `lanes` lanes, entry `index * stride + lane * skew` of an array.
     #[inline(always)]
-    pub fn gather(self, table: &[u8], stride: usize, skew: usize, lanes: usize) -> Self {
+    pub fn gather(self, array: &[u8], stride: usize, skew: usize, lanes: usize) -> Self {
         let isa = self.isa;
         let mut parts = self.to_parts();
         let part_lanes = Vector::<I, i32>::LANES;
@@ -153,7 +153,7 @@ impl<I: Isa, W: Word> Vector<I, W> {
                 let lane = Vector::lane_numbers(isa) + part.splat((number * part_lanes) as i32);
                 let offsets = *part * part.splat((stride * W::BYTES) as i32)
                     + lane * part.splat((skew * W::BYTES) as i32);
-                part.register = isa.gather(table, offsets.register);
+                part.register = isa.gather(array, offsets.register);
             }
         }
         Self::from_parts(parts)

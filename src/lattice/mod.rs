@@ -23,7 +23,7 @@ pub(crate) trait Form {
     const SIMPLEX: bool = cfg!(feature = "simplex");
     /// Whether every axis is known to have two vertices.
     const CUBE: bool = false;
-    const RANK: Option<usize> = None;
+    const AXES: Option<usize> = None;
     /// Whether sorting any number of axes is worth several kilobytes of code.
     const SORTS_IN_REGISTERS: bool = false;
     /// The rule, for a form that has only one.
@@ -32,8 +32,8 @@ pub(crate) trait Form {
         if Self::SIMPLEX { Interpolation::Simplex } else { Interpolation::Multilinear };
 }
 
-/// The greatest rank that a [`Form`] may know.
-pub(crate) const KNOWN_RANKS: usize = 8;
+/// The most axes that a [`Form`] may know.
+pub(crate) const MAX_KNOWN_AXES: usize = 8;
 
 /// The vertices of the lattice in each lane.
 pub(crate) trait Vertices<V: Lanes> {
@@ -85,19 +85,19 @@ pub(crate) fn interpolate<V: Lanes, L: Lattice<V>>(
     interpolation: Interpolation,
 ) -> V {
     let first = lattice.position(0);
-    if block.rank == 0 {
+    if block.axis_count == 0 {
         return first;
     }
     // Only a plain array is kept in registers; only a `Vec` is not filled beforehand.
-    let mut known = [Axis::new(first, 0); KNOWN_RANKS];
+    let mut known = [Axis::new(first, 0); MAX_KNOWN_AXES];
     let mut unknown = Vec::<Axis<V>, MAX_AXES>::new();
     let (mut cell, mut stride) = (first.splat(0), 1);
     each_axis::<L::Form>(
-        block.rank,
+        block.axis_count,
         #[inline(always)]
         |number| {
             let size = if L::Form::CUBE { 2 } else { block.size(number) };
-            let position = if const { L::Form::RANK.is_some() } && number == 0 {
+            let position = if const { L::Form::AXES.is_some() } && number == 0 {
                 first
             } else {
                 lattice.position(number)
@@ -111,15 +111,15 @@ pub(crate) fn interpolate<V: Lanes, L: Lattice<V>>(
             };
             let axis = Axis::new(fraction, stride);
             match known.get_mut(number) {
-                Some(place) if const { L::Form::RANK.is_some() } => *place = axis,
-                // Loading has checked the rank against the capacity.
+                Some(place) if const { L::Form::AXES.is_some() } => *place = axis,
+                // Loading has checked their number against the capacity.
                 _ => _ = unknown.push(axis),
             }
             stride *= size;
         },
     );
-    let axes = match L::Form::RANK {
-        Some(rank) => known.get_mut(..rank).unwrap_or_default(),
+    let axes = match L::Form::AXES {
+        Some(axis_count) => known.get_mut(..axis_count).unwrap_or_default(),
         None => &mut unknown[..],
     };
     interpolate_cell(lattice, cell, axes, interpolation)
@@ -165,17 +165,17 @@ pub(crate) fn cube_fraction<V: Lanes>(position: V) -> V {
 
 /// A loop over the axes, written out if their number is known, as the compiler would not.
 #[inline(always)]
-fn each_axis<F: Form>(rank: usize, mut body: impl FnMut(usize)) {
+fn each_axis<F: Form>(axis_count: usize, mut body: impl FnMut(usize)) {
     macro_rules! written_out {
         ($($axis:literal)*) => {$(
-            if const { matches!(F::RANK, Some(rank) if $axis < rank) } {
+            if const { matches!(F::AXES, Some(axis_count) if $axis < axis_count) } {
                 body($axis);
             }
         )*};
     }
     written_out!(0 1 2 3 4 5 6 7);
-    if const { F::RANK.is_none() } {
-        for axis in 0..rank {
+    if const { F::AXES.is_none() } {
+        for axis in 0..axis_count {
             body(axis);
         }
     }

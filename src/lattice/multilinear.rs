@@ -11,14 +11,14 @@ pub(super) fn multilinear<V: Lanes, L: Vertices<V>>(
     axes: &mut [Axis<V>],
 ) -> V {
     match axes {
-        [f, e, d, c, b, a] if const { matches!(L::Form::RANK, Some(6)) } => {
+        [f, e, d, c, b, a] if const { matches!(L::Form::AXES, Some(6)) } => {
             let low = five_axes(lattice, cell, 0, [*a, *b, *c, *d, *e]);
             blend(low, five_axes(lattice, cell, f.stride, [*a, *b, *c, *d, *e]), f.fraction)
         }
-        [e, d, c, b, a] if const { matches!(L::Form::RANK, Some(5)) } => {
+        [e, d, c, b, a] if const { matches!(L::Form::AXES, Some(5)) } => {
             five_axes(lattice, cell, 0, [*a, *b, *c, *d, *e])
         }
-        [outer @ .., d, c, b, a] if const { matches!(L::Form::RANK, None | Some(4)) } => {
+        [outer @ .., d, c, b, a] if const { matches!(L::Form::AXES, None | Some(4)) } => {
             let mut walk = Walk::new(outer);
             loop {
                 let value = four_axes(lattice, cell, walk.offset, [*a, *b, *c, *d]);
@@ -27,15 +27,15 @@ pub(super) fn multilinear<V: Lanes, L: Vertices<V>>(
                 }
             }
         }
-        [c, b, a] if const { matches!(L::Form::RANK, None | Some(3)) } => {
+        [c, b, a] if const { matches!(L::Form::AXES, None | Some(3)) } => {
             let inner = [*a, *b, *c];
             collapse(lattice.corners(cell, 0, &face::<V, 8>(&inner)), &inner)
         }
-        [b, a] if const { matches!(L::Form::RANK, None | Some(2)) } => {
+        [b, a] if const { matches!(L::Form::AXES, None | Some(2)) } => {
             let inner = [*a, *b];
             collapse(lattice.corners(cell, 0, &face::<V, 4>(&inner)), &inner)
         }
-        [a] if const { matches!(L::Form::RANK, None | Some(1)) } => {
+        [a] if const { matches!(L::Form::AXES, None | Some(1)) } => {
             collapse(lattice.corners(cell, 0, &face::<V, 2>(&[*a])), &[*a])
         }
         _ => cell,
@@ -70,14 +70,14 @@ fn face<V: Lanes, const N: usize>(axes: &[Axis<V>]) -> Face<N> {
     Face::new(|bit| axes.get(bit).map_or(0, |axis| axis.stride))
 }
 
-/// Blends the `N = 2^RANK` corners of a face down to one value.
+/// Blends the `N = 2^AXES` corners of a face down to one value.
 #[inline(always)]
 #[expect(clippy::indexing_slicing, reason = "the indices are constants below `N`")]
-fn collapse<V: Lanes, const N: usize, const RANK: usize>(
+fn collapse<V: Lanes, const N: usize, const AXES: usize>(
     mut corners: [V; N],
-    axes: &[Axis<V>; RANK],
+    axes: &[Axis<V>; AXES],
 ) -> V {
-    const { assert!(N == 1 << RANK) };
+    const { assert!(N == 1 << AXES) };
     for (level, axis) in axes.iter().enumerate() {
         for pair in 0..N / 2 {
             if pair < N >> (level + 1) {

@@ -1,6 +1,6 @@
 //! Simplex interpolation within a cell.
 
-use super::{Axis, Form, KNOWN_RANKS, Vertices, each_axis};
+use super::{Axis, Form, MAX_KNOWN_AXES, Vertices, each_axis};
 use crate::lanes::Lanes;
 
 /// Walks from the cell's first corner to its last, taking the axes by falling fraction.
@@ -30,8 +30,8 @@ pub(super) fn simplex<V: Lanes, L: Vertices<V>>(lattice: &L, cell: V, axes: &mut
 /// Sorts by a network: no branch depends on the data, so each lane sorts for itself.
 #[inline(always)]
 fn sort<V: Lanes, F: Form>(axes: &mut [Axis<V>]) {
-    if const { F::RANK.is_some() } {
-        merge_sort::<V, F, KNOWN_RANKS>(axes);
+    if const { F::AXES.is_some() } {
+        merge_sort::<V, F, MAX_KNOWN_AXES>(axes);
     } else if const { F::SORTS_IN_REGISTERS } && axes.len() <= 8 {
         merge_sort::<V, F, 8>(axes);
     } else if const { F::SORTS_IN_REGISTERS } && axes.len() <= 16 {
@@ -58,7 +58,7 @@ fn merge_sort<V: Lanes, F: Form, const N: usize>(axes: &mut [Axis<V>]) {
     each_held!(axis, held => (*held.0, *held.1) = (axis.fraction, axis.work));
     macro_rules! network {
         ($($low:literal-$high:literal)*) => {$(
-            if const { $high < N && !matches!(F::RANK, Some(rank) if $high >= rank) } {
+            if const { $high < N && !matches!(F::AXES, Some(axis_count) if $high >= axis_count) } {
                 let (low, high, held) = (fractions[$low], fractions[$high], strides[$low]);
                 (fractions[$low], fractions[$high]) = (low.min(high), low.max(high));
                 strides[$low] = low.if_greater(high, strides[$high], held);

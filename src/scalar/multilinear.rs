@@ -10,7 +10,7 @@ use crate::lanes::{Scalar, Word, blend};
 use crate::lattice::split;
 use crate::limits::MAX_AXES;
 
-struct Axis<W> {
+struct ScalarAxis<W> {
     /// Negated, as [`blend`] takes it.
     fraction: Scalar<W>,
     /// The words from one vertex to the next.
@@ -23,11 +23,11 @@ struct Axis<W> {
 #[inline(always)]
 pub(super) fn sum<W: Word>(block: &Block, calibrated: &[W]) -> Option<i32> {
     let zero = Scalar::<W>::new(0);
-    let mut axes = Vec::<Axis<W>, MAX_AXES>::new();
+    let mut axes = Vec::<ScalarAxis<W>, MAX_AXES>::new();
     // Of the last three axes, the last first. A lattice with fewer keeps strides of zero.
     let (mut strides, mut stride) = ([0; 3], block.count);
-    for axis in 0..block.rank {
-        axes.push(Axis { fraction: zero, stride, low: zero }).ok()?;
+    for axis in 0..block.axis_count {
+        axes.push(ScalarAxis { fraction: zero, stride, low: zero }).ok()?;
         strides = [stride, strides[0], strides[1]];
         stride *= block.size(axis);
     }
@@ -52,7 +52,7 @@ pub(super) fn sum<W: Word>(block: &Block, calibrated: &[W]) -> Option<i32> {
             fractions = [axis.fraction, fractions[0], fractions[1]];
         }
         let [a, b, c] = fractions;
-        let outer = axes.get_mut(..block.rank.saturating_sub(3))?;
+        let outer = axes.get_mut(..block.axis_count.saturating_sub(3))?;
         let mut finished = 0usize;
         'faces: loop {
             let face = faces.at(origin)?;

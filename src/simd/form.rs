@@ -3,16 +3,16 @@
 use crate::format::{Block, Interpolation};
 use crate::lattice::Form;
 
-pub(super) const ANY_RANK: usize = usize::MAX;
+pub(super) const ANY_AXES: usize = usize::MAX;
 
 /// A [`Form`] with its rule fixed, and perhaps its shape.
-pub(super) struct Known<const SIMPLEX: bool, const CUBE: bool, const RANK: usize>;
+pub(super) struct Known<const SIMPLEX: bool, const CUBE: bool, const AXES: usize>;
 
-impl<const SIMPLEX: bool, const CUBE: bool, const RANK: usize> Form for Known<SIMPLEX, CUBE, RANK> {
-    const MULTILINEAR: bool = cfg!(feature = "multilinear") && !SIMPLEX && RANK > 0;
+impl<const SIMPLEX: bool, const CUBE: bool, const AXES: usize> Form for Known<SIMPLEX, CUBE, AXES> {
+    const MULTILINEAR: bool = cfg!(feature = "multilinear") && !SIMPLEX && AXES > 0;
     const SIMPLEX: bool = cfg!(feature = "simplex") && SIMPLEX;
     const CUBE: bool = CUBE;
-    const RANK: Option<usize> = if RANK == ANY_RANK { None } else { Some(RANK) };
+    const AXES: Option<usize> = if AXES == ANY_AXES { None } else { Some(AXES) };
     const SORTS_IN_REGISTERS: bool = true;
 }
 
@@ -25,16 +25,16 @@ pub(super) trait WithForm: Sized {
     #[inline(always)]
     fn with_form_of(self, block: &Block, interpolation: Interpolation) -> Self::Result {
         macro_rules! forms {
-            ($($simplex:literal $cube:literal [$($rank:literal)*],)*) => {
-                match (interpolation == Interpolation::Simplex && block.rank > 0, block.is_cube(), block.rank) {
+            ($($simplex:literal $cube:literal [$($axes:literal)*],)*) => {
+                match (interpolation == Interpolation::Simplex && block.axis_count > 0, block.is_cube(), block.axis_count) {
                     $(
-                        $(($simplex, $cube, $rank) => self.with::<Known<$simplex, $cube, $rank>>(),)*
-                        ($simplex, $cube, _) => self.with::<Known<$simplex, $cube, ANY_RANK>>(),
+                        $(($simplex, $cube, $axes) => self.with::<Known<$simplex, $cube, $axes>>(),)*
+                        ($simplex, $cube, _) => self.with::<Known<$simplex, $cube, ANY_AXES>>(),
                     )*
                 }
             };
         }
-        // Whether simplex, whether a cube, and the ranks.
+        // Whether simplex, whether a cube, and the numbers of axes.
         forms! {
             false true [0 2 3 4 5 6],
             false false [2 3 4],
@@ -47,10 +47,10 @@ pub(super) trait WithForm: Sized {
 /// Restates what `F` knows about a block, so that the compiler sees constants.
 #[inline(always)]
 pub(super) fn restate<'a, F: Form>(block: Block<'a>) -> Option<Block<'a>> {
-    let rank = F::RANK.unwrap_or(block.rank);
+    let axis_count = F::AXES.unwrap_or(block.axis_count);
     Some(if F::CUBE {
-        Block { rank, vertices: 1 << (rank % 32), sizes: &[], ..block }
+        Block { axis_count, vertices: 1 << (axis_count % 32), sizes: &[], ..block }
     } else {
-        Block { rank, sizes: block.sizes.get(..2 * rank)?, ..block }
+        Block { axis_count, sizes: block.sizes.get(..2 * axis_count)?, ..block }
     })
 }

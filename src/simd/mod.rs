@@ -1,6 +1,6 @@
 //! The vector kernels, and the choice between them.
 //!
-//! A kernel returns `None` where it would leave a table, which loading has ruled out.
+//! A kernel returns `None` where it would leave an array, which loading has ruled out.
 //!
 //! For one [`row`], a lane is a grid, a calibrator or a lattice. For a [`batch`], it is a row.
 
@@ -15,12 +15,12 @@ use bytemuck::{Pod, Zeroable};
 use crate::Backend;
 use crate::format::Precision;
 use crate::lanes::Isa;
-use crate::model::Tables;
+use crate::model::Contents;
 
 /// A back end that this CPU has, ready for one model.
 #[derive(Clone, Copy)]
 pub(crate) struct Kernels<'a> {
-    row: row::Plan<'a>,
+    row: row::Driver<'a>,
     batch: batch::Plan,
     lanes: Found,
 }
@@ -34,12 +34,12 @@ macro_rules! back_ends {
         }
 
         impl<'a> Kernels<'a> {
-            pub fn new(backend: Backend, tables: &Tables<'a>) -> Option<Self> {
+            pub fn new(backend: Backend, contents: &Contents<'a>) -> Option<Self> {
                 match backend {
                     Backend::Scalar => Some(Self::SCALAR),
                     $(#[$condition] Backend::$name => {
                         let isa = crate::lanes::$module::$name::detect()?;
-                        Some(Self::plan(isa, Found::$name(isa), tables))
+                        Some(Self::plan(isa, Found::$name(isa), contents))
                     })*
                     _ => None,
                 }
@@ -53,10 +53,10 @@ macro_rules! back_ends {
             }
 
             /// Scores as many of the first rows as pays, and returns how many.
-            pub fn score_batch(&self, tables: &Tables, rows: &[f32], scores: &mut [f32]) -> usize {
+            pub fn score_batch(&self, contents: &Contents, rows: &[f32], scores: &mut [f32]) -> usize {
                 match self.lanes {
                     Found::Scalar => 0,
-                    $(#[$condition] Found::$name(isa) => self.score_with(isa, tables, rows, scores),)*
+                    $(#[$condition] Found::$name(isa) => self.score_with(isa, contents, rows, scores),)*
                 }
             }
         }
@@ -72,27 +72,27 @@ back_ends! {
 
 impl<'a> Kernels<'a> {
     const SCALAR: Self =
-        Self { row: row::Plan::Scalar, batch: batch::Plan::NEVER, lanes: Found::Scalar };
+        Self { row: row::Driver::Scalar, batch: batch::Plan::NEVER, lanes: Found::Scalar };
 
-    pub fn fastest(tables: &Tables<'a>) -> Self {
+    pub fn fastest(contents: &Contents<'a>) -> Self {
         Backend::ALL
             .into_iter()
-            .find_map(|backend| Self::new(backend, tables))
+            .find_map(|backend| Self::new(backend, contents))
             .unwrap_or(Self::SCALAR)
     }
 
     #[inline(always)]
-    pub fn raw_units(&self, tables: &Tables, row: &[f32]) -> i32 {
-        self.row.raw_units(tables, row)
+    pub fn raw_units(&self, contents: &Contents, row: &[f32]) -> i32 {
+        self.row.raw_units(contents, row)
     }
 
-    fn plan<I: Isa>(isa: I, lanes: Found, tables: &Tables<'a>) -> Self {
-        let (row, batch) = match tables.precision {
+    fn plan<I: Isa>(isa: I, lanes: Found, contents: &Contents<'a>) -> Self {
+        let (row, batch) = match contents.precision {
             Precision::Bits16 if cfg!(feature = "precision-16") => {
-                (row::Plan::new::<I, i16>(isa, tables), batch::Plan::new::<I, i16>(tables))
+                (row::Driver::new::<I, i16>(isa, contents), batch::Plan::new::<I, i16>(contents))
             }
             Precision::Bits32 if cfg!(feature = "precision-32") => {
-                (row::Plan::new::<I, i32>(isa, tables), batch::Plan::new::<I, i32>(tables))
+                (row::Driver::new::<I, i32>(isa, contents), batch::Plan::new::<I, i32>(contents))
             }
             _ => return Self::SCALAR,
         };
@@ -102,16 +102,16 @@ impl<'a> Kernels<'a> {
     fn score_with<I: Isa>(
         &self,
         isa: I,
-        tables: &Tables,
+        contents: &Contents,
         rows: &[f32],
         scores: &mut [f32],
     ) -> usize {
-        match tables.precision {
+        match contents.precision {
             Precision::Bits16 if cfg!(feature = "precision-16") => {
-                self.batch.score::<I, i16>(isa, tables, rows, scores)
+                self.batch.score::<I, i16>(isa, contents, rows, scores)
             }
             Precision::Bits32 if cfg!(feature = "precision-32") => {
-                self.batch.score::<I, i32>(isa, tables, rows, scores)
+                self.batch.score::<I, i32>(isa, contents, rows, scores)
             }
             _ => 0,
         }

@@ -12,7 +12,7 @@ pub(super) struct Places<I: Isa> {
 }
 
 impl<I: Isa> Places<I> {
-    /// The places of category codes in tables of `rows` rows.
+    /// The places of category codes in arrays of `rows` rows.
     #[inline(always)]
     pub fn of_categories(value: Floats<I>, rows: Vector<I, i32>) -> Self {
         let missing = rows.splat(MISSING_ROW as i32);

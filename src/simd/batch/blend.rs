@@ -1,8 +1,8 @@
 //! Blends one calibrator's outputs for a tile of rows.
 
-use crate::lanes::{Column, Isa, Lanes, Vector, Word, blend};
+use crate::lanes::{CopiedLookup, Isa, Lanes, Vector, Word, blend};
 
-/// One column of a grid's table of outputs.
+/// One column of a grid's array of outputs.
 pub(super) struct Calibrator<'a> {
     /// From the column's first word on.
     pub outputs: &'a [u8],
@@ -27,14 +27,14 @@ impl Calibrator<'_> {
         // No place lies past the last segment's first row.
         if !is_categorical
             && let Some([lows, drops]) =
-                Column::<I, W>::with_drops(isa, outputs, entries - 1, width, buffer)
+                CopiedLookup::<I, W>::with_drops(isa, outputs, entries - 1, width, buffer)
         {
             macro_rules! in_registers {
                 ($($count:literal)*) => {$(
                     if let Some(lows) = lows.to_windows::<$count>()
                         && let Some(drops) = drops.to_windows::<$count>()
                     {
-                        let (lows, drops) = (Column::from_windows(&lows), Column::from_windows(&drops));
+                        let (lows, drops) = (CopiedLookup::from_windows(&lows), CopiedLookup::from_windows(&drops));
                         by_drops::<I, W>(isa, lows, drops, places);
                         return Some(());
                     }
@@ -44,13 +44,13 @@ impl Calibrator<'_> {
             by_drops(isa, lows, drops, places);
             return Some(());
         }
-        let table = Column::<I, W>::new(isa, outputs, entries, width, buffer)?;
+        let array = CopiedLookup::<I, W>::new(isa, outputs, entries, width, buffer)?;
         for (output, (&row, &fraction)) in places {
             let row = Vector::new(isa, row);
             *output = if is_categorical {
-                table.get(row).register
+                array.get(row).register
             } else {
-                let [low, high] = table.get_each([row, row + row.splat(1)], 2);
+                let [low, high] = array.get_each([row, row + row.splat(1)], 2);
                 blend(low, high, row.with(fraction)).register
             };
         }
@@ -58,12 +58,12 @@ impl Calibrator<'_> {
     }
 }
 
-/// [`blend`], with two tables that share the work of preparing an index.
+/// [`blend`], with two arrays that share the work of preparing an index.
 #[inline(always)]
 fn by_drops<'a, I: Isa, W: Word>(
     isa: I,
-    lows: Column<I, W>,
-    drops: Column<I, W>,
+    lows: CopiedLookup<I, W>,
+    drops: CopiedLookup<I, W>,
     places: impl Iterator<Item = (&'a mut I::Register, (&'a I::Register, &'a I::Register))>,
 ) {
     for (output, (&row, &fraction)) in places {

@@ -11,7 +11,7 @@ use super::columns::{COLUMNS, groups, transpose};
 use super::locate::locate;
 use crate::format::Banks;
 use crate::lanes::{Isa, Vector, Word};
-use crate::model::Tables;
+use crate::model::Contents;
 
 /// The most grids of a model that is scored in batches.
 const MAX_GRIDS: usize = 384;
@@ -25,7 +25,7 @@ pub(super) const fn working_strips<I: Isa, W: Word>() -> usize {
 
 /// Where each calibrator's outputs come from.
 pub(super) struct Sources<'a> {
-    tables: &'a Tables<'a>,
+    contents: &'a Contents<'a>,
     grids: Vec<Source, MAX_GRIDS>,
     strips: usize,
     /// The widest grid whose calibrators have strips.
@@ -35,8 +35,8 @@ pub(super) struct Sources<'a> {
 /// One grid.
 #[derive(Clone, Copy)]
 struct Source {
-    /// Where its table starts in the outputs.
-    table: u32,
+    /// Where its array starts in the outputs.
+    array: u32,
     first_calibrator: u16,
     first_strip: u16,
     width: u16,
@@ -46,17 +46,17 @@ struct Source {
 
 impl<'a> Sources<'a> {
     #[inline(always)]
-    pub fn new(tables: &'a Tables<'a>) -> Self {
-        Self { tables, grids: Vec::new(), strips: 0, widest_kept: usize::MAX }
+    pub fn new(contents: &'a Contents<'a>) -> Self {
+        Self { contents, grids: Vec::new(), strips: 0, widest_kept: usize::MAX }
     }
 
     /// Lists the grids, unless they are too many.
     pub fn list<W: Word>(&mut self, keeps_all: bool) -> Option<()> {
         self.widest_kept = if keeps_all { usize::MAX } else { PLACES };
-        let (mut table, mut calibrators) = (0, 0);
-        for grid in Banks(self.tables.banks).flat_map(|bank| bank.grids()) {
+        let (mut array, mut calibrators) = (0, 0);
+        for grid in Banks(self.contents.banks).flat_map(|bank| bank.grids()) {
             let source = Source {
-                table: table as u32,
+                array: array as u32,
                 first_calibrator: calibrators as u16,
                 first_strip: self.strips as u16,
                 width: grid.width as u16,
@@ -64,7 +64,7 @@ impl<'a> Sources<'a> {
                 is_categorical: grid.is_categorical,
             };
             self.grids.push(source).ok()?;
-            table += grid.rows * grid.width * W::BYTES;
+            array += grid.rows * grid.width * W::BYTES;
             calibrators += grid.width;
             self.strips += if grid.width <= self.widest_kept { grid.width } else { PLACES };
         }
@@ -87,10 +87,10 @@ impl<'a> Sources<'a> {
         working: &mut [I::Register],
         buffer: &mut [u8],
     ) -> Option<()> {
-        let (features, parts) = (self.tables.features, tile.vectors * Vector::<I, W>::PARTS);
+        let (features, parts) = (self.contents.features, tile.vectors * Vector::<I, W>::PARTS);
         let (places, columns) = working.split_at_mut_checked(PLACES * tile.vectors)?;
         let mut sources = &self.grids[..];
-        for bank in Banks(self.tables.banks) {
+        for bank in Banks(self.contents.banks) {
             let sources = sources.split_off(..bank.count)?;
             for (first, grids) in groups(&bank, features) {
                 isa.run(
@@ -156,7 +156,7 @@ impl<'a> Sources<'a> {
         strip: &mut [I::Register],
     ) -> Option<()> {
         let calibrator = Calibrator {
-            outputs: self.tables.outputs.get(source.table as usize + column * W::BYTES..)?,
+            outputs: self.contents.outputs.get(source.array as usize + column * W::BYTES..)?,
             rows: source.rows.into(),
             width: source.width.into(),
             is_categorical: source.is_categorical,

@@ -1,7 +1,7 @@
 //! Finds the places of a tile's rows in one grid.
 
 use crate::format::Grid;
-use crate::lanes::{Column, Floats, Isa, Lanes, Vector, Word};
+use crate::lanes::{CopiedLookup, Floats, Isa, Lanes, Vector, Word};
 use crate::simd::place::Places;
 
 /// This many vectors are searched together, to hide the latency of each step.
@@ -27,16 +27,16 @@ pub(super) fn locate<I: Isa, W: Word>(
         }
         return Some(());
     }
-    let search = Search::new(isa, grid, buffer)?;
+    let search = SearchTree::new(isa, grid, buffer)?;
     for (group, values) in values.chunks(TOGETHER).enumerate() {
         let mut floats = [Floats(zero); TOGETHER];
         for (index, float) in floats.iter_mut().enumerate() {
             float.0.register = *values.get(index).or(values.first())?;
         }
         let places = if let Some(keys) = search.keys.to_windows::<1>() {
-            Search { keys: Column::from_windows(&keys), ..search }.places::<W>(floats)
+            SearchTree { keys: CopiedLookup::from_windows(&keys), ..search }.places::<W>(floats)
         } else if let Some(keys) = search.keys.to_windows::<2>() {
-            Search { keys: Column::from_windows(&keys), ..search }.places::<W>(floats)
+            SearchTree { keys: CopiedLookup::from_windows(&keys), ..search }.places::<W>(floats)
         } else {
             search.places::<W>(floats)
         };
@@ -56,9 +56,9 @@ pub(super) fn locate<I: Isa, W: Word>(
 ///
 /// Each level doubles a lane's node, and adds one if its value reaches the knot in the middle of
 /// that node. After the last, the node is the segment.
-struct Search<'a, I: Isa> {
+struct SearchTree<'a, I: Isa> {
     grid: &'a Grid<'a>,
-    keys: Column<'a, I, i32>,
+    keys: CopiedLookup<'a, I, i32>,
     last_segment: i32,
     depth: u32,
     /// Hidden from the compiler, which would take three steps to add a constant under a mask.
@@ -67,7 +67,7 @@ struct Search<'a, I: Isa> {
     levels: &'a [I::Window],
 }
 
-impl<'a, I: Isa> Search<'a, I> {
+impl<'a, I: Isa> SearchTree<'a, I> {
     #[inline(always)]
     fn new(isa: I, grid: &'a Grid<'a>, buffer: &'a mut [u8]) -> Option<Self> {
         let (keys, stride) = grid.keys();
@@ -75,7 +75,7 @@ impl<'a, I: Isa> Search<'a, I> {
         let (buffer, levels) = buffer.split_at_mut(buffer.len() / 2);
         let search = Self {
             grid,
-            keys: Column::new(isa, keys, grid.rows - 1, stride, buffer)?,
+            keys: CopiedLookup::new(isa, keys, grid.rows - 1, stride, buffer)?,
             last_segment,
             depth: i32::BITS - last_segment.leading_zeros(),
             one: Vector::filled(isa, core::hint::black_box(1)),
@@ -113,7 +113,7 @@ impl<'a, I: Isa> Search<'a, I> {
         let mut nodes = [zero; TOGETHER];
         for window in self.levels {
             let knots =
-                Column::from_windows(core::slice::from_ref(window)).get_each(nodes, TOGETHER);
+                CopiedLookup::from_windows(core::slice::from_ref(window)).get_each(nodes, TOGETHER);
             self.descend(&mut nodes, values, knots);
         }
         for level in self.levels.len() as u32..self.depth {

@@ -1,6 +1,6 @@
 //! Scores a batch, a row to a lane.
 //!
-//! Rows go through in tiles, and each table is fetched into registers once for a tile. A **strip**
+//! Rows go through in tiles, and each array is fetched into registers once for a tile. A **strip**
 //! holds one value for each row of a tile. The strips wait on the stack for the lattices.
 
 mod blend;
@@ -16,20 +16,20 @@ use self::calibrate::Sources;
 use super::Line;
 use crate::format::Blocks;
 use crate::lanes::{Floats, Isa, Vector, Word};
-use crate::model::Tables;
+use crate::model::Contents;
 
 /// The strips of a tile: 48 KiB, so that they stay in or near the first-level cache.
 const SCRATCH_LINES: usize = 768;
 /// The longest strip.
 const STRIP_BYTES: usize = 2048;
 
-/// Room for two of the longest tables that any instruction set permutes.
+/// Room for two of the longest arrays that any instruction set permutes.
 type Buffer = [Line; 50];
 
 /// What a model's size says about batches, worked out as it loads.
 #[derive(Clone, Copy)]
 pub(super) struct Plan {
-    /// How many rows repay fetching every table for a tile.
+    /// How many rows repay fetching every array for a tile.
     least_rows: u32,
     /// The most axes of any term.
     axes: u8,
@@ -40,19 +40,19 @@ pub(super) struct Plan {
 impl Plan {
     pub const NEVER: Self = Self { least_rows: u32::MAX, axes: 0, is_separate: false };
 
-    pub fn new<I: Isa, W: Word>(tables: &Tables) -> Self {
+    pub fn new<I: Isa, W: Word>(contents: &Contents) -> Self {
         let lanes = Vector::<I, W>::LANES;
         let (mut inputs, mut axes) = (0, 1);
-        for block in Blocks(tables.blocks, W::PRECISION) {
-            inputs += block.count * block.rank.max(1);
-            axes = block.rank.max(axes);
+        for block in Blocks(contents.blocks, W::PRECISION) {
+            inputs += block.count * block.axis_count.max(1);
+            axes = block.axis_count.max(axes);
         }
-        // A fit to timings. One row takes twice as long with wide words; fetching tables does not.
-        let rows = (56 + tables.calibrators.min(1024) / 2) / W::BYTES;
+        // A fit to timings. One row takes twice as long with wide words; fetching arrays does not.
+        let rows = (56 + contents.calibrators.min(1024) / 2) / W::BYTES;
         Self {
             least_rows: rows.max(lanes) as u32,
             axes: axes as u8,
-            is_separate: inputs <= 2 * tables.calibrators,
+            is_separate: inputs <= 2 * contents.calibrators,
         }
     }
 
@@ -61,7 +61,7 @@ impl Plan {
     pub fn score<I: Isa, W: Word>(
         self,
         isa: I,
-        tables: &Tables,
+        contents: &Contents,
         rows: &[f32],
         scores: &mut [f32],
     ) -> usize {
@@ -72,14 +72,14 @@ impl Plan {
         let lanes = Vector::<I, W>::LANES;
         let done = scores.len().min((scores.len() + 3 * lanes / 4) / lanes * lanes);
         let scores = scores.get_mut(..done).unwrap_or_default();
-        self.score_tiles::<I, W>(isa, tables, rows, scores).map_or(0, |()| done)
+        self.score_tiles::<I, W>(isa, contents, rows, scores).map_or(0, |()| done)
     }
 
     #[inline(never)]
     fn score_tiles<I: Isa, W: Word>(
         self,
         isa: I,
-        tables: &Tables,
+        contents: &Contents,
         rows: &[f32],
         scores: &mut [f32],
     ) -> Option<()> {
@@ -90,8 +90,8 @@ impl Plan {
         let working = calibrate::working_strips::<I, W>().max(parts + usize::from(self.axes));
         let fitting =
             |strips: usize| SCRATCH_LINES * size_of::<Line>() / register / (strips + working);
-        let keeps_all = fitting(tables.calibrators) >= if self.is_separate { wanted } else { 2 };
-        let mut sources = Sources::new(tables);
+        let keeps_all = fitting(contents.calibrators) >= if self.is_separate { wanted } else { 2 };
+        let mut sources = Sources::new(contents);
         sources.list::<W>(keeps_all)?;
         let most = Some(fitting(sources.strips()).min(wanted)).filter(|&most| most > 0)?;
         let vectors = all.div_ceil(all.div_ceil(most).max(1));
@@ -110,13 +110,13 @@ impl Plan {
             let (sums, spare) = working.split_at_mut_checked(parts * tile.vectors)?;
             sums.fill(isa.run(
                 #[inline(always)]
-                || isa.splat::<i32>(tables.bias),
+                || isa.splat::<i32>(contents.bias),
             ));
             let inputs = terms::Inputs { sources: &sources, strips, spare };
-            terms::add::<I, W>(isa, tables, inputs, buffer, sums)?;
+            terms::add::<I, W>(isa, contents, inputs, buffer, sums)?;
             isa.run(
                 #[inline(always)]
-                || finish::<I, W>(isa, tables, tile, sums, scores),
+                || finish::<I, W>(isa, contents, tile, sums, scores),
             )?;
             tile.first += vectors * lanes;
         }
@@ -146,12 +146,12 @@ impl Tile {
 #[inline(always)]
 fn finish<I: Isa, W: Word>(
     isa: I,
-    tables: &Tables,
+    contents: &Contents,
     tile: Tile,
     sums: &[I::Register],
     scores: &mut [f32],
 ) -> Option<()> {
-    let output = tables.output;
+    let output = contents.output;
     for (part, &(mut sum)) in sums.iter().enumerate() {
         if output.has_curve() {
             for lane in bytemuck::bytes_of_mut(&mut sum).as_chunks_mut().0 {

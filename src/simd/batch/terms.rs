@@ -4,10 +4,10 @@ use core::marker::PhantomData;
 
 use super::calibrate::Sources;
 use crate::format::{Block, Blocks, Interpolation};
-use crate::lanes::{Column, Face, Isa, Lanes, Matrix, Vector, Word};
-use crate::lattice::{Form, KNOWN_RANKS, Lattice, Vertices, interpolate};
+use crate::lanes::{CopiedLookup, Face, Isa, Lanes, Matrix, Vector, Word};
+use crate::lattice::{Form, Lattice, MAX_KNOWN_AXES, Vertices, interpolate};
 use crate::limits::MAX_AXES;
-use crate::model::Tables;
+use crate::model::Contents;
 use crate::simd::form::{WithForm, restate};
 use crate::simd::wide;
 
@@ -23,7 +23,7 @@ pub(super) struct Inputs<'a, I: Isa> {
 }
 
 /// For each axis of a term, its calibrator's strip.
-type Axes<'a, I> = [&'a [<I as Isa>::Register]; MAX_AXES];
+type AxisStrips<'a, I> = [&'a [<I as Isa>::Register]; MAX_AXES];
 
 impl<I: Isa> Inputs<'_, I> {
     #[inline(always)]
@@ -33,9 +33,9 @@ impl<I: Isa> Inputs<'_, I> {
         (block, term): (&Block, usize),
         vectors: usize,
         buffer: &mut [u8],
-    ) -> Option<Axes<'_, I>> {
-        let (mut axes, mut spare): (Axes<I>, _) = ([&[]; _], &mut *self.spare);
-        for (axis, strip) in axes.iter_mut().enumerate().take(block.rank.max(1)) {
+    ) -> Option<AxisStrips<'_, I>> {
+        let (mut axes, mut spare): (AxisStrips<I>, _) = ([&[]; _], &mut *self.spare);
+        for (axis, strip) in axes.iter_mut().enumerate().take(block.axis_count.max(1)) {
             let (calibrator, spare) =
                 (block.calibrator(term, axis), spare.split_off_mut(..vectors)?);
             *strip = self
@@ -51,26 +51,27 @@ impl<I: Isa> Inputs<'_, I> {
 #[inline(always)]
 pub(super) fn add<I: Isa, W: Word>(
     isa: I,
-    tables: &Tables,
+    contents: &Contents,
     mut inputs: Inputs<I>,
     buffer: &mut [u8],
     sums: &mut [I::Register],
 ) -> Option<()> {
-    for block in Blocks(tables.blocks, W::PRECISION) {
-        let add = Add::<I, W> { isa, block, inputs: &mut inputs, buffer, sums, word: PhantomData };
-        if const { W::BYTES == 2 } && wide::is_needed::<W>(&block, tables.interpolation) {
+    for block in Blocks(contents.blocks, W::PRECISION) {
+        let add =
+            AddBlock::<I, W> { isa, block, inputs: &mut inputs, buffer, sums, word: PhantomData };
+        if const { W::BYTES == 2 } && wide::is_needed::<W>(&block, contents.interpolation) {
             isa.run(
                 #[inline(always)]
-                || add.run_wide(tables.interpolation),
+                || add.run_wide(contents.interpolation),
             )?;
         } else {
-            add.with_form_of(&block, tables.interpolation)?;
+            add.with_form_of(&block, contents.interpolation)?;
         }
     }
     Some(())
 }
 
-struct Add<'a, 'b, I: Isa, W> {
+struct AddBlock<'a, 'b, I: Isa, W> {
     isa: I,
     block: Block<'a>,
     inputs: &'a mut Inputs<'b, I>,
@@ -79,7 +80,7 @@ struct Add<'a, 'b, I: Isa, W> {
     word: PhantomData<W>,
 }
 
-impl<I: Isa, W: Word> WithForm for Add<'_, '_, I, W> {
+impl<I: Isa, W: Word> WithForm for AddBlock<'_, '_, I, W> {
     type Result = Option<()>;
 
     #[inline(always)]
@@ -91,7 +92,7 @@ impl<I: Isa, W: Word> WithForm for Add<'_, '_, I, W> {
     }
 }
 
-impl<I: Isa, W: Word> Add<'_, '_, I, W> {
+impl<I: Isa, W: Word> AddBlock<'_, '_, I, W> {
     #[inline(always)]
     fn run<F: Form>(self) -> Option<()> {
         let Self { isa, block, inputs, buffer, sums, .. } = self;
@@ -104,12 +105,12 @@ impl<I: Isa, W: Word> Add<'_, '_, I, W> {
             let vertices = Matrix::new(values, block.vertices, block.count * W::BYTES)?;
             // Every row reads every vertex of a multilinear cube, so that needs no look-ups.
             let entries = if const { F::CUBE && !F::SIMPLEX } { 0 } else { block.vertices };
-            let tables = if Rows::<I, W, F>::is_halved() {
-                Column::by_parity(isa, values, entries, block.count, buffer)?
+            let lookups = if TermOfRows::<I, W, F>::is_halved() {
+                CopiedLookup::by_parity(isa, values, entries, block.count, buffer)?
             } else {
-                [Column::new(isa, values, entries, block.count, buffer)?; 2]
+                [CopiedLookup::new(isa, values, entries, block.count, buffer)?; 2]
             };
-            if const { Rows::<I, W, F>::SPLATS } {
+            if const { TermOfRows::<I, W, F>::SPLATS } {
                 let half = block.vertices / 2;
                 for (vertex, [low, drop]) in edges.iter_mut().enumerate().take(half) {
                     *low = low.splat(W::from_le(vertices.row(vertex)));
@@ -117,14 +118,15 @@ impl<I: Isa, W: Word> Add<'_, '_, I, W> {
                 }
             }
             for (vector, sum) in sums.chunks_exact_mut(parts).enumerate() {
-                let mut positions = [Vector::filled(isa, 0); KNOWN_RANKS];
-                if const { F::RANK.is_some() } {
-                    for (position, strip) in positions.iter_mut().zip(&axes).take(block.rank.max(1))
+                let mut positions = [Vector::filled(isa, 0); MAX_KNOWN_AXES];
+                if const { F::AXES.is_some() } {
+                    for (position, strip) in
+                        positions.iter_mut().zip(&axes).take(block.axis_count.max(1))
                     {
                         position.register = *strip.get(..vectors)?.get(vector)?;
                     }
                 }
-                let rows = Rows::<I, W, F> {
+                let rows = TermOfRows::<I, W, F> {
                     isa,
                     block,
                     axes: &axes,
@@ -132,7 +134,7 @@ impl<I: Isa, W: Word> Add<'_, '_, I, W> {
                     vertices,
                     edges: &edges,
                     positions,
-                    tables,
+                    lookups,
                     form: PhantomData,
                 };
                 for (sum, part) in sum.iter_mut().zip(interpolate(&rows, block, F::RULE).to_parts())
@@ -168,56 +170,62 @@ impl<I: Isa, W: Word> Add<'_, '_, I, W> {
 }
 
 #[inline(always)]
-fn position<I: Isa, W: Word>(isa: I, axes: &Axes<I>, axis: usize, vector: usize) -> Vector<I, W> {
+fn position<I: Isa, W: Word>(
+    isa: I,
+    axes: &AxisStrips<I>,
+    axis: usize,
+    vector: usize,
+) -> Vector<I, W> {
     let zero = Vector::filled(isa, 0);
     let Some(&register) = axes.get(axis).and_then(|strip| strip.get(vector)) else { return zero };
     zero.with(register)
 }
 
 /// One term, for one vector of a tile's rows.
-struct Rows<'a, I: Isa, W: Word, F> {
+struct TermOfRows<'a, I: Isa, W: Word, F> {
     isa: I,
     block: &'a Block<'a>,
-    axes: &'a Axes<'a, I>,
+    axes: &'a AxisStrips<'a, I>,
     vector: usize,
     vertices: Matrix<'a>,
-    /// For a known rank, fetched beforehand.
-    positions: [Vector<I, W>; KNOWN_RANKS],
+    /// For a known number of axes, fetched beforehand.
+    positions: [Vector<I, W>; MAX_KNOWN_AXES],
     /// Along the axis that is blended first: each edge's first vertex, and the drop to its second.
     edges: &'a [[Vector<I, W>; 2]; MOST_EDGES],
-    /// The vertices at even and at odd steps from the first. Unless halved, each is the whole table.
-    tables: [Column<'a, I, W>; 2],
+    /// The vertices at even and at odd steps from the first. Unless halved, each is the whole array.
+    lookups: [CopiedLookup<'a, I, W>; 2],
     form: PhantomData<F>,
 }
 
-impl<I: Isa, W: Word, F: Form> Rows<'_, I, W, F> {
+impl<I: Isa, W: Word, F: Form> TermOfRows<'_, I, W, F> {
     /// Whether the term's vertices are spread across the lanes once, rather than for each vector.
-    const SPLATS: bool = F::CUBE && F::MULTILINEAR && F::RANK.is_some();
+    const SPLATS: bool = F::CUBE && F::MULTILINEAR && F::AXES.is_some();
 
-    /// Whether a simplex walk looks its vertices up in two tables of half the size.
+    /// Whether a simplex walk looks its vertices up in two arrays of half the size.
     #[inline(always)]
     fn is_halved() -> bool {
         let vertices = const {
-            match F::RANK {
-                Some(rank) if F::CUBE && F::SIMPLEX => 1 << rank,
+            match F::AXES {
+                Some(axis_count) if F::CUBE && F::SIMPLEX => 1 << axis_count,
                 _ => 0,
             }
         };
-        vertices * W::BYTES > size_of::<I::Window>() && Column::<I, W>::is_copied(vertices / 2)
+        vertices * W::BYTES > size_of::<I::Window>()
+            && CopiedLookup::<I, W>::is_copied(vertices / 2)
     }
 }
 
-impl<I: Isa, W: Word, F: Form> Lattice<Vector<I, W>> for Rows<'_, I, W, F> {
+impl<I: Isa, W: Word, F: Form> Lattice<Vector<I, W>> for TermOfRows<'_, I, W, F> {
     #[inline(always)]
     fn position(&self, axis: usize) -> Vector<I, W> {
         match self.positions.get(axis) {
-            Some(&position) if const { F::RANK.is_some() } => position,
+            Some(&position) if const { F::AXES.is_some() } => position,
             _ => position(self.isa, self.axes, axis, self.vector),
         }
     }
 }
 
-impl<I: Isa, W: Word, F: Form> Vertices<Vector<I, W>> for Rows<'_, I, W, F> {
+impl<I: Isa, W: Word, F: Form> Vertices<Vector<I, W>> for TermOfRows<'_, I, W, F> {
     type Form = F;
 
     #[inline(always)]
@@ -247,18 +255,18 @@ impl<I: Isa, W: Word, F: Form> Vertices<Vector<I, W>> for Rows<'_, I, W, F> {
         for (corner, &further) in corners.iter_mut().zip(face.offsets()) {
             *corner = cell + cell.splat((offset + further) as i32);
         }
-        self.tables[0].get_each(corners, N)
+        self.lookups[0].get_each(corners, N)
     }
 
     #[inline(always)]
     fn vertex(&self, index: Vector<I, W>, steps: usize) -> Vector<I, W> {
-        if F::CUBE && (steps == 0 || steps == self.block.rank) {
+        if F::CUBE && (steps == 0 || steps == self.block.axis_count) {
             let vertex = if steps == 0 { 0 } else { self.block.vertices - 1 };
             return index.splat(W::from_le(self.vertices.row(vertex)));
         }
-        let [even, odd] = &self.tables;
-        let table =
-            if const { F::CUBE && F::RANK.is_some() } && steps % 2 == 1 { odd } else { even };
-        table.get(if Self::is_halved() { index >> 1 } else { index })
+        let [even, odd] = &self.lookups;
+        let lookup =
+            if const { F::CUBE && F::AXES.is_some() } && steps % 2 == 1 { odd } else { even };
+        lookup.get(if Self::is_halved() { index >> 1 } else { index })
     }
 }

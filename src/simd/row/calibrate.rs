@@ -2,10 +2,10 @@
 
 use core::marker::PhantomData;
 
-use super::search::{Bisect, Codes, Scan, Search};
+use super::search::{Bisect, Codes, Scan, Searcher};
 use crate::format::{Bank, BankKind, Banks};
 use crate::lanes::{Compiled, Isa, Kernel, Lanes, Matrix, Vector, Word, blend, subject};
-use crate::model::Tables;
+use crate::model::Contents;
 use crate::simd::place::Places;
 
 /// With more knots than this for each grid, searching each alone beats scanning them together.
@@ -19,7 +19,7 @@ pub(super) struct GridStep<'a> {
     pub lists: Matrix<'a>,
     /// The special values, then the knots.
     pub keys: Matrix<'a>,
-    /// From the first grid's table on.
+    /// From the first grid's array on.
     outputs: &'a [u8],
     /// Where in the scratch the first calibrator's output goes.
     written: u32,
@@ -49,12 +49,12 @@ impl GridStep<'_> {
 #[inline(always)]
 pub(super) fn plan<'a, I: Isa, W: Word>(
     isa: I,
-    tables: &Tables<'a>,
+    contents: &Contents<'a>,
     mut take: impl FnMut(GridStep<'a>) -> Option<()>,
 ) -> Option<()> {
     let lanes = Vector::<I, i32>::LANES;
-    let (mut outputs, mut written) = (tables.outputs, 0);
-    for bank in Banks(tables.banks) {
+    let (mut outputs, mut written) = (contents.outputs, 0);
+    for bank in Banks(contents.banks) {
         for first in (0..bank.count).step_by(lanes) {
             let count = lanes.min(bank.count - first);
             let (mut entries, mut columns, mut widest) = (0, 0, 0);
@@ -134,7 +134,7 @@ fn kernel<I: Isa, W: Word>(isa: I, bank: &Bank, widest: usize) -> Compiled<OnGri
 
 struct Calibrate<W, S, B>(PhantomData<(W, S, B)>);
 
-impl<W: Word, S: Search, B: Blend> Kernel for Calibrate<W, S, B> {
+impl<W: Word, S: Searcher, B: Blender> Kernel for Calibrate<W, S, B> {
     type On = OnGrids;
 
     #[inline(always)]
@@ -145,8 +145,8 @@ impl<W: Word, S: Search, B: Blend> Kernel for Calibrate<W, S, B> {
 }
 
 /// A way from the places in some grids to the outputs of their calibrators.
-trait Blend {
-    fn blend<I: Isa, W: Word, S: Search>(
+trait Blender {
+    fn blend<I: Isa, W: Word, S: Searcher>(
         step: &GridStep,
         places: Places<I>,
         calibrated: &mut [u8],
@@ -164,7 +164,7 @@ const NARROW: u8 = 0;
 const WHOLE: u8 = 1;
 const SEVERAL: u8 = 2;
 
-impl Blend for Together {
+impl Blender for Together {
     #[inline(always)]
     fn blend<I: Isa, W: Word, S>(
         step: &GridStep,
@@ -184,9 +184,9 @@ impl Blend for Together {
     }
 }
 
-impl<const REGISTERS: u8> Blend for Each<REGISTERS> {
+impl<const REGISTERS: u8> Blender for Each<REGISTERS> {
     #[inline(always)]
-    fn blend<I: Isa, W: Word, S: Search>(
+    fn blend<I: Isa, W: Word, S: Searcher>(
         step: &GridStep,
         places: Places<I>,
         calibrated: &mut [u8],
@@ -208,20 +208,20 @@ impl<const REGISTERS: u8> Blend for Each<REGISTERS> {
 }
 
 impl<const REGISTERS: u8> Each<REGISTERS> {
-    /// For each grid: the bytes of a row and of its table, where its place is, and its fraction.
+    /// For each grid: the bytes of a row and of its array, where its place is, and its fraction.
     #[inline(always)]
-    fn blend_grids<I: Isa, W: Word, S: Search>(
+    fn blend_grids<I: Isa, W: Word, S: Searcher>(
         isa: I,
         step: &GridStep,
         [pitches, sizes, starts, fractions]: [&[u32]; 4],
         calibrated: &mut [u8],
     ) -> Option<()> {
         let register = size_of::<I::Register>();
-        let (outputs, mut table, mut written) = (step.outputs, 0u32, 0u32);
+        let (outputs, mut array, mut written) = (step.outputs, 0u32, 0u32);
         for lane in 0..pitches.len().min(step.count.into()) {
             let pitch = *pitches.get(lane)?;
             let fraction = Vector::<I, W>::filled(isa, *fractions.get(lane)? as i32);
-            let (start, mut column) = (table.wrapping_add(*starts.get(lane)?), 0u32);
+            let (start, mut column) = (array.wrapping_add(*starts.get(lane)?), 0u32);
             loop {
                 let (low, to) =
                     (start.wrapping_add(column) as usize, written.wrapping_add(column) as usize);
@@ -240,7 +240,7 @@ impl<const REGISTERS: u8> Each<REGISTERS> {
                     break;
                 }
             }
-            table = table.wrapping_add(*sizes.get(lane)?);
+            array = array.wrapping_add(*sizes.get(lane)?);
             written = written.wrapping_add(pitch);
         }
         Some(())

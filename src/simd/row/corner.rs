@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use crate::lanes::{Isa, Lanes, Matrix, Vector, Word};
 use crate::lattice::Form;
 
-/// Of a cube of known rank, the corner at each lane's index, which lies `steps` edges from the
+/// Of a cube with a known number of axes, the corner at each lane's index, which lies `steps` edges from the
 /// first. `None` if there are so many at that distance that a gather is quicker.
 #[inline(always)]
 pub(super) fn select<I: Isa, W: Word, F: Form>(
@@ -13,23 +13,23 @@ pub(super) fn select<I: Isa, W: Word, F: Form>(
     index: Vector<I, W>,
     steps: usize,
 ) -> Option<Vector<I, W>> {
-    if combinations(F::RANK?, steps) > Vector::<I, W>::LANES.max(20) {
+    if combinations(F::AXES?, steps) > Vector::<I, W>::LANES.max(20) {
         return None;
     }
-    let cube = Cube::<I, W, F> { vertices, index, form: PhantomData };
-    macro_rules! by_rank {
-        ($($rank:literal $select:ident)*) => {$(
-            if const { matches!(F::RANK, Some($rank)) } {
+    let cube = Picker::<I, W, F> { vertices, index, form: PhantomData };
+    macro_rules! by_axes {
+        ($($axes:literal $select:ident)*) => {$(
+            if const { matches!(F::AXES, Some($axes)) } {
                 return Some(cube.$select(steps, 0));
             }
         )*};
     }
-    by_rank!(2 select_2 3 select_3 4 select_4 5 select_5 6 select_6 7 select_7 8 select_8);
+    by_axes!(2 select_2 3 select_3 4 select_4 5 select_5 6 select_6 7 select_7 8 select_8);
     None
 }
 
 /// Picks each lane's corner of a cube by the bits of its index, from the highest.
-struct Cube<'a, I: Isa, W, F> {
+struct Picker<'a, I: Isa, W, F> {
     vertices: Matrix<'a>,
     form: PhantomData<F>,
     index: Vector<I, W>,
@@ -51,7 +51,7 @@ macro_rules! selects {
     )*};
 }
 
-impl<I: Isa, W: Word, F: Form> Cube<'_, I, W, F> {
+impl<I: Isa, W: Word, F: Form> Picker<'_, I, W, F> {
     /// With all bits set or none, there is no choice.
     #[inline(always)]
     fn select_1(&self, ones: usize, first: usize) -> Vector<I, W> {

@@ -6,7 +6,7 @@ use super::terms::{BlockStep, OnBlock};
 use crate::format::{Block, Interpolation};
 use crate::lanes::{Compiled, Face, Isa, Kernel, Lanes, Matrix, Scalar, Vector, Word, blend};
 use crate::lattice::{Lattice, Vertices, cube_fraction, interpolate};
-use crate::simd::form::{ANY_RANK, Known, restate};
+use crate::simd::form::{ANY_AXES, Known, restate};
 
 /// The kernel for a block, if it is one multilinear cube that fills some vectors.
 #[inline(always)]
@@ -18,7 +18,7 @@ pub(super) fn kernel<I: Isa, W: Word>(
     if block.count != 1 || !block.is_cube() || interpolation != Interpolation::Multilinear {
         return None;
     }
-    Some(match block.rank.checked_sub(fast_axes::<I, W>())? {
+    Some(match block.axis_count.checked_sub(fast_axes::<I, W>())? {
         0 => return None,
         1 => isa.compile::<Lone<W, 1>>(),
         2 => isa.compile::<Lone<W, 2>>(),
@@ -26,7 +26,7 @@ pub(super) fn kernel<I: Isa, W: Word>(
         4 => isa.compile::<Lone<W, 4>>(),
         5 => isa.compile::<Lone<W, 5>>(),
         6 => isa.compile::<Lone<W, 6>>(),
-        _ => isa.compile::<Lone<W, ANY_RANK>>(),
+        _ => isa.compile::<Lone<W, ANY_AXES>>(),
     })
 }
 
@@ -49,13 +49,19 @@ impl<W: Word, const SLOW_AXES: usize> Kernel for Lone<W, SLOW_AXES> {
     ) -> Option<i32> {
         let fast_axes = fast_axes::<I, W>();
         let slow_axes = restate::<Known<false, true, SLOW_AXES>>(Block {
-            rank: block.rank - fast_axes,
+            axis_count: block.axis_count - fast_axes,
             ..*block
         })?;
         let vectors = Matrix::new(block.values, slow_axes.vertices, size_of::<I::Register>())?;
-        let calibrators = block.calibrators.as_chunks().0.get(..fast_axes + slow_axes.rank)?;
-        let cube =
-            Cube::<I, W, SLOW_AXES> { isa, calibrators, calibrated, vectors, word: PhantomData };
+        let calibrators =
+            block.calibrators.as_chunks().0.get(..fast_axes + slow_axes.axis_count)?;
+        let cube = LoneCube::<I, W, SLOW_AXES> {
+            isa,
+            calibrators,
+            calibrated,
+            vectors,
+            word: PhantomData,
+        };
         let mut value = interpolate(&cube, &slow_axes, Interpolation::Multilinear);
         for axis in (0..fast_axes).rev() {
             let high = value.shuffle(Vector::lane_numbers(isa) + value.splat(1 << axis));
@@ -66,7 +72,7 @@ impl<W: Word, const SLOW_AXES: usize> Kernel for Lone<W, SLOW_AXES> {
 }
 
 /// The cube as a lattice over its slow axes, whose every vertex is a vector across the fast ones.
-struct Cube<'a, I, W, const SLOW_AXES: usize> {
+struct LoneCube<'a, I, W, const SLOW_AXES: usize> {
     isa: I,
     calibrators: &'a [[u8; 2]],
     calibrated: &'a [u8],
@@ -74,7 +80,7 @@ struct Cube<'a, I, W, const SLOW_AXES: usize> {
     word: PhantomData<W>,
 }
 
-impl<I: Isa, W: Word, const SLOW_AXES: usize> Cube<'_, I, W, SLOW_AXES> {
+impl<I: Isa, W: Word, const SLOW_AXES: usize> LoneCube<'_, I, W, SLOW_AXES> {
     #[inline(always)]
     fn input(&self, axis: usize) -> Vector<I, W> {
         let calibrator = self.calibrators.get(axis).map_or(0, |&bytes| u16::from_le_bytes(bytes));
@@ -82,14 +88,18 @@ impl<I: Isa, W: Word, const SLOW_AXES: usize> Cube<'_, I, W, SLOW_AXES> {
     }
 }
 
-impl<I: Isa, W: Word, const SLOW_AXES: usize> Lattice<Vector<I, W>> for Cube<'_, I, W, SLOW_AXES> {
+impl<I: Isa, W: Word, const SLOW_AXES: usize> Lattice<Vector<I, W>>
+    for LoneCube<'_, I, W, SLOW_AXES>
+{
     #[inline(always)]
     fn position(&self, axis: usize) -> Vector<I, W> {
         self.input(fast_axes::<I, W>() + axis)
     }
 }
 
-impl<I: Isa, W: Word, const SLOW_AXES: usize> Vertices<Vector<I, W>> for Cube<'_, I, W, SLOW_AXES> {
+impl<I: Isa, W: Word, const SLOW_AXES: usize> Vertices<Vector<I, W>>
+    for LoneCube<'_, I, W, SLOW_AXES>
+{
     type Form = Known<false, true, SLOW_AXES>;
 
     #[inline(always)]

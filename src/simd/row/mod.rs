@@ -1,14 +1,14 @@
 //! Scores one row, with its grids, its calibrators and then its lattices side by side.
 //!
 //! A small model takes only a few hundred instructions, so reading its headers would double them.
-//! Loading therefore makes a plan: a step for each vector of grids and each block, with its tables
+//! Loading therefore makes a plan: a step for each vector of grids and each block, with its arrays
 //! checked and its kernel chosen. A model with too many steps to keep plans them as it goes.
 
 mod calibrate;
 mod corner;
 mod lone;
+mod map;
 mod search;
-mod table;
 mod terms;
 
 use core::marker::PhantomData;
@@ -17,22 +17,22 @@ use bytemuck::Zeroable;
 use heapless::vec::{Vec, VecView};
 
 use self::calibrate::GridStep;
-use self::table::Table;
+use self::map::Map;
 use self::terms::BlockStep;
 use super::Line;
 use crate::lanes::{Compiled, Isa, Kernel, Word, subject};
 use crate::limits::MAX_CALIBRATORS;
-use crate::model::Tables;
+use crate::model::Contents;
 use crate::scalar;
 
 /// How to score a row of one model.
 #[derive(Clone, Copy)]
 #[allow(clippy::large_enum_variant, reason = "there is no heap to box it on")]
-pub(super) enum Plan<'a> {
-    Table(Table<'a>),
+pub(super) enum Driver<'a> {
+    Map(Map<'a>),
     Kept(Steps<'a>),
     /// Plans each step when it comes to it.
-    AsItGoes(Compiled<OnTables>),
+    AsItGoes(Compiled<OnContents>),
     Scalar,
 }
 
@@ -46,34 +46,34 @@ pub(super) struct Steps<'a> {
 }
 
 subject!(OnSteps = Steps, [f32] => i32);
-subject!(OnTables = Tables, [f32] => i32);
+subject!(OnContents = Contents, [f32] => i32);
 
-impl<'a> Plan<'a> {
-    pub fn new<I: Isa, W: Word>(isa: I, tables: &Tables<'a>) -> Self {
-        if let Some(table) = Table::new::<I, W>(isa, tables) {
-            Self::Table(table)
+impl<'a> Driver<'a> {
+    pub fn new<I: Isa, W: Word>(isa: I, contents: &Contents<'a>) -> Self {
+        if let Some(map) = Map::new::<I, W>(isa, contents) {
+            Self::Map(map)
         } else {
-            Steps::new::<I, W>(isa, tables)
+            Steps::new::<I, W>(isa, contents)
                 .map_or(Self::AsItGoes(isa.compile::<Large<W>>()), Self::Kept)
         }
     }
 
     /// The raw score, in the model's units.
     #[inline(always)]
-    pub fn raw_units(&self, tables: &Tables, row: &[f32]) -> i32 {
+    pub fn raw_units(&self, contents: &Contents, row: &[f32]) -> i32 {
         match self {
-            Self::Table(table) => (table.kernel)(table, row, &mut []),
+            Self::Map(map) => (map.kernel)(map, row, &mut []),
             Self::Kept(steps) => (steps.kernel)(steps, row, &mut []),
-            _ => self.unplanned(tables, row),
+            _ => self.unplanned(contents, row),
         }
     }
 
     /// Apart, so that the quick plans are not reached through a table of jumps.
     #[inline(never)]
-    fn unplanned(&self, tables: &Tables, row: &[f32]) -> i32 {
+    fn unplanned(&self, contents: &Contents, row: &[f32]) -> i32 {
         match self {
-            Self::AsItGoes(kernel) => kernel(tables, row, &mut []),
-            _ => scalar::raw_units(tables, row),
+            Self::AsItGoes(kernel) => kernel(contents, row, &mut []),
+            _ => scalar::raw_units(contents, row),
         }
     }
 }
@@ -85,18 +85,18 @@ const fn lines<W: Word>(calibrators: usize) -> usize {
 }
 
 impl<'a> Steps<'a> {
-    fn new<I: Isa, W: Word>(isa: I, tables: &Tables<'a>) -> Option<Self> {
-        let kernel = match lines::<W>(tables.calibrators) {
+    fn new<I: Isa, W: Word>(isa: I, contents: &Contents<'a>) -> Option<Self> {
+        let kernel = match lines::<W>(contents.calibrators) {
             ..=4 => isa.compile::<Small<4>>(),
             5..=8 => isa.compile::<Small<8>>(),
             9..=16 => isa.compile::<Small<16>>(),
             17..=32 => isa.compile::<Small<32>>(),
             _ => return None,
         };
-        let mut steps = Self { kernel, bias: tables.bias, grids: [None; _], blocks: [None; _] };
+        let mut steps = Self { kernel, bias: contents.bias, grids: [None; _], blocks: [None; _] };
         let (mut grids, mut blocks) = (steps.grids.iter_mut(), steps.blocks.iter_mut());
-        calibrate::plan::<I, W>(isa, tables, |step| grids.next().map(|kept| *kept = Some(step)))?;
-        terms::plan::<I, W>(isa, tables, |step| blocks.next().map(|kept| *kept = Some(step)))?;
+        calibrate::plan::<I, W>(isa, contents, |step| grids.next().map(|kept| *kept = Some(step)))?;
+        terms::plan::<I, W>(isa, contents, |step| blocks.next().map(|kept| *kept = Some(step)))?;
         Some(steps)
     }
 }
@@ -123,20 +123,20 @@ impl<const LINES: usize> Kernel for Small<LINES> {
 struct Large<W>(PhantomData<W>);
 
 impl<W: Word> Kernel for Large<W> {
-    type On = OnTables;
+    type On = OnContents;
 
     #[inline(always)]
-    fn run<I: Isa>(isa: I, tables: &Tables, row: &[f32], _: &mut [u8]) -> Option<i32> {
-        let lines = lines::<W>(tables.calibrators);
+    fn run<I: Isa>(isa: I, contents: &Contents, row: &[f32], _: &mut [u8]) -> Option<i32> {
+        let lines = lines::<W>(contents.calibrators);
         let job = |scratch: &mut VecView<Line>| {
             scratch.resize(lines, Line::zeroed()).ok()?;
             let bytes = bytemuck::must_cast_slice_mut(scratch);
-            calibrate::plan::<I, W>(isa, tables, |step| {
+            calibrate::plan::<I, W>(isa, contents, |step| {
                 step.run(row, bytes);
                 Some(())
             })?;
-            let mut sum = tables.bias;
-            terms::plan::<I, W>(isa, tables, |step| {
+            let mut sum = contents.bias;
+            terms::plan::<I, W>(isa, contents, |step| {
                 sum = sum.wrapping_add(step.run(bytes));
                 Some(())
             })?;

@@ -10,7 +10,7 @@ use crate::simd::place::Places;
 const SHUFFLED: usize = 6;
 
 /// A way to find the places for the grids of a step.
-pub(super) trait Search {
+pub(super) trait Searcher {
     /// Whether a place can lie between two rows.
     const BLENDS: bool = true;
 
@@ -27,7 +27,7 @@ pub(super) struct Scan<const RUN: usize, const LONG: bool>;
 /// A binary search of each grid alone, for a few grids with very many knots.
 pub(super) struct Bisect;
 
-impl Search for Codes {
+impl Searcher for Codes {
     const BLENDS: bool = false;
 
     #[inline(always)]
@@ -36,7 +36,7 @@ impl Search for Codes {
     }
 }
 
-impl<const RUN: usize, const LONG: bool> Search for Scan<RUN, LONG> {
+impl<const RUN: usize, const LONG: bool> Searcher for Scan<RUN, LONG> {
     #[inline(always)]
     #[expect(clippy::indexing_slicing, reason = "the indices are constants below nine")]
     fn places<I: Isa, W: Word>(isa: I, step: &GridStep, row: &[f32]) -> Option<Places<I>> {
@@ -72,7 +72,7 @@ impl<const RUN: usize, const LONG: bool> Search for Scan<RUN, LONG> {
     }
 }
 
-impl Search for Bisect {
+impl Searcher for Bisect {
     #[inline(always)]
     fn places<I: Isa, W: Word>(isa: I, step: &GridStep, row: &[f32]) -> Option<Places<I>> {
         let (mut rows, mut fractions) = ([0; Bank::MAX_GRIDS], [0; Bank::MAX_GRIDS]);

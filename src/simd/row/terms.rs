@@ -5,8 +5,8 @@ use core::marker::PhantomData;
 use super::{corner, lone};
 use crate::format::{Block, Blocks, Interpolation};
 use crate::lanes::{Compiled, Face, Isa, Kernel, Lanes, Lookup, Matrix, Vector, Word, subject};
-use crate::lattice::{Form, KNOWN_RANKS, Lattice, Vertices, interpolate};
-use crate::model::Tables;
+use crate::lattice::{Form, Lattice, MAX_KNOWN_AXES, Vertices, interpolate};
+use crate::model::Contents;
 use crate::simd::form::{WithForm, restate};
 use crate::simd::wide;
 
@@ -35,18 +35,18 @@ impl BlockStep<'_> {
 #[inline(always)]
 pub(super) fn plan<'a, I: Isa, W: Word>(
     isa: I,
-    tables: &Tables<'a>,
+    contents: &Contents<'a>,
     mut take: impl FnMut(BlockStep<'a>) -> Option<()>,
 ) -> Option<()> {
     let lanes = Vector::<I, W>::LANES;
-    for block in Blocks(tables.blocks, W::PRECISION) {
-        let kernel = kernel::<I, W>(isa, &block, tables.interpolation);
+    for block in Blocks(contents.blocks, W::PRECISION) {
+        let kernel = kernel::<I, W>(isa, &block, contents.interpolation);
         let cells = if block.is_cube() { None } else { cell_starts(&block) };
         let cells = cells.filter(|cells| cells.count_ones() as usize <= 2 * lanes.min(block.count));
         take(BlockStep {
             kernel,
             block,
-            calibrators: tables.calibrators as u32,
+            calibrators: contents.calibrators as u32,
             cells: cells.unwrap_or(0),
         })?;
     }
@@ -71,12 +71,12 @@ fn kernel<I: Isa, W: Word>(
     }
     lone::kernel::<I, W>(isa, block, interpolation)
         .or_else(|| lone::kernel::<_, W>(narrow, block, interpolation))
-        .unwrap_or_else(|| Choice::<I, W>(isa, PhantomData).with_form_of(block, interpolation))
+        .unwrap_or_else(|| CompileSum::<I, W>(isa, PhantomData).with_form_of(block, interpolation))
 }
 
-struct Choice<I, W>(I, PhantomData<W>);
+struct CompileSum<I, W>(I, PhantomData<W>);
 
-impl<I: Isa, W: Word> WithForm for Choice<I, W> {
+impl<I: Isa, W: Word> WithForm for CompileSum<I, W> {
     type Result = Compiled<OnBlock>;
 
     #[inline(always)]
@@ -146,7 +146,7 @@ impl<const SIMPLEX: bool> Kernel for WideSum<SIMPLEX> {
 /// For each axis, the calibrators of the terms from `first` on.
 #[inline(always)]
 fn calibrators_from<'a>(block: &Block<'a>, first: usize) -> Option<Matrix<'a>> {
-    Matrix::new(block.calibrators.get(2 * first..)?, block.rank.max(1), 2 * block.count)
+    Matrix::new(block.calibrators.get(2 * first..)?, block.axis_count.max(1), 2 * block.count)
 }
 
 /// Those terms of a block that are in the lanes.
@@ -157,8 +157,8 @@ struct Terms<'a, I: Isa, W, F> {
     lanes: usize,
     calibrators: Matrix<'a>,
     calibrated: Lookup<'a, I, W>,
-    /// For a known rank, all fetched in one pass over `calibrated`.
-    positions: [Vector<I, W>; KNOWN_RANKS],
+    /// For a known number of axes, all fetched in one pass over `calibrated`.
+    positions: [Vector<I, W>; MAX_KNOWN_AXES],
     vertices: Matrix<'a>,
     cells: u64,
     form: PhantomData<F>,
@@ -173,10 +173,10 @@ impl<'a, I: Isa, W: Word, F: Form> Terms<'a, I, W, F> {
         calibrated: Lookup<'a, I, W>,
         cells: u64,
     ) -> Option<Self> {
-        let axes = block.rank.max(1);
+        let axes = block.axis_count.max(1);
         let calibrators = calibrators_from(block, first)?;
-        let mut positions = [Vector::filled(isa, 0); KNOWN_RANKS];
-        if const { F::RANK.is_some() } {
+        let mut positions = [Vector::filled(isa, 0); MAX_KNOWN_AXES];
+        if const { F::AXES.is_some() } {
             for (axis, position) in positions.iter_mut().enumerate().take(axes) {
                 *position = Vector::from_halves(isa, calibrators.row(axis));
             }
@@ -216,7 +216,7 @@ impl<I: Isa, W: Word, F: Form> Lattice<Vector<I, W>> for Terms<'_, I, W, F> {
     #[inline(always)]
     fn position(&self, axis: usize) -> Vector<I, W> {
         match self.positions.get(axis) {
-            Some(&position) if const { F::RANK.is_some() } => position,
+            Some(&position) if const { F::AXES.is_some() } => position,
             _ => self.calibrated.get(Vector::from_halves(self.isa, self.calibrators.row(axis))),
         }
     }
@@ -256,11 +256,11 @@ impl<I: Isa, W: Word, F: Form> Vertices<Vector<I, W>> for Terms<'_, I, W, F> {
 
     #[inline(always)]
     fn vertex(&self, index: Vector<I, W>, steps: usize) -> Vector<I, W> {
-        let Block { rank, vertices, .. } = *self.block;
-        if F::CUBE && (steps == 0 || steps == rank) {
+        let Block { axis_count, vertices, .. } = *self.block;
+        if F::CUBE && (steps == 0 || steps == axis_count) {
             return self.load(if steps == 0 { 0 } else { vertices - 1 });
         }
-        if const { F::CUBE && F::RANK.is_some() }
+        if const { F::CUBE && F::AXES.is_some() }
             && let Some(corner) = corner::select::<I, W, F>(self.vertices, index, steps)
         {
             return corner;
@@ -273,7 +273,7 @@ impl<I: Isa, W: Word, F: Form> Vertices<Vector<I, W>> for Terms<'_, I, W, F> {
 #[inline(always)]
 fn cell_starts(block: &Block) -> Option<u64> {
     let (mut starts, mut stride, mut last) = (1u64, 1, 0);
-    for axis in 0..block.rank {
+    for axis in 0..block.axis_count {
         let size = block.size(axis);
         last += size.wrapping_sub(2) * stride;
         if last >= 64 {

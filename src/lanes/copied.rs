@@ -1,14 +1,14 @@
-//! Copies a column of a table together, for many vectors to look up.
+//! Copies a column of an array together, for many vectors to look up.
 
 use core::marker::PhantomData;
 
-use super::lookup::Table;
+use super::lookup::Entries;
 use super::{Isa, Lanes, Lookup, Vector, Word};
 
-/// A table of words that lie apart. If few, they are copied, which pays for many look-ups.
-pub(crate) type Column<'a, I, W> = Table<'a, I, W, true>;
+/// An array of words that lie apart. If few, they are copied, which pays for many look-ups.
+pub(crate) type CopiedLookup<'a, I, W> = Entries<'a, I, W, true>;
 
-impl<'a, I: Isa, W: Word> Column<'a, I, W> {
+impl<'a, I: Isa, W: Word> CopiedLookup<'a, I, W> {
     /// `entries` words of `bytes` that lie `stride` apart, with room for a copy.
     #[inline(always)]
     pub fn new(
@@ -18,7 +18,7 @@ impl<'a, I: Isa, W: Word> Column<'a, I, W> {
         stride: usize,
         room: &'a mut [u8],
     ) -> Option<Self> {
-        let room = room.get_mut(..Self::windows_for(entries) * size_of::<I::Window>())?;
+        let room = room.get_mut(..Self::window_bytes(entries))?;
         if !room.is_empty() {
             Self::copy(isa, bytes, entries, stride, room)?;
         }
@@ -34,8 +34,7 @@ impl<'a, I: Isa, W: Word> Column<'a, I, W> {
         stride: usize,
         room: &'a mut [u8],
     ) -> Option<[Self; 2]> {
-        let size =
-            Some(Self::windows_for(entries) * size_of::<I::Window>()).filter(|&size| size > 0)?;
+        let size = Some(Self::window_bytes(entries)).filter(|&size| size > 0)?;
         let (lows, drops) = room.split_at_mut_checked(size + size_of::<I::Window>())?;
         Self::copy(isa, bytes, entries + 1, stride, lows)?;
         for start in (0..entries * W::BYTES).step_by(size_of::<I::Register>()) {
@@ -50,7 +49,7 @@ impl<'a, I: Isa, W: Word> Column<'a, I, W> {
     }
 
     /// The corners of a cube at an even distance from its first, and those at an odd one. Each is
-    /// listed under half its index, so these tables take half the work of the whole.
+    /// listed under half its index, so these arrays take half the work of the whole.
     #[inline(always)]
     pub fn by_parity(
         isa: I,
@@ -69,8 +68,7 @@ impl<'a, I: Isa, W: Word> Column<'a, I, W> {
             }
             parities
         };
-        let size = Some(Self::windows_for(corners / 2) * size_of::<I::Window>())
-            .filter(|&size| size > 0)?;
+        let size = Some(Self::window_bytes(corners / 2)).filter(|&size| size > 0)?;
         let (evens, odds) = room.split_at_mut_checked(size)?;
         let lanes = Vector::<I, W>::LANES;
         for first in (0..corners / 2).step_by(lanes) {
@@ -97,10 +95,10 @@ impl<'a, I: Isa, W: Word> Column<'a, I, W> {
         ])
     }
 
-    /// Whether a table of so many entries is copied.
+    /// Whether an array of so many entries is copied.
     #[inline(always)]
     pub fn is_copied(entries: usize) -> bool {
-        Self::windows_for(entries) > 0
+        Self::window_bytes(entries) > 0
     }
 
     #[inline(always)]
@@ -127,7 +125,7 @@ impl<'a, I: Isa, W: Word> Column<'a, I, W> {
         Some(Self { windows, bytes, stride, word: PhantomData })
     }
 
-    /// The table's windows, if it has `N`. A loop keeps such a copy in registers.
+    /// The array's windows, if it has `N`. A loop keeps such a copy in registers.
     #[inline(always)]
     pub fn to_windows<const N: usize>(self) -> Option<[I::Window; N]> {
         self.windows.try_into().ok()

@@ -12,24 +12,24 @@ use crate::lanes::{
     Compiled, Face, Floats, Isa, Kernel, Lanes, Matrix, Scalar, Vector, Word, subject,
 };
 use crate::lattice::{Axis, Form, Vertices, interpolate_cell};
-use crate::model::Tables;
+use crate::model::Contents;
 use crate::simd::form::Known;
 
-const MAX_AXES: usize = 4;
+const MAP_AXES: usize = 4;
 /// The most segments of each axis, in the two sizes of kernel. Only two long axes fit.
 const SHORT: usize = 16;
 const LONG: usize = 32;
 /// After the last entry in use, so that a narrow register can be loaded from it.
 const SPARE: usize = 7;
-const SLOTS: usize = MAX_AXES * (SHORT + 1) + SPARE;
+const SLOTS: usize = MAP_AXES * (SHORT + 1) + SPARE;
 
 /// The plan for a model with one term.
 ///
 /// Each axis has a slot for the missing value, then unused ones, then its segments from the last
 /// to the first. So a value's slot is the number of `starts` that it does not pass.
 #[derive(Clone, Copy)]
-pub(in crate::simd) struct Table<'a> {
-    pub(super) kernel: Compiled<OnTable>,
+pub(in crate::simd) struct Map<'a> {
+    pub(super) kernel: Compiled<OnMap>,
     /// Each segment's first knot; in other slots, infinity.
     starts: [f32; SLOTS],
     /// Scaled so that dividing by it gives the negated fraction.
@@ -38,19 +38,19 @@ pub(in crate::simd) struct Table<'a> {
     /// How far the output falls along the segment.
     drops: [i32; SLOTS],
     /// For each axis, the bits of a place within a cell, then what makes that a negated fraction.
-    scales: [i32; 2 * MAX_AXES + SPARE],
-    axes: [TableAxis; MAX_AXES],
-    vertices: Words<'a>,
+    scales: [i32; 2 * MAP_AXES + SPARE],
+    axes: [MapAxis; MAP_AXES],
+    vertices: VertexWords<'a>,
     bias: i32,
 }
 
 /// A row for each word. Four bytes are read, as spreading those takes only a load.
-type Words<'a> = Matrix<'a, 4>;
+type VertexWords<'a> = Matrix<'a, 4>;
 
-subject!(OnTable = Table, [f32] => i32);
+subject!(OnMap = Map, [f32] => i32);
 
 #[derive(Clone, Copy, Default)]
-struct TableAxis {
+struct MapAxis {
     feature: u16,
     /// The first knot and the last.
     ends: [f32; 2],
@@ -58,46 +58,46 @@ struct TableAxis {
     stride: u32,
 }
 
-impl<'a> Table<'a> {
-    pub fn new<I: Isa, W: Word>(isa: I, tables: &Tables<'a>) -> Option<Self> {
-        let mut blocks = Blocks(tables.blocks, W::PRECISION);
+impl<'a> Map<'a> {
+    pub fn new<I: Isa, W: Word>(isa: I, contents: &Contents<'a>) -> Option<Self> {
+        let mut blocks = Blocks(contents.blocks, W::PRECISION);
         let block = blocks.next().filter(|block| block.count == 1 && blocks.next().is_none())?;
-        Self::with_room::<I, W, SHORT>(isa, tables, &block)
-            .or_else(|| Self::with_room::<I, W, LONG>(isa, tables, &block))
+        Self::with_room::<I, W, SHORT>(isa, contents, &block)
+            .or_else(|| Self::with_room::<I, W, LONG>(isa, contents, &block))
     }
 
     fn with_room<I: Isa, W: Word, const SEGMENTS: usize>(
         isa: I,
-        tables: &Tables,
+        contents: &Contents,
         block: &Block<'a>,
     ) -> Option<Self> {
-        let is_simplex = tables.interpolation == Interpolation::Simplex && block.rank > 1;
+        let is_simplex = contents.interpolation == Interpolation::Simplex && block.axis_count > 1;
         macro_rules! kernels {
-            ($($simplex:literal [$($rank:literal)*],)*) => {
-                match (is_simplex, block.rank) {
-                    $($(($simplex, $rank) if const { $rank * (SEGMENTS + 1) + SPARE <= SLOTS } => {
-                        isa.compile::<Score<W, Known<$simplex, false, $rank>, SEGMENTS>>()
+            ($($simplex:literal [$($axes:literal)*],)*) => {
+                match (is_simplex, block.axis_count) {
+                    $($(($simplex, $axes) if const { $axes * (SEGMENTS + 1) + SPARE <= SLOTS } => {
+                        isa.compile::<Score<W, Known<$simplex, false, $axes>, SEGMENTS>>()
                     })*)*
                     _ => return None,
                 }
             };
         }
-        let mut table = Self {
+        let mut map = Self {
             kernel: kernels! { false [0 1 2 3 4], true [2 3 4], },
             starts: [f32::INFINITY; _],
             lengths: [1.0; _],
             outputs: [0; _],
             drops: [0; _],
-            bias: tables.bias,
+            bias: contents.bias,
             scales: [0; _],
             axes: Default::default(),
             vertices: Matrix::new(block.values, 1, W::BYTES)?,
         };
         let (mut stride, mut diagonal) = (1, 0);
-        for index in 0..block.rank.max(1) {
-            let (grid, outputs) = calibrator::<W>(tables, block.calibrator(0, index))?;
+        for index in 0..block.axis_count.max(1) {
+            let (grid, outputs) = calibrator::<W>(contents, block.calibrator(0, index))?;
             let (size, cell_bits) = (block.size(index), W::PRECISION.cell_bits(block.size(index)));
-            let end = if block.rank > 0 { (size as i32 - 1) << cell_bits } else { i32::MAX };
+            let end = if block.axis_count > 0 { (size as i32 - 1) << cell_bits } else { i32::MAX };
             let output = |row| Scalar::<W>::read(outputs, row).0;
             let is_plain = !grid.is_categorical
                 && (grid.specials, grid.width) == (0, 1)
@@ -106,21 +106,21 @@ impl<'a> Table<'a> {
             if !is_plain {
                 return None;
             }
-            table.fill::<W>(index * (SEGMENTS + 1), SEGMENTS, &grid, output)?;
-            *table.axes.get_mut(index)? = TableAxis {
+            map.fill::<W>(index * (SEGMENTS + 1), SEGMENTS, &grid, output)?;
+            *map.axes.get_mut(index)? = MapAxis {
                 feature: grid.feature as u16,
                 ends: [0, grid.knots() - 1].map(|knot| f32::from_le_bytes(grid.key(knot))),
                 cell_bits: cell_bits as u8,
                 stride: stride as u32,
             };
-            *table.scales.as_chunks_mut().0.get_mut(index)? =
+            *map.scales.as_chunks_mut().0.get_mut(index)? =
                 [(1 << cell_bits) - 1, -1 << (W::FRACTION_BITS - cell_bits)];
             (stride, diagonal) = (stride * size, diagonal + stride);
         }
         // A position at the end of an axis counts as the start of one more cell, whose far corners
         // get no weight.
-        table.vertices = Matrix::new(block.values, stride + diagonal, W::BYTES)?;
-        Some(table)
+        map.vertices = Matrix::new(block.values, stride + diagonal, W::BYTES)?;
+        Some(map)
     }
 
     /// Fills the slots of one axis, unless a segment is too short to scale exactly.
@@ -153,7 +153,7 @@ impl<'a> Table<'a> {
         axis: usize,
         row: &[f32],
     ) -> Option<Vector<I::Narrow, W>> {
-        let TableAxis { feature, ends: [least, most], .. } = *self.axes.get(axis)?;
+        let MapAxis { feature, ends: [least, most], .. } = *self.axes.get(axis)?;
         let value = *row.get(usize::from(feature))?;
         // Clamping the value, unlike the fraction, need not wait for the search.
         let inside = if value > least { value } else { least };
@@ -182,9 +182,12 @@ fn from_slot<I: Isa, T: bytemuck::Pod>(isa: I, slots: &[T], slot: usize) -> Opti
 }
 
 /// The grid of a calibrator, and that grid's outputs.
-fn calibrator<'a, W: Word>(tables: &Tables<'a>, mut index: usize) -> Option<(Grid<'a>, &'a [u8])> {
-    let mut outputs = tables.outputs;
-    for grid in Banks(tables.banks).flat_map(|bank| bank.grids()) {
+fn calibrator<'a, W: Word>(
+    contents: &Contents<'a>,
+    mut index: usize,
+) -> Option<(Grid<'a>, &'a [u8])> {
+    let mut outputs = contents.outputs;
+    for grid in Banks(contents.banks).flat_map(|bank| bank.grids()) {
         if index < grid.width {
             return Some((grid, outputs));
         }
@@ -197,37 +200,37 @@ fn calibrator<'a, W: Word>(tables: &Tables<'a>, mut index: usize) -> Option<(Gri
 struct Score<W, F, const SEGMENTS: usize>(PhantomData<(W, F)>);
 
 impl<W: Word, F: Form, const SEGMENTS: usize> Kernel for Score<W, F, SEGMENTS> {
-    type On = OnTable;
+    type On = OnMap;
 
     #[inline(always)]
-    fn run<I: Isa>(isa: I, table: &Table, row: &[f32], _: &mut [u8]) -> Option<i32> {
-        let (rank, zero) = (F::RANK?, Vector::<_, W>::filled(isa.narrower(), 0));
-        if rank == 0 {
-            let output = table.position::<I, W, SEGMENTS>(isa, 0, row)?;
-            return Some(output.first_lane().wrapping_add(table.bias));
+    fn run<I: Isa>(isa: I, map: &Map, row: &[f32], _: &mut [u8]) -> Option<i32> {
+        let (axis_count, zero) = (F::AXES?, Vector::<_, W>::filled(isa.narrower(), 0));
+        if axis_count == 0 {
+            let output = map.position::<I, W, SEGMENTS>(isa, 0, row)?;
+            return Some(output.first_lane().wrapping_add(map.bias));
         }
-        let (mut axes, mut first) = ([Axis::new(zero, 0); MAX_AXES], 0u32);
-        for index in 0..rank {
-            let axis = table.axes.get(index)?;
-            let position = table.position::<I, W, SEGMENTS>(isa, index, row)?;
+        let (mut axes, mut first) = ([Axis::new(zero, 0); MAP_AXES], 0u32);
+        for index in 0..axis_count {
+            let axis = map.axes.get(index)?;
+            let position = map.position::<I, W, SEGMENTS>(isa, index, row)?;
             let stride = if index == 0 { 1 } else { axis.stride };
             let cell =
                 (position.cast::<i32>().first_lane() as u32).wrapping_shr(axis.cell_bits.into());
             first = first.wrapping_add(cell.wrapping_mul(stride));
-            let fraction = (position & from_slot(zero.isa, &table.scales, 2 * index)?.cast())
-                * from_slot(zero.isa, &table.scales, 2 * index + 1)?.cast();
+            let fraction = (position & from_slot(zero.isa, &map.scales, 2 * index)?.cast())
+                * from_slot(zero.isa, &map.scales, 2 * index + 1)?.cast();
             *axes.get_mut(index)? = Axis::new(fraction, stride as usize);
         }
-        let words = table.vertices.with_pitch(W::BYTES)?;
+        let words = map.vertices.with_pitch(W::BYTES)?;
         let cell = Cell::<F> { words, first: first as usize, form: PhantomData };
-        let value = interpolate_cell(&cell, zero, axes.get_mut(..rank)?, F::RULE);
-        Some(value.first_lane().wrapping_add(table.bias))
+        let value = interpolate_cell(&cell, zero, axes.get_mut(..axis_count)?, F::RULE);
+        Some(value.first_lane().wrapping_add(map.bias))
     }
 }
 
 /// The vertices from one cell's first corner on.
 struct Cell<'a, F> {
-    words: Words<'a>,
+    words: VertexWords<'a>,
     first: usize,
     form: PhantomData<F>,
 }
