@@ -34,11 +34,11 @@ pub(super) fn tables(payload: &Payload) -> Result<Tables> {
     });
     let terms = Blocks(payload.blocks, precision).flat_map(|block| {
         (0..block.count).map(move |term| Term {
-            calibrators: (0..block.rank.max(1))
+            calibrators: (0..block.axis_count.max(1))
                 .rev()
                 .map(|axis| block.calibrator(term, axis))
                 .collect(),
-            sizes: (0..block.rank).rev().map(|axis| block.size(axis)).collect(),
+            sizes: (0..block.axis_count).rev().map(|axis| block.size(axis)).collect(),
             values: column(block.values, precision, term, block.count, block.vertices),
         })
     });
