@@ -16,7 +16,13 @@
 //! assert_eq!(risk(b"not a model", 300.0, 0.2), None);
 //! ```
 #![no_std]
-#![warn(clippy::indexing_slicing, clippy::panic, clippy::unwrap_used, clippy::expect_used)]
+#![cfg_attr(
+    not(test),
+    warn(clippy::indexing_slicing, clippy::panic, clippy::unwrap_used, clippy::expect_used)
+)]
+
+#[cfg(test)]
+extern crate std;
 
 mod backend;
 mod calibrate;
