@@ -1,7 +1,7 @@
 //! Chooses the lanes that score float rows.
 
 #[cfg(not(simd))]
-use {crate::model::Contents, core::marker::PhantomData};
+use {crate::format::InputType, crate::model::Contents, core::marker::PhantomData};
 
 #[cfg(simd)]
 pub(crate) use crate::simd::Kernels;
@@ -45,11 +45,11 @@ pub(crate) struct Kernels<'a>(PhantomData<Contents<'a>>);
 
 #[cfg(not(simd))]
 impl Kernels<'_> {
-    pub fn fastest(_: &Contents) -> Self {
+    pub fn fastest(_: &Contents, _: InputType) -> Self {
         Self(PhantomData)
     }
 
-    pub fn new(backend: Backend, _: &Contents) -> Option<Self> {
+    pub fn new(backend: Backend, _: &Contents, _: InputType) -> Option<Self> {
         (backend == Backend::Scalar).then_some(Self(PhantomData))
     }
 

@@ -38,6 +38,39 @@ pub(crate) struct Contents<'a> {
     pub output: Output<'a>,
 }
 
+impl<'a> Contents<'a> {
+    /// The contents of a payload that has been checked, and has so many calibrators.
+    #[inline(always)]
+    pub fn new(file: &'a [u8], payload: &Payload<'a>, calibrators: usize) -> Self {
+        let settings = &payload.settings;
+        Self {
+            calibrators,
+            banks: load::onward(file, payload.banks),
+            outputs: load::onward(file, payload.outputs),
+            blocks: load::onward(file, payload.blocks),
+            features: settings.feature_count as usize,
+            bias: settings.bias,
+            precision: settings.precision,
+            interpolation: settings.interpolation,
+            output: Output::new(payload),
+        }
+    }
+
+    /// The grid of a calibrator, and that grid's outputs.
+    #[cfg(simd)]
+    pub fn grid_of(&self, mut calibrator: usize) -> Option<(crate::format::Grid<'a>, &'a [u8])> {
+        let mut outputs = self.outputs;
+        for grid in crate::format::Banks(self.banks).flat_map(|bank| bank.grids()) {
+            if calibrator < grid.width {
+                return Some((grid, outputs));
+            }
+            calibrator -= grid.width;
+            outputs = outputs.get(grid.rows * grid.width * self.precision.word_bytes()..)?;
+        }
+        None
+    }
+}
+
 impl<'a> Model<'a> {
     /// Checks a whole model file, which may lie at any address.
     pub fn load(bytes: &'a [u8]) -> Result<Self, LoadError> {
@@ -55,18 +88,8 @@ impl<'a> Model<'a> {
         let file = load::frame(bytes)?;
         let payload = load::decode(file)?;
         let settings = &payload.settings;
-        let contents = Contents {
-            calibrators: load::validate(file, &payload)?,
-            banks: load::onward(file, payload.banks),
-            outputs: load::onward(file, payload.outputs),
-            blocks: load::onward(file, payload.blocks),
-            features: settings.feature_count as usize,
-            bias: settings.bias,
-            precision: settings.precision,
-            interpolation: settings.interpolation,
-            output: Output::new(&payload),
-        };
-        let kernels = Kernels::fastest(&contents);
+        let contents = Contents::new(file, &payload, load::validate(file, &payload)?);
+        let kernels = Kernels::fastest(&contents, settings.input);
         Ok(Self {
             contents,
             kernels,
@@ -83,7 +106,7 @@ impl<'a> Model<'a> {
 
     /// The same model on another back end, if this build and CPU have it. Scores do not change.
     pub fn with_backend(self, backend: Backend) -> Option<Self> {
-        Some(Self { kernels: Kernels::new(backend, &self.contents)?, ..self })
+        Some(Self { kernels: Kernels::new(backend, &self.contents, self.input)?, ..self })
     }
 
     /// The back end that scores float rows.

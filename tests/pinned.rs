@@ -33,6 +33,15 @@ fn check(name: &Path, model: Model, lines: &[Vec<u32>]) {
     );
 }
 
+fn any_model() -> Model<'static> {
+    Model::load(include_bytes!("models/v1-stripped-wide-simplex-16.mlat")).unwrap()
+}
+
+/// A back end is missing if the CPU lacks it, or if its driver could not carry out the plan.
+fn backends(model: Model) -> [bool; Backend::ALL.len()] {
+    Backend::ALL.map(|backend| model.with_backend(backend).is_some())
+}
+
 #[test]
 fn pinned_files_keep_their_scores_at_every_alignment() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/models");
@@ -50,6 +59,7 @@ fn pinned_files_keep_their_scores_at_every_alignment() {
         for offset in 0..4 {
             let bytes = [vec![0; offset], fs::read(path).unwrap()].concat();
             let model = Model::load(&bytes[offset..]).unwrap();
+            assert_eq!(backends(model), backends(any_model()), "{path:?}");
             for model in Backend::ALL.into_iter().filter_map(|backend| model.with_backend(backend))
             {
                 check(path, model, &lines);
@@ -60,7 +70,7 @@ fn pinned_files_keep_their_scores_at_every_alignment() {
 
 #[test]
 fn the_lanes_of_this_cpu_are_chosen() {
-    let model = Model::load(include_bytes!("models/v1-stripped-wide-simplex-16.mlat")).unwrap();
+    let model = any_model();
     #[cfg(target_arch = "x86_64")]
     let has_lanes = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2");
     #[cfg(not(target_arch = "x86_64"))]

@@ -98,7 +98,7 @@ impl<'a, I: Isa, W: Word> CopiedLookup<'a, I, W> {
     /// Whether an array of so many entries is copied.
     #[inline(always)]
     pub fn is_copied(entries: usize) -> bool {
-        Self::window_bytes(entries) > 0
+        Self::windows_for(entries) > 0
     }
 
     #[inline(always)]

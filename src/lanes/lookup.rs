@@ -39,11 +39,17 @@ impl<'a, I: Isa, W: Word> Lookup<'a, I, W> {
 }
 
 impl<I: Isa, W: Word, const ARRANGED: bool> Entries<'_, I, W, ARRANGED> {
-    /// The bytes of the windows that hold so many entries, or 0 if they are better gathered.
+    /// How many windows hold so many entries, or 0 if they are better gathered.
+    #[inline(always)]
+    pub(super) fn windows_for(entries: usize) -> usize {
+        let windows = entries.wrapping_sub(1) / (size_of::<I::Window>() / W::BYTES) + 1;
+        if windows <= I::MAX_WINDOWS { windows } else { 0 }
+    }
+
+    /// The bytes of those windows.
     #[inline(always)]
     pub(super) fn window_bytes(entries: usize) -> usize {
-        let windows = entries.wrapping_sub(1) / (size_of::<I::Window>() / W::BYTES) + 1;
-        if windows <= I::MAX_WINDOWS { windows * size_of::<I::Window>() } else { 0 }
+        Self::windows_for(entries) * size_of::<I::Window>()
     }
 
     /// The entry at each lane's index; anything where that is out of range.

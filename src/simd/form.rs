@@ -1,6 +1,7 @@
-//! The forms of block that have kernels of their own, so that their loops unroll into registers.
+//! Turns the [`Shape`] that the plan chose into a [`Form`], which a kernel is compiled for.
 
-use crate::format::{Block, Interpolation};
+use super::plan::{Shape, unrolled_shapes};
+use crate::format::Block;
 use crate::lattice::Form;
 
 pub(super) const ANY_AXES: usize = usize::MAX;
@@ -23,10 +24,10 @@ pub(super) trait WithForm: Sized {
     fn with<F: Form>(self) -> Self::Result;
 
     #[inline(always)]
-    fn with_form_of(self, block: &Block, interpolation: Interpolation) -> Self::Result {
+    fn with_form_of(self, shape: Shape) -> Self::Result {
         macro_rules! forms {
             ($($simplex:literal $cube:literal [$($axes:literal)*],)*) => {
-                match (interpolation == Interpolation::Simplex && block.axis_count > 0, block.is_cube(), block.axis_count) {
+                match (shape.is_simplex, shape.is_cube, shape.axis_count) {
                     $(
                         $(($simplex, $cube, $axes) => self.with::<Known<$simplex, $cube, $axes>>(),)*
                         ($simplex, $cube, _) => self.with::<Known<$simplex, $cube, ANY_AXES>>(),
@@ -34,13 +35,7 @@ pub(super) trait WithForm: Sized {
                 }
             };
         }
-        // Whether simplex, whether a cube, and the numbers of axes.
-        forms! {
-            false true [0 2 3 4 5 6],
-            false false [2 3 4],
-            true true [2 3 4 5 6 7 8],
-            true false [2 3 4],
-        }
+        unrolled_shapes!(forms)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The vector kernels, and the choice between them.
+//! The vector kernels. [`plan`] chooses between them, and `docs/kernels.md` gives the reasons.
 //!
 //! A kernel returns `None` where it would leave an array, which loading has ruled out.
 //!
@@ -7,21 +7,23 @@
 mod batch;
 mod form;
 mod place;
+mod plan;
 mod row;
 mod wide;
 
 use bytemuck::{Pod, Zeroable};
 
+use self::plan::{Plan, Tiles, Widths};
 use crate::Backend;
-use crate::format::Precision;
-use crate::lanes::Isa;
+use crate::format::{InputType, Precision};
+use crate::lanes::{Isa, Word};
 use crate::model::Contents;
 
 /// A back end that this CPU has, ready for one model.
 #[derive(Clone, Copy)]
 pub(crate) struct Kernels<'a> {
     row: row::Driver<'a>,
-    batch: batch::Plan,
+    batch: Option<Tiles>,
     lanes: Found,
 }
 
@@ -34,12 +36,12 @@ macro_rules! back_ends {
         }
 
         impl<'a> Kernels<'a> {
-            pub fn new(backend: Backend, contents: &Contents<'a>) -> Option<Self> {
+            pub fn new(backend: Backend, contents: &Contents<'a>, input: InputType) -> Option<Self> {
                 match backend {
                     Backend::Scalar => Some(Self::SCALAR),
                     $(#[$condition] Backend::$name => {
                         let isa = crate::lanes::$module::$name::detect()?;
-                        Some(Self::plan(isa, Found::$name(isa), contents))
+                        Self::on(isa, Found::$name(isa), contents, input)
                     })*
                     _ => None,
                 }
@@ -71,13 +73,12 @@ back_ends! {
 }
 
 impl<'a> Kernels<'a> {
-    const SCALAR: Self =
-        Self { row: row::Driver::Scalar, batch: batch::Plan::NEVER, lanes: Found::Scalar };
+    const SCALAR: Self = Self { row: row::Driver::Scalar, batch: None, lanes: Found::Scalar };
 
-    pub fn fastest(contents: &Contents<'a>) -> Self {
+    pub fn fastest(contents: &Contents<'a>, input: InputType) -> Self {
         Backend::ALL
             .into_iter()
-            .find_map(|backend| Self::new(backend, contents))
+            .find_map(|backend| Self::new(backend, contents, input))
             .unwrap_or(Self::SCALAR)
     }
 
@@ -86,17 +87,26 @@ impl<'a> Kernels<'a> {
         self.row.raw_units(contents, row)
     }
 
-    fn plan<I: Isa>(isa: I, lanes: Found, contents: &Contents<'a>) -> Self {
-        let (row, batch) = match contents.precision {
+    fn on<I: Isa>(isa: I, lanes: Found, contents: &Contents<'a>, input: InputType) -> Option<Self> {
+        match contents.precision {
             Precision::Bits16 if cfg!(feature = "precision-16") => {
-                (row::Driver::new::<I, i16>(isa, contents), batch::Plan::new::<I, i16>(contents))
+                Self::planned::<I, i16>(isa, lanes, contents, input)
             }
             Precision::Bits32 if cfg!(feature = "precision-32") => {
-                (row::Driver::new::<I, i32>(isa, contents), batch::Plan::new::<I, i32>(contents))
+                Self::planned::<I, i32>(isa, lanes, contents, input)
             }
-            _ => return Self::SCALAR,
-        };
-        Self { row, batch, lanes }
+            _ => None,
+        }
+    }
+
+    fn planned<I: Isa, W: Word>(
+        isa: I,
+        lanes: Found,
+        contents: &Contents<'a>,
+        input: InputType,
+    ) -> Option<Self> {
+        let Plan { row, batch } = Plan::new(Widths::of::<I, W>(), contents, input);
+        Some(Self { row: row::Driver::new::<I, W>(isa, row, contents)?, batch, lanes })
     }
 
     fn score_with<I: Isa>(
@@ -106,12 +116,13 @@ impl<'a> Kernels<'a> {
         rows: &[f32],
         scores: &mut [f32],
     ) -> usize {
+        let Some(tiles) = self.batch else { return 0 };
         match contents.precision {
             Precision::Bits16 if cfg!(feature = "precision-16") => {
-                self.batch.score::<I, i16>(isa, contents, rows, scores)
+                batch::score::<I, i16>(isa, tiles, contents, rows, scores)
             }
             Precision::Bits32 if cfg!(feature = "precision-32") => {
-                self.batch.score::<I, i32>(isa, contents, rows, scores)
+                batch::score::<I, i32>(isa, tiles, contents, rows, scores)
             }
             _ => 0,
         }

@@ -4,16 +4,8 @@
 //! blend gives the same value.
 
 use crate::format::{Block, Interpolation, Precision};
-use crate::lanes::{Isa, Lanes, Vector, Word};
+use crate::lanes::{Isa, Lanes, Vector};
 use crate::lattice::{Form, Lattice, Vertices, interpolate};
-
-/// Whether a block needs wide lanes. A multilinear cube counts no vertices.
-#[inline(always)]
-pub(super) fn is_needed<W: Word>(block: &Block, interpolation: Interpolation) -> bool {
-    W::PRECISION == Precision::Bits16
-        && block.vertices > 1 << 15
-        && !(block.is_cube() && interpolation == Interpolation::Multilinear)
-}
 
 /// The value of one of a block's terms in each lane, given the position on each axis.
 #[inline(always)]

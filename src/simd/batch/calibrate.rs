@@ -7,26 +7,17 @@ use heapless::Vec;
 
 use super::Tile;
 use super::blend::Calibrator;
-use super::columns::{COLUMNS, groups, transpose};
+use super::columns::{groups, transpose};
 use super::locate::locate;
 use crate::format::Banks;
 use crate::lanes::{Isa, Vector, Word};
 use crate::model::Contents;
-
-/// The most grids of a model that is scored in batches.
-const MAX_GRIDS: usize = 384;
-/// The strips of a grid's places: its rows, then its fractions.
-const PLACES: usize = 2;
-
-/// The strips that calibrating needs meanwhile: one grid's places, and some columns of floats.
-pub(super) const fn working_strips<I: Isa, W: Word>() -> usize {
-    PLACES + COLUMNS * Vector::<I, W>::PARTS
-}
+use crate::simd::plan::{PLACES, TILE_GRIDS};
 
 /// Where each calibrator's outputs come from.
 pub(super) struct Sources<'a> {
     contents: &'a Contents<'a>,
-    grids: Vec<Source, MAX_GRIDS>,
+    grids: Vec<Source, TILE_GRIDS>,
     strips: usize,
     /// The widest grid whose calibrators have strips.
     widest_kept: usize,
@@ -50,9 +41,9 @@ impl<'a> Sources<'a> {
         Self { contents, grids: Vec::new(), strips: 0, widest_kept: usize::MAX }
     }
 
-    /// Lists the grids, unless they are too many.
-    pub fn list<W: Word>(&mut self, keeps_all: bool) -> Option<()> {
-        self.widest_kept = if keeps_all { usize::MAX } else { PLACES };
+    /// Lists the grids. The list is too long for a loaded model to keep.
+    pub fn list<W: Word>(&mut self, keeps_outputs: bool) -> Option<()> {
+        self.widest_kept = if keeps_outputs { usize::MAX } else { PLACES };
         let (mut array, mut calibrators) = (0, 0);
         for grid in Banks(self.contents.banks).flat_map(|bank| bank.grids()) {
             let source = Source {
@@ -76,7 +67,7 @@ impl<'a> Sources<'a> {
         self.strips
     }
 
-    /// Fills the strips for a tile. `working` has [`working_strips`] strips.
+    /// Fills the strips for a tile. `working` has room for one grid's places and some columns.
     #[inline(always)]
     pub fn fill<I: Isa, W: Word>(
         &self,

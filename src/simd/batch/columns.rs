@@ -3,9 +3,7 @@
 use super::Tile;
 use crate::format::Bank;
 use crate::lanes::{Floats, Isa, Lookup, Matrix, Vector, Word};
-
-/// The features that are taken out together.
-pub(super) const COLUMNS: usize = 4;
+use crate::simd::plan::COLUMNS;
 
 /// The first of each [`COLUMNS`] features that a bank reads, and the grids that read those.
 #[inline(always)]

@@ -9,6 +9,7 @@ use crate::lattice::{Form, Lattice, MAX_KNOWN_AXES, Vertices, interpolate};
 use crate::limits::MAX_AXES;
 use crate::model::Contents;
 use crate::simd::form::{WithForm, restate};
+use crate::simd::plan::{Shape, Widths, needs_wide_lanes};
 use crate::simd::wide;
 
 /// Half the vertices of the largest multilinear cube that has a form of its own.
@@ -59,13 +60,15 @@ pub(super) fn add<I: Isa, W: Word>(
     for block in Blocks(contents.blocks, W::PRECISION) {
         let add =
             AddBlock::<I, W> { isa, block, inputs: &mut inputs, buffer, sums, word: PhantomData };
-        if const { W::BYTES == 2 } && wide::is_needed::<W>(&block, contents.interpolation) {
+        if const { W::BYTES == 2 }
+            && needs_wide_lanes(Widths::of::<I, W>(), &block, contents.interpolation)
+        {
             isa.run(
                 #[inline(always)]
                 || add.run_wide(contents.interpolation),
             )?;
         } else {
-            add.with_form_of(&block, contents.interpolation)?;
+            add.with_form_of(Shape::of(&block, contents.interpolation))?;
         }
     }
     Some(())

@@ -3,13 +3,11 @@
 use core::marker::PhantomData;
 
 use super::search::{Bisect, Codes, Scan, Searcher};
-use crate::format::{Bank, BankKind, Banks};
+use crate::format::{Bank, Banks};
 use crate::lanes::{Compiled, Isa, Kernel, Lanes, Matrix, Vector, Word, blend, subject};
 use crate::model::Contents;
 use crate::simd::place::Places;
-
-/// With more knots than this for each grid, searching each alone beats scanning them together.
-const SCAN_KNOTS: usize = 128;
+use crate::simd::plan::{Blend, GridKernel, GridSpan, Search, Widths};
 
 /// As many grids of a bank as there are lanes.
 #[derive(Clone, Copy)]
@@ -45,37 +43,43 @@ impl GridStep<'_> {
     }
 }
 
+/// A bit for each of a model's first steps, set if its grids read neighbouring features in order.
+/// Those take one load. Later steps fetch their features as if they were out of order.
+#[derive(Clone, Copy)]
+pub(super) struct InOrder(u64);
+
+impl InOrder {
+    pub fn new(widths: Widths, contents: &Contents) -> Self {
+        let lanes = widths.floats();
+        let is_in_order = move |bank: Bank, first: usize| {
+            let features = bank.grids().skip(first).take(lanes).map(|grid| grid.feature);
+            features.zip(bank.grid(first).feature..).all(|(found, next)| found == next)
+        };
+        let steps = Banks(contents.banks).flat_map(|bank| {
+            (0..bank.count).step_by(lanes).map(move |first| is_in_order(bank, first))
+        });
+        Self((0..u64::BITS).zip(steps).fold(0, |bits, (bit, is)| bits | u64::from(is) << bit))
+    }
+}
+
 /// Hands each step of a model to `take`, until that returns `None`.
 #[inline(always)]
-pub(super) fn plan<'a, I: Isa, W: Word>(
+pub(super) fn each_step<'a, I: Isa, W: Word>(
     isa: I,
     contents: &Contents<'a>,
+    InOrder(mut in_order): InOrder,
     mut take: impl FnMut(GridStep<'a>) -> Option<()>,
 ) -> Option<()> {
-    let lanes = Vector::<I, i32>::LANES;
+    let widths = Widths::of::<I, W>();
     let (mut outputs, mut written) = (contents.outputs, 0);
     for bank in Banks(contents.banks) {
-        for first in (0..bank.count).step_by(lanes) {
-            let count = lanes.min(bank.count - first);
-            let (mut entries, mut columns, mut widest) = (0, 0, 0);
-            if bank.kind == BankKind::Uniform {
-                (entries, columns, widest) = (count * bank.grid(first).rows, count, 1);
-            } else {
-                for grid in (first..first + count).map(|index| bank.grid(index)) {
-                    (entries, columns, widest) = (
-                        entries + grid.rows * grid.width,
-                        columns + grid.width,
-                        grid.width.max(widest),
-                    );
-                }
-            }
+        for first in (0..bank.count).step_by(widths.floats()) {
+            let span = GridSpan::new(widths, &bank, first);
             take(GridStep {
-                kernel: if count <= Vector::<I::Narrow, i32>::LANES
-                    && widest <= Vector::<I::Narrow, W>::LANES
-                {
-                    kernel::<I::Narrow, W>(isa.narrower(), &bank, widest)
+                kernel: if span.kernel.is_narrow {
+                    compile::<I::Narrow, W>(isa.narrower(), span.kernel)
                 } else {
-                    kernel::<I, W>(isa, &bank, widest)
+                    compile::<I, W>(isa, span.kernel)
                 },
                 lists: Matrix::new(bank.body.get(2 * first..)?, 3, 2 * bank.count)?,
                 keys: Matrix::new(
@@ -86,35 +90,32 @@ pub(super) fn plan<'a, I: Isa, W: Word>(
                 .or(Matrix::new(bank.body, 1, 0))?,
                 outputs,
                 written: written as u32,
-                features_from: features_from(&bank, first, count),
-                count: count as u8,
+                features_from: match in_order & 1 {
+                    0 => u16::MAX,
+                    _ => bank.grid(first).feature as u16,
+                },
+                count: span.count as u8,
                 specials: bank.specials as u8,
             })?;
-            outputs = outputs.get(entries * W::BYTES..)?;
-            written += columns * W::BYTES;
+            outputs = outputs.get(span.words * W::BYTES..)?;
+            written += span.calibrators * W::BYTES;
+            in_order >>= 1;
         }
     }
     Some(())
 }
 
+/// The constant guards leave out kernels that are never chosen.
 #[inline(always)]
-fn features_from(bank: &Bank, first: usize, count: usize) -> u16 {
-    let feature = |lane| bank.grid(first + lane).feature;
-    let is_in_order = (1..count).all(|lane| feature(lane) == feature(0) + lane);
-    if is_in_order { feature(0) as u16 } else { u16::MAX }
-}
-
-#[inline(always)]
-fn kernel<I: Isa, W: Word>(isa: I, bank: &Bank, widest: usize) -> Compiled<OnGrids> {
-    let is_uniform = bank.kind == BankKind::Uniform;
+fn compile<I: Isa, W: Word>(isa: I, kernel: GridKernel) -> Compiled<OnGrids> {
     macro_rules! blending {
         ($search:ty) => {
-            if const { <$search>::BLENDS } && is_uniform {
+            if const { <$search>::BLENDS } && kernel.blend == Blend::Together {
                 isa.compile::<Calibrate<W, $search, Together>>()
-            } else if widest <= Vector::<I::Narrow, W>::LANES {
+            } else if kernel.blend == Blend::EachNarrow {
                 isa.compile::<Calibrate<W, $search, Each<NARROW>>>()
             } else if const { size_of::<I::Register>() > size_of::<<I::Narrow as Isa>::Register>() }
-                && widest <= Vector::<I, W>::LANES
+                && kernel.blend == Blend::EachWhole
             {
                 isa.compile::<Calibrate<W, $search, Each<WHOLE>>>()
             } else {
@@ -122,13 +123,13 @@ fn kernel<I: Isa, W: Word>(isa: I, bank: &Bank, widest: usize) -> Compiled<OnGri
             }
         };
     }
-    match bank.knots {
-        0 => blending!(Codes),
-        1..5 => blending!(Scan<1, true>),
-        5..10 => blending!(Scan<4, false>),
-        10..18 => blending!(Scan<8, false>),
-        knots if knots <= SCAN_KNOTS * bank.count => blending!(Scan<8, true>),
-        _ => isa.compile::<Calibrate<W, Bisect, Each<SEVERAL>>>(),
+    match kernel.search {
+        Search::Codes => blending!(Codes),
+        Search::Segments => blending!(Scan<1, true>),
+        Search::TwoRunsOf4 => blending!(Scan<4, false>),
+        Search::TwoRunsOf8 => blending!(Scan<8, false>),
+        Search::RunsOf8 => blending!(Scan<8, true>),
+        Search::Bisect => isa.compile::<Calibrate<W, Bisect, Each<SEVERAL>>>(),
     }
 }
 

@@ -4,23 +4,24 @@ use core::marker::PhantomData;
 
 use crate::lanes::{Isa, Lanes, Matrix, Vector, Word};
 use crate::lattice::Form;
+use crate::simd::plan::{Widths, selects_corner};
 
-/// Of a cube with a known number of axes, the corner at each lane's index, which lies `steps` edges from the
-/// first. `None` if there are so many at that distance that a gather is quicker.
+/// The corner at each lane's index, which lies `steps` edges from the first. `None` if the number
+/// of axes is not known, or if so many corners lie at that distance that a gather is quicker.
 #[inline(always)]
 pub(super) fn select<I: Isa, W: Word, F: Form>(
     vertices: Matrix,
     index: Vector<I, W>,
     steps: usize,
 ) -> Option<Vector<I, W>> {
-    if combinations(F::AXES?, steps) > Vector::<I, W>::LANES.max(20) {
+    if !selects_corner(Widths::of::<I, W>(), combinations(F::AXES?, steps)) {
         return None;
     }
-    let cube = Picker::<I, W, F> { vertices, index, form: PhantomData };
+    let picker = Picker::<I, W, F> { vertices, index, form: PhantomData };
     macro_rules! by_axes {
         ($($axes:literal $select:ident)*) => {$(
             if const { matches!(F::AXES, Some($axes)) } {
-                return Some(cube.$select(steps, 0));
+                return Some(picker.$select(steps, 0));
             }
         )*};
     }

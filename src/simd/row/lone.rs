@@ -8,26 +8,18 @@ use crate::lanes::{Compiled, Face, Isa, Kernel, Lanes, Matrix, Scalar, Vector, W
 use crate::lattice::{Lattice, Vertices, cube_fraction, interpolate};
 use crate::simd::form::{ANY_AXES, Known, restate};
 
-/// The kernel for a block, if it is one multilinear cube that fills some vectors.
+/// The kernel for a cube with so many axes beyond those that one vector spans.
 #[inline(always)]
-pub(super) fn kernel<I: Isa, W: Word>(
-    isa: I,
-    block: &Block,
-    interpolation: Interpolation,
-) -> Option<Compiled<OnBlock>> {
-    if block.count != 1 || !block.is_cube() || interpolation != Interpolation::Multilinear {
-        return None;
+pub(super) fn compile<I: Isa, W: Word>(isa: I, slow_axes: Option<usize>) -> Compiled<OnBlock> {
+    macro_rules! kernels {
+        ($($axes:literal)*) => {
+            match slow_axes {
+                $(Some($axes) => isa.compile::<Lone<W, $axes>>(),)*
+                _ => isa.compile::<Lone<W, ANY_AXES>>(),
+            }
+        };
     }
-    Some(match block.axis_count.checked_sub(fast_axes::<I, W>())? {
-        0 => return None,
-        1 => isa.compile::<Lone<W, 1>>(),
-        2 => isa.compile::<Lone<W, 2>>(),
-        3 => isa.compile::<Lone<W, 3>>(),
-        4 => isa.compile::<Lone<W, 4>>(),
-        5 => isa.compile::<Lone<W, 5>>(),
-        6 => isa.compile::<Lone<W, 6>>(),
-        _ => isa.compile::<Lone<W, ANY_AXES>>(),
-    })
+    kernels!(1 2 3 4 5 6)
 }
 
 /// The axes that one vector spans.

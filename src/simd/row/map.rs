@@ -1,29 +1,28 @@
 //! Scores a model that is one curve or one small map, as a calibration table is.
 //!
-//! Its few values would leave the lanes nearly empty, so they only search the knots, and the plan
+//! Its few values would leave the lanes nearly empty, so they only search the knots, and loading
 //! keeps what each segment needs. The rest runs in the first lane: it could run on plain integers,
 //! but a CPU overlaps more calls when they wait in its vector queues.
 
 use core::marker::PhantomData;
 
 use crate::calibrate::MISSING_ROW;
-use crate::format::{Banks, Block, Blocks, Grid, Interpolation};
+use crate::format::{Blocks, Grid};
 use crate::lanes::{
     Compiled, Face, Floats, Isa, Kernel, Lanes, Matrix, Scalar, Vector, Word, subject,
 };
 use crate::lattice::{Axis, Form, Vertices, interpolate_cell};
 use crate::model::Contents;
 use crate::simd::form::Known;
+use crate::simd::plan::{LONG_MAP, MapKernel, SHORT_MAP, map_reach};
 
-const MAP_AXES: usize = 4;
-/// The most segments of each axis, in the two sizes of kernel. Only two long axes fit.
-const SHORT: usize = 16;
-const LONG: usize = 32;
+const MAP_AXES: usize = SHORT_MAP.0;
 /// After the last entry in use, so that a narrow register can be loaded from it.
 const SPARE: usize = 7;
-const SLOTS: usize = MAP_AXES * (SHORT + 1) + SPARE;
+const SLOTS: usize = MAP_AXES * (SHORT_MAP.1 + 1) + SPARE;
+const _: () = assert!(LONG_MAP.0 * (LONG_MAP.1 + 1) + SPARE <= SLOTS);
 
-/// The plan for a model with one term.
+/// What loading keeps of a model with one term.
 ///
 /// Each axis has a slot for the missing value, then unused ones, then its segments from the last
 /// to the first. So a value's slot is the number of `starts` that it does not pass.
@@ -59,31 +58,14 @@ struct MapAxis {
 }
 
 impl<'a> Map<'a> {
-    pub fn new<I: Isa, W: Word>(isa: I, contents: &Contents<'a>) -> Option<Self> {
-        let mut blocks = Blocks(contents.blocks, W::PRECISION);
-        let block = blocks.next().filter(|block| block.count == 1 && blocks.next().is_none())?;
-        Self::with_room::<I, W, SHORT>(isa, contents, &block)
-            .or_else(|| Self::with_room::<I, W, LONG>(isa, contents, &block))
-    }
-
-    fn with_room<I: Isa, W: Word, const SEGMENTS: usize>(
+    pub fn new<I: Isa, W: Word>(
         isa: I,
-        contents: &Contents,
-        block: &Block<'a>,
+        kernel: MapKernel,
+        contents: &Contents<'a>,
     ) -> Option<Self> {
-        let is_simplex = contents.interpolation == Interpolation::Simplex && block.axis_count > 1;
-        macro_rules! kernels {
-            ($($simplex:literal [$($axes:literal)*],)*) => {
-                match (is_simplex, block.axis_count) {
-                    $($(($simplex, $axes) if const { $axes * (SEGMENTS + 1) + SPARE <= SLOTS } => {
-                        isa.compile::<Score<W, Known<$simplex, false, $axes>, SEGMENTS>>()
-                    })*)*
-                    _ => return None,
-                }
-            };
-        }
+        let block = Blocks(contents.blocks, W::PRECISION).next()?;
         let mut map = Self {
-            kernel: kernels! { false [0 1 2 3 4], true [2 3 4], },
+            kernel: compile::<I, W>(isa, kernel)?,
             starts: [f32::INFINITY; _],
             lengths: [1.0; _],
             outputs: [0; _],
@@ -91,22 +73,14 @@ impl<'a> Map<'a> {
             bias: contents.bias,
             scales: [0; _],
             axes: Default::default(),
-            vertices: Matrix::new(block.values, 1, W::BYTES)?,
+            vertices: Matrix::new(block.values, map_reach(&block), W::BYTES)?,
         };
-        let (mut stride, mut diagonal) = (1, 0);
+        let mut stride = 1;
         for index in 0..block.axis_count.max(1) {
-            let (grid, outputs) = calibrator::<W>(contents, block.calibrator(0, index))?;
-            let (size, cell_bits) = (block.size(index), W::PRECISION.cell_bits(block.size(index)));
-            let end = if block.axis_count > 0 { (size as i32 - 1) << cell_bits } else { i32::MAX };
+            let (grid, outputs) = contents.grid_of(block.calibrator(0, index))?;
+            let cell_bits = W::PRECISION.cell_bits(block.size(index));
             let output = |row| Scalar::<W>::read(outputs, row).0;
-            let is_plain = !grid.is_categorical
-                && (grid.specials, grid.width) == (0, 1)
-                && grid.knots() <= SEGMENTS + 1
-                && (0..grid.rows).all(|row| output(row) <= end);
-            if !is_plain {
-                return None;
-            }
-            map.fill::<W>(index * (SEGMENTS + 1), SEGMENTS, &grid, output)?;
+            map.fill::<W>(index * (kernel.segments + 1), kernel.segments, &grid, output)?;
             *map.axes.get_mut(index)? = MapAxis {
                 feature: grid.feature as u16,
                 ends: [0, grid.knots() - 1].map(|knot| f32::from_le_bytes(grid.key(knot))),
@@ -115,15 +89,12 @@ impl<'a> Map<'a> {
             };
             *map.scales.as_chunks_mut().0.get_mut(index)? =
                 [(1 << cell_bits) - 1, -1 << (W::FRACTION_BITS - cell_bits)];
-            (stride, diagonal) = (stride * size, diagonal + stride);
+            stride *= block.size(index);
         }
-        // A position at the end of an axis counts as the start of one more cell, whose far corners
-        // get no weight.
-        map.vertices = Matrix::new(block.values, stride + diagonal, W::BYTES)?;
         Some(map)
     }
 
-    /// Fills the slots of one axis, unless a segment is too short to scale exactly.
+    /// Fills the slots of one axis.
     fn fill<W: Word>(
         &mut self,
         first: usize,
@@ -135,8 +106,8 @@ impl<'a> Map<'a> {
         *self.outputs.get_mut(first)? = output(MISSING_ROW);
         for (high, slot) in (1..grid.knots()).zip((first..=first + segments).rev()) {
             *self.starts.get_mut(slot)? = knot(high - 1);
-            let length = (knot(high - 1) - knot(high)) / (1u32 << W::FRACTION_BITS) as f32;
-            *self.lengths.get_mut(slot)? = length.is_normal().then_some(length)?;
+            *self.lengths.get_mut(slot)? =
+                (knot(high - 1) - knot(high)) / (1u32 << W::FRACTION_BITS) as f32;
             *self.outputs.get_mut(slot)? = output(high);
             // With zeros above it, a word leaves the whole 32-bit lane equal to the position.
             *self.drops.get_mut(slot)? =
@@ -181,20 +152,23 @@ fn from_slot<I: Isa, T: bytemuck::Pod>(isa: I, slots: &[T], slot: usize) -> Opti
     Vector::load(isa, bytemuck::must_cast_slice(slots.get(slot..)?))
 }
 
-/// The grid of a calibrator, and that grid's outputs.
-fn calibrator<'a, W: Word>(
-    contents: &Contents<'a>,
-    mut index: usize,
-) -> Option<(Grid<'a>, &'a [u8])> {
-    let mut outputs = contents.outputs;
-    for grid in Banks(contents.banks).flat_map(|bank| bank.grids()) {
-        if index < grid.width {
-            return Some((grid, outputs));
-        }
-        index -= grid.width;
-        outputs = outputs.get(grid.rows * grid.width * W::BYTES..)?;
+fn compile<I: Isa, W: Word>(isa: I, kernel: MapKernel) -> Option<Compiled<OnMap>> {
+    macro_rules! kernels {
+        ($($size:ident $simplex:literal [$($axes:literal)*],)*) => {
+            match (kernel.is_simplex, kernel.axis_count) {
+                $($(($simplex, $axes) if kernel.segments == $size.1 => {
+                    Some(isa.compile::<Score<W, Known<$simplex, false, $axes>, { $size.1 }>>())
+                })*)*
+                _ => None,
+            }
+        };
     }
-    None
+    kernels! {
+        SHORT_MAP false [0 1 2 3 4],
+        SHORT_MAP true [2 3 4],
+        LONG_MAP false [0 1 2],
+        LONG_MAP true [2],
+    }
 }
 
 struct Score<W, F, const SEGMENTS: usize>(PhantomData<(W, F)>);

@@ -5,9 +5,7 @@ use crate::calibrate::locate;
 use crate::format::{Bank, Grid};
 use crate::lanes::{Floats, Isa, Lanes, Vector, Word};
 use crate::simd::place::Places;
-
-/// Rows of up to this many registers are shuffled rather than gathered from.
-const SHUFFLED: usize = 6;
+use crate::simd::plan::SHUFFLED_REGISTERS;
 
 /// A way to find the places for the grids of a step.
 pub(super) trait Searcher {
@@ -102,7 +100,7 @@ fn fetch<I: Isa>(isa: I, step: &GridStep, row: &[f32]) -> Option<Floats<I>> {
         return Some(Floats(feature.with(isa.load_floats(row)).shuffle(feature)));
     }
     let bytes = bytemuck::must_cast_slice(row);
-    if row.len() > SHUFFLED * lanes {
+    if row.len() > SHUFFLED_REGISTERS * lanes {
         return Some(Floats(feature.gather(bytes, 1, 0, lanes)));
     }
     let mut found = Vector::load(isa, bytes)?.shuffle(feature);

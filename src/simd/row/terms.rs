@@ -8,6 +8,7 @@ use crate::lanes::{Compiled, Face, Isa, Kernel, Lanes, Lookup, Matrix, Vector, W
 use crate::lattice::{Form, Lattice, MAX_KNOWN_AXES, Vertices, interpolate};
 use crate::model::Contents;
 use crate::simd::form::{WithForm, restate};
+use crate::simd::plan::{BlockKernel, Widths};
 use crate::simd::wide;
 
 /// One block.
@@ -33,45 +34,37 @@ impl BlockStep<'_> {
 
 /// Hands each step of a model to `take`, until that returns `None`.
 #[inline(always)]
-pub(super) fn plan<'a, I: Isa, W: Word>(
+pub(super) fn each_step<'a, I: Isa, W: Word>(
     isa: I,
     contents: &Contents<'a>,
     mut take: impl FnMut(BlockStep<'a>) -> Option<()>,
 ) -> Option<()> {
-    let lanes = Vector::<I, W>::LANES;
+    let (narrow, interpolation) = (isa.narrower(), contents.interpolation);
     for block in Blocks(contents.blocks, W::PRECISION) {
-        let kernel = kernel::<I, W>(isa, &block, contents.interpolation);
-        let cells = if block.is_cube() { None } else { cell_starts(&block) };
-        let cells = cells.filter(|cells| cells.count_ones() as usize <= 2 * lanes.min(block.count));
-        take(BlockStep {
-            kernel,
-            block,
-            calibrators: contents.calibrators as u32,
-            cells: cells.unwrap_or(0),
-        })?;
+        let (kernel, cells) = match BlockKernel::new(Widths::of::<I, W>(), &block, interpolation) {
+            BlockKernel::Terms { shape, cells } => {
+                (CompileSum::<I, W>(isa, PhantomData).with_form_of(shape), cells)
+            }
+            BlockKernel::Wide { is_narrow: true } => (compile_wide(narrow, interpolation), 0),
+            BlockKernel::Wide { is_narrow: false } => (compile_wide(isa, interpolation), 0),
+            BlockKernel::Lone { is_narrow: true, slow_axes } => {
+                (lone::compile::<_, W>(narrow, slow_axes), 0)
+            }
+            BlockKernel::Lone { is_narrow: false, slow_axes } => {
+                (lone::compile::<_, W>(isa, slow_axes), 0)
+            }
+        };
+        take(BlockStep { kernel, block, calibrators: contents.calibrators as u32, cells })?;
     }
     Some(())
 }
 
 #[inline(always)]
-fn kernel<I: Isa, W: Word>(
-    isa: I,
-    block: &Block,
-    interpolation: Interpolation,
-) -> Compiled<OnBlock> {
-    let narrow = isa.narrower();
-    if const { W::BYTES == 2 } && wide::is_needed::<W>(block, interpolation) {
-        // A gather takes time for its spare lanes too.
-        return match (interpolation, block.count <= Vector::<I::Narrow, i32>::LANES) {
-            (Interpolation::Multilinear, true) => narrow.compile::<WideSum<false>>(),
-            (Interpolation::Multilinear, false) => isa.compile::<WideSum<false>>(),
-            (Interpolation::Simplex, true) => narrow.compile::<WideSum<true>>(),
-            (Interpolation::Simplex, false) => isa.compile::<WideSum<true>>(),
-        };
+fn compile_wide<I: Isa>(isa: I, interpolation: Interpolation) -> Compiled<OnBlock> {
+    match interpolation {
+        Interpolation::Multilinear => isa.compile::<WideSum<false>>(),
+        Interpolation::Simplex => isa.compile::<WideSum<true>>(),
     }
-    lone::kernel::<I, W>(isa, block, interpolation)
-        .or_else(|| lone::kernel::<_, W>(narrow, block, interpolation))
-        .unwrap_or_else(|| CompileSum::<I, W>(isa, PhantomData).with_form_of(block, interpolation))
 }
 
 struct CompileSum<I, W>(I, PhantomData<W>);
@@ -267,22 +260,4 @@ impl<I: Isa, W: Word, F: Form> Vertices<Vector<I, W>> for Terms<'_, I, W, F> {
         }
         self.gather(index)
     }
-}
-
-/// A bit for the first corner of each cell, if they all fit.
-#[inline(always)]
-fn cell_starts(block: &Block) -> Option<u64> {
-    let (mut starts, mut stride, mut last) = (1u64, 1, 0);
-    for axis in 0..block.axis_count {
-        let size = block.size(axis);
-        last += size.wrapping_sub(2) * stride;
-        if last >= 64 {
-            return None;
-        }
-        for _ in 2..size {
-            starts |= starts << stride;
-        }
-        stride *= size;
-    }
-    Some(starts)
 }
