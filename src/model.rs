@@ -38,26 +38,9 @@ pub(crate) struct Contents<'a> {
     pub output: Output<'a>,
 }
 
+#[cfg(simd)]
 impl<'a> Contents<'a> {
-    /// The contents of a payload that has been checked, and has so many calibrators.
-    #[inline(always)]
-    pub fn new(file: &'a [u8], payload: &Payload<'a>, calibrators: usize) -> Self {
-        let settings = &payload.settings;
-        Self {
-            calibrators,
-            banks: load::onward(file, payload.banks),
-            outputs: load::onward(file, payload.outputs),
-            blocks: load::onward(file, payload.blocks),
-            features: settings.feature_count as usize,
-            bias: settings.bias,
-            precision: settings.precision,
-            interpolation: settings.interpolation,
-            output: Output::new(payload),
-        }
-    }
-
     /// The grid of a calibrator, and that grid's outputs.
-    #[cfg(simd)]
     pub fn grid_of(&self, mut calibrator: usize) -> Option<(crate::format::Grid<'a>, &'a [u8])> {
         let mut outputs = self.outputs;
         for grid in crate::format::Banks(self.banks).flat_map(|bank| bank.grids()) {
@@ -88,7 +71,17 @@ impl<'a> Model<'a> {
         let file = load::frame(bytes)?;
         let payload = load::decode(file)?;
         let settings = &payload.settings;
-        let contents = Contents::new(file, &payload, load::validate(file, &payload)?);
+        let contents = Contents {
+            calibrators: load::validate(file, &payload)?,
+            banks: load::onward(file, payload.banks),
+            outputs: load::onward(file, payload.outputs),
+            blocks: load::onward(file, payload.blocks),
+            features: settings.feature_count as usize,
+            bias: settings.bias,
+            precision: settings.precision,
+            interpolation: settings.interpolation,
+            output: Output::new(&payload),
+        };
         let kernels = Kernels::fastest(&contents, settings.input);
         Ok(Self {
             contents,

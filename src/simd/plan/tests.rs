@@ -6,6 +6,8 @@ use std::vec::Vec;
 use super::*;
 use crate::format::{Link, Payload, SLACK_BYTES, Settings};
 use crate::lattice::Form;
+use crate::load;
+use crate::output::Output;
 use crate::simd::form::WithForm;
 
 const NEON: Widths = Widths { register: 16, narrow: 16, precision: Precision::Bits16 };
@@ -126,7 +128,17 @@ impl Sketch {
         };
         let file = postcard::to_extend(&payload, Vec::new()).unwrap();
         let payload = postcard::from_bytes(&file).unwrap();
-        look(&Contents::new(&file, &payload, crate::load::validate(&file, &payload).unwrap()))
+        look(&Contents {
+            calibrators: load::validate(&file, &payload).unwrap(),
+            banks: load::onward(&file, payload.banks),
+            outputs: load::onward(&file, payload.outputs),
+            blocks: load::onward(&file, payload.blocks),
+            features: self.grids,
+            bias: 0,
+            precision,
+            interpolation: self.interpolation,
+            output: Output::new(&payload),
+        })
     }
 
     fn plan(&self, widths: Widths) -> Plan {
