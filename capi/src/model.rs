@@ -16,7 +16,7 @@ pub struct mlat_model {
     private_view: [MaybeUninit<u64>; MLAT_PRIVATE_WORDS],
 }
 
-/// Where there are vector lanes, a model also keeps its plan for them. `cbindgen.toml` says the same.
+/// Where there are vector lanes, a model also keeps its steps for them. `cbindgen.toml` says the same.
 /// cbindgen:ignore
 const MLAT_PRIVATE_WORDS: usize = {
     let has_lanes =

@@ -286,6 +286,7 @@ pub(super) enum BlockKernel {
     },
 }
 
+/// The most slow axes that a lone cube has an unrolled kernel for.
 const UNROLLED_SLOW_AXES: usize = 6;
 
 impl BlockKernel {
@@ -365,7 +366,7 @@ macro_rules! unrolled_shapes {
 
 pub(super) use unrolled_shapes;
 
-/// What picks a block's kernel from [`unrolled_shapes`], in a row or in a batch. A shape that is not
+/// What picks a block's kernel from [`unrolled_shapes`], in a row or a batch. A shape that is not
 /// listed there gets a kernel that loops over the axes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Shape {

@@ -3,6 +3,10 @@
 //! Its few values would leave the lanes nearly empty, so they only search the knots, and loading
 //! keeps what each segment needs. The rest runs in the first lane: it could run on plain integers,
 //! but a CPU overlaps more calls when they wait in its vector queues.
+//!
+//! It places values and finds cells by shorter ways than `Places` and `lattice::split`, which hold
+//! only for the models that the plan admits. Those two would add a twentieth and a quarter to the
+//! instructions of a 16 × 12 map.
 
 use core::marker::PhantomData;
 
