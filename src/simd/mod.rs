@@ -1,27 +1,29 @@
-//! The vector kernels, and the choice between them.
+//! The vector kernels. [`plan`] chooses between them, and `docs/kernels.md` gives the reasons.
 //!
-//! A kernel returns `None` where it would leave a table, which loading has ruled out.
+//! A kernel returns `None` where it would leave an array, which loading has ruled out.
 //!
 //! For one [`row`], a lane is a grid, a calibrator or a lattice. For a [`batch`], it is a row.
 
 mod batch;
 mod form;
 mod place;
+mod plan;
 mod row;
 mod wide;
 
 use bytemuck::{Pod, Zeroable};
 
+use self::plan::{Plan, Tiles, Widths};
 use crate::Backend;
-use crate::format::Precision;
-use crate::lanes::Isa;
-use crate::model::Tables;
+use crate::format::{InputType, Precision};
+use crate::lanes::{Isa, Word};
+use crate::model::Contents;
 
 /// A back end that this CPU has, ready for one model.
 #[derive(Clone, Copy)]
 pub(crate) struct Kernels<'a> {
-    row: row::Plan<'a>,
-    batch: batch::Plan,
+    row: row::Driver<'a>,
+    batch: Option<Tiles>,
     lanes: Found,
 }
 
@@ -34,12 +36,12 @@ macro_rules! back_ends {
         }
 
         impl<'a> Kernels<'a> {
-            pub fn new(backend: Backend, tables: &Tables<'a>) -> Option<Self> {
+            pub fn new(backend: Backend, contents: &Contents<'a>, input: InputType) -> Option<Self> {
                 match backend {
                     Backend::Scalar => Some(Self::SCALAR),
                     $(#[$condition] Backend::$name => {
                         let isa = crate::lanes::$module::$name::detect()?;
-                        Some(Self::plan(isa, Found::$name(isa), tables))
+                        Self::on(isa, Found::$name(isa), contents, input)
                     })*
                     _ => None,
                 }
@@ -53,10 +55,10 @@ macro_rules! back_ends {
             }
 
             /// Scores as many of the first rows as pays, and returns how many.
-            pub fn score_batch(&self, tables: &Tables, rows: &[f32], scores: &mut [f32]) -> usize {
+            pub fn score_batch(&self, contents: &Contents, rows: &[f32], scores: &mut [f32]) -> usize {
                 match self.lanes {
                     Found::Scalar => 0,
-                    $(#[$condition] Found::$name(isa) => self.score_with(isa, tables, rows, scores),)*
+                    $(#[$condition] Found::$name(isa) => self.score_with(isa, contents, rows, scores),)*
                 }
             }
         }
@@ -71,47 +73,56 @@ back_ends! {
 }
 
 impl<'a> Kernels<'a> {
-    const SCALAR: Self =
-        Self { row: row::Plan::Scalar, batch: batch::Plan::NEVER, lanes: Found::Scalar };
+    const SCALAR: Self = Self { row: row::Driver::Scalar, batch: None, lanes: Found::Scalar };
 
-    pub fn fastest(tables: &Tables<'a>) -> Self {
+    pub fn fastest(contents: &Contents<'a>, input: InputType) -> Self {
         Backend::ALL
             .into_iter()
-            .find_map(|backend| Self::new(backend, tables))
+            .find_map(|backend| Self::new(backend, contents, input))
             .unwrap_or(Self::SCALAR)
     }
 
     #[inline(always)]
-    pub fn raw_units(&self, tables: &Tables, row: &[f32]) -> i32 {
-        self.row.raw_units(tables, row)
+    pub fn raw_units(&self, contents: &Contents, row: &[f32]) -> i32 {
+        self.row.raw_units(contents, row)
     }
 
-    fn plan<I: Isa>(isa: I, lanes: Found, tables: &Tables<'a>) -> Self {
-        let (row, batch) = match tables.precision {
+    fn on<I: Isa>(isa: I, lanes: Found, contents: &Contents<'a>, input: InputType) -> Option<Self> {
+        match contents.precision {
             Precision::Bits16 if cfg!(feature = "precision-16") => {
-                (row::Plan::new::<I, i16>(isa, tables), batch::Plan::new::<I, i16>(tables))
+                Self::planned::<I, i16>(isa, lanes, contents, input)
             }
             Precision::Bits32 if cfg!(feature = "precision-32") => {
-                (row::Plan::new::<I, i32>(isa, tables), batch::Plan::new::<I, i32>(tables))
+                Self::planned::<I, i32>(isa, lanes, contents, input)
             }
-            _ => return Self::SCALAR,
-        };
-        Self { row, batch, lanes }
+            _ => None,
+        }
+    }
+
+    fn planned<I: Isa, W: Word>(
+        isa: I,
+        lanes: Found,
+        contents: &Contents<'a>,
+        input: InputType,
+    ) -> Option<Self> {
+        let Plan { row, batch } = Plan::new(Widths::of::<I, W>(), contents, input);
+        Some(Self { row: row::Driver::new::<I, W>(isa, row, contents)?, batch, lanes })
     }
 
     fn score_with<I: Isa>(
         &self,
         isa: I,
-        tables: &Tables,
+        contents: &Contents,
         rows: &[f32],
         scores: &mut [f32],
     ) -> usize {
-        match tables.precision {
+        let Some(tiles) = self.batch else { return 0 };
+        match contents.precision {
             Precision::Bits16 if cfg!(feature = "precision-16") => {
-                self.batch.score::<I, i16>(isa, tables, rows, scores)
+                batch::score::<I, i16>(isa, tiles, contents, rows, scores)
             }
             Precision::Bits32 if cfg!(feature = "precision-32") => {
-                self.batch.score::<I, i32>(isa, tables, rows, scores)
+                batch::score::<I, i32>(isa, tiles, contents, rows, scores)
             }
             _ => 0,
         }

@@ -4,32 +4,33 @@ use core::marker::PhantomData;
 
 use crate::lanes::{Isa, Lanes, Matrix, Vector, Word};
 use crate::lattice::Form;
+use crate::simd::plan::{Widths, selects_corner};
 
-/// Of a cube of known rank, the corner at each lane's index, which lies `steps` edges from the
-/// first. `None` if there are so many at that distance that a gather is quicker.
+/// The corner at each lane's index, which lies `steps` edges from the first. `None` if the number
+/// of axes is not known, or if so many corners lie at that distance that a gather is quicker.
 #[inline(always)]
 pub(super) fn select<I: Isa, W: Word, F: Form>(
     vertices: Matrix,
     index: Vector<I, W>,
     steps: usize,
 ) -> Option<Vector<I, W>> {
-    if combinations(F::RANK?, steps) > Vector::<I, W>::LANES.max(20) {
+    if !selects_corner(Widths::of::<I, W>(), combinations(F::AXES?, steps)) {
         return None;
     }
-    let cube = Cube::<I, W, F> { vertices, index, form: PhantomData };
-    macro_rules! by_rank {
-        ($($rank:literal $select:ident)*) => {$(
-            if const { matches!(F::RANK, Some($rank)) } {
-                return Some(cube.$select(steps, 0));
+    let picker = Picker::<I, W, F> { vertices, index, form: PhantomData };
+    macro_rules! by_axes {
+        ($($axes:literal $select:ident)*) => {$(
+            if const { matches!(F::AXES, Some($axes)) } {
+                return Some(picker.$select(steps, 0));
             }
         )*};
     }
-    by_rank!(2 select_2 3 select_3 4 select_4 5 select_5 6 select_6 7 select_7 8 select_8);
+    by_axes!(2 select_2 3 select_3 4 select_4 5 select_5 6 select_6 7 select_7 8 select_8);
     None
 }
 
 /// Picks each lane's corner of a cube by the bits of its index, from the highest.
-struct Cube<'a, I: Isa, W, F> {
+struct Picker<'a, I: Isa, W, F> {
     vertices: Matrix<'a>,
     form: PhantomData<F>,
     index: Vector<I, W>,
@@ -51,7 +52,7 @@ macro_rules! selects {
     )*};
 }
 
-impl<I: Isa, W: Word, F: Form> Cube<'_, I, W, F> {
+impl<I: Isa, W: Word, F: Form> Picker<'_, I, W, F> {
     /// With all bits set or none, there is no choice.
     #[inline(always)]
     fn select_1(&self, ones: usize, first: usize) -> Vector<I, W> {

@@ -5,12 +5,10 @@ use crate::calibrate::locate;
 use crate::format::{Bank, Grid};
 use crate::lanes::{Floats, Isa, Lanes, Vector, Word};
 use crate::simd::place::Places;
-
-/// Rows of up to this many registers are shuffled rather than gathered from.
-const SHUFFLED: usize = 6;
+use crate::simd::plan::SHUFFLED_REGISTERS;
 
 /// A way to find the places for the grids of a step.
-pub(super) trait Search {
+pub(super) trait Searcher {
     /// Whether a place can lie between two rows.
     const BLENDS: bool = true;
 
@@ -27,7 +25,7 @@ pub(super) struct Scan<const RUN: usize, const LONG: bool>;
 /// A binary search of each grid alone, for a few grids with very many knots.
 pub(super) struct Bisect;
 
-impl Search for Codes {
+impl Searcher for Codes {
     const BLENDS: bool = false;
 
     #[inline(always)]
@@ -36,7 +34,7 @@ impl Search for Codes {
     }
 }
 
-impl<const RUN: usize, const LONG: bool> Search for Scan<RUN, LONG> {
+impl<const RUN: usize, const LONG: bool> Searcher for Scan<RUN, LONG> {
     #[inline(always)]
     #[expect(clippy::indexing_slicing, reason = "the indices are constants below nine")]
     fn places<I: Isa, W: Word>(isa: I, step: &GridStep, row: &[f32]) -> Option<Places<I>> {
@@ -72,7 +70,7 @@ impl<const RUN: usize, const LONG: bool> Search for Scan<RUN, LONG> {
     }
 }
 
-impl Search for Bisect {
+impl Searcher for Bisect {
     #[inline(always)]
     fn places<I: Isa, W: Word>(isa: I, step: &GridStep, row: &[f32]) -> Option<Places<I>> {
         let (mut rows, mut fractions) = ([0; Bank::MAX_GRIDS], [0; Bank::MAX_GRIDS]);
@@ -102,7 +100,7 @@ fn fetch<I: Isa>(isa: I, step: &GridStep, row: &[f32]) -> Option<Floats<I>> {
         return Some(Floats(feature.with(isa.load_floats(row)).shuffle(feature)));
     }
     let bytes = bytemuck::must_cast_slice(row);
-    if row.len() > SHUFFLED * lanes {
+    if row.len() > SHUFFLED_REGISTERS * lanes {
         return Some(Floats(feature.gather(bytes, 1, 0, lanes)));
     }
     let mut found = Vector::load(isa, bytes)?.shuffle(feature);

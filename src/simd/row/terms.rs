@@ -5,9 +5,10 @@ use core::marker::PhantomData;
 use super::{corner, lone};
 use crate::format::{Block, Blocks, Interpolation};
 use crate::lanes::{Compiled, Face, Isa, Kernel, Lanes, Lookup, Matrix, Vector, Word, subject};
-use crate::lattice::{Form, KNOWN_RANKS, Lattice, Vertices, interpolate};
-use crate::model::Tables;
+use crate::lattice::{Form, Lattice, MAX_KNOWN_AXES, Vertices, interpolate};
+use crate::model::Contents;
 use crate::simd::form::{WithForm, restate};
+use crate::simd::plan::{BlockKernel, Widths};
 use crate::simd::wide;
 
 /// One block.
@@ -33,50 +34,42 @@ impl BlockStep<'_> {
 
 /// Hands each step of a model to `take`, until that returns `None`.
 #[inline(always)]
-pub(super) fn plan<'a, I: Isa, W: Word>(
+pub(super) fn each_step<'a, I: Isa, W: Word>(
     isa: I,
-    tables: &Tables<'a>,
+    contents: &Contents<'a>,
     mut take: impl FnMut(BlockStep<'a>) -> Option<()>,
 ) -> Option<()> {
-    let lanes = Vector::<I, W>::LANES;
-    for block in Blocks(tables.blocks, W::PRECISION) {
-        let kernel = kernel::<I, W>(isa, &block, tables.interpolation);
-        let cells = if block.is_cube() { None } else { cell_starts(&block) };
-        let cells = cells.filter(|cells| cells.count_ones() as usize <= 2 * lanes.min(block.count));
-        take(BlockStep {
-            kernel,
-            block,
-            calibrators: tables.calibrators as u32,
-            cells: cells.unwrap_or(0),
-        })?;
+    let (narrow, interpolation) = (isa.narrower(), contents.interpolation);
+    for block in Blocks(contents.blocks, W::PRECISION) {
+        let (kernel, cells) = match BlockKernel::new(Widths::of::<I, W>(), &block, interpolation) {
+            BlockKernel::Terms { shape, cells } => {
+                (CompileSum::<I, W>(isa, PhantomData).with_form_of(shape), cells)
+            }
+            BlockKernel::Wide { is_narrow: true } => (compile_wide(narrow, interpolation), 0),
+            BlockKernel::Wide { is_narrow: false } => (compile_wide(isa, interpolation), 0),
+            BlockKernel::Lone { is_narrow: true, slow_axes } => {
+                (lone::compile::<_, W>(narrow, slow_axes), 0)
+            }
+            BlockKernel::Lone { is_narrow: false, slow_axes } => {
+                (lone::compile::<_, W>(isa, slow_axes), 0)
+            }
+        };
+        take(BlockStep { kernel, block, calibrators: contents.calibrators as u32, cells })?;
     }
     Some(())
 }
 
 #[inline(always)]
-fn kernel<I: Isa, W: Word>(
-    isa: I,
-    block: &Block,
-    interpolation: Interpolation,
-) -> Compiled<OnBlock> {
-    let narrow = isa.narrower();
-    if const { W::BYTES == 2 } && wide::is_needed::<W>(block, interpolation) {
-        // A gather takes time for its spare lanes too.
-        return match (interpolation, block.count <= Vector::<I::Narrow, i32>::LANES) {
-            (Interpolation::Multilinear, true) => narrow.compile::<WideSum<false>>(),
-            (Interpolation::Multilinear, false) => isa.compile::<WideSum<false>>(),
-            (Interpolation::Simplex, true) => narrow.compile::<WideSum<true>>(),
-            (Interpolation::Simplex, false) => isa.compile::<WideSum<true>>(),
-        };
+fn compile_wide<I: Isa>(isa: I, interpolation: Interpolation) -> Compiled<OnBlock> {
+    match interpolation {
+        Interpolation::Multilinear => isa.compile::<WideSum<false>>(),
+        Interpolation::Simplex => isa.compile::<WideSum<true>>(),
     }
-    lone::kernel::<I, W>(isa, block, interpolation)
-        .or_else(|| lone::kernel::<_, W>(narrow, block, interpolation))
-        .unwrap_or_else(|| Choice::<I, W>(isa, PhantomData).with_form_of(block, interpolation))
 }
 
-struct Choice<I, W>(I, PhantomData<W>);
+struct CompileSum<I, W>(I, PhantomData<W>);
 
-impl<I: Isa, W: Word> WithForm for Choice<I, W> {
+impl<I: Isa, W: Word> WithForm for CompileSum<I, W> {
     type Result = Compiled<OnBlock>;
 
     #[inline(always)]
@@ -146,7 +139,7 @@ impl<const SIMPLEX: bool> Kernel for WideSum<SIMPLEX> {
 /// For each axis, the calibrators of the terms from `first` on.
 #[inline(always)]
 fn calibrators_from<'a>(block: &Block<'a>, first: usize) -> Option<Matrix<'a>> {
-    Matrix::new(block.calibrators.get(2 * first..)?, block.rank.max(1), 2 * block.count)
+    Matrix::new(block.calibrators.get(2 * first..)?, block.axis_count.max(1), 2 * block.count)
 }
 
 /// Those terms of a block that are in the lanes.
@@ -157,8 +150,8 @@ struct Terms<'a, I: Isa, W, F> {
     lanes: usize,
     calibrators: Matrix<'a>,
     calibrated: Lookup<'a, I, W>,
-    /// For a known rank, all fetched in one pass over `calibrated`.
-    positions: [Vector<I, W>; KNOWN_RANKS],
+    /// For a known number of axes, all fetched in one pass over `calibrated`.
+    positions: [Vector<I, W>; MAX_KNOWN_AXES],
     vertices: Matrix<'a>,
     cells: u64,
     form: PhantomData<F>,
@@ -173,10 +166,10 @@ impl<'a, I: Isa, W: Word, F: Form> Terms<'a, I, W, F> {
         calibrated: Lookup<'a, I, W>,
         cells: u64,
     ) -> Option<Self> {
-        let axes = block.rank.max(1);
+        let axes = block.axis_count.max(1);
         let calibrators = calibrators_from(block, first)?;
-        let mut positions = [Vector::filled(isa, 0); KNOWN_RANKS];
-        if const { F::RANK.is_some() } {
+        let mut positions = [Vector::filled(isa, 0); MAX_KNOWN_AXES];
+        if const { F::AXES.is_some() } {
             for (axis, position) in positions.iter_mut().enumerate().take(axes) {
                 *position = Vector::from_halves(isa, calibrators.row(axis));
             }
@@ -216,7 +209,7 @@ impl<I: Isa, W: Word, F: Form> Lattice<Vector<I, W>> for Terms<'_, I, W, F> {
     #[inline(always)]
     fn position(&self, axis: usize) -> Vector<I, W> {
         match self.positions.get(axis) {
-            Some(&position) if const { F::RANK.is_some() } => position,
+            Some(&position) if const { F::AXES.is_some() } => position,
             _ => self.calibrated.get(Vector::from_halves(self.isa, self.calibrators.row(axis))),
         }
     }
@@ -256,33 +249,15 @@ impl<I: Isa, W: Word, F: Form> Vertices<Vector<I, W>> for Terms<'_, I, W, F> {
 
     #[inline(always)]
     fn vertex(&self, index: Vector<I, W>, steps: usize) -> Vector<I, W> {
-        let Block { rank, vertices, .. } = *self.block;
-        if F::CUBE && (steps == 0 || steps == rank) {
+        let Block { axis_count, vertices, .. } = *self.block;
+        if F::CUBE && (steps == 0 || steps == axis_count) {
             return self.load(if steps == 0 { 0 } else { vertices - 1 });
         }
-        if const { F::CUBE && F::RANK.is_some() }
+        if const { F::CUBE && F::AXES.is_some() }
             && let Some(corner) = corner::select::<I, W, F>(self.vertices, index, steps)
         {
             return corner;
         }
         self.gather(index)
     }
-}
-
-/// A bit for the first corner of each cell, if they all fit.
-#[inline(always)]
-fn cell_starts(block: &Block) -> Option<u64> {
-    let (mut starts, mut stride, mut last) = (1u64, 1, 0);
-    for axis in 0..block.rank {
-        let size = block.size(axis);
-        last += size.wrapping_sub(2) * stride;
-        if last >= 64 {
-            return None;
-        }
-        for _ in 2..size {
-            starts |= starts << stride;
-        }
-        stride *= size;
-    }
-    Some(starts)
 }
