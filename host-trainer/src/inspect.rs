@@ -163,7 +163,7 @@ fn contents(spec: &Spec) -> Contents {
         let labels = ["missing".to_owned()]
             .into_iter()
             .chain(feature.special.iter().map(|special| format!("special {}", typed(special))))
-            .chain(calibrator.inputs.iter().map(|knot| typed(knot)))
+            .chain(calibrator.inputs.iter().map(typed))
             .chain(feature.categories.iter().flatten().map(|label| format!("{label:?}")));
         let mut outputs = labels.zip(calibrator.all_outputs()).collect_vec();
         outputs.rotate_left(1 + feature.special.len());

@@ -2,7 +2,7 @@
 //!
 //! A general parser loops over the digits, and mispredicts the end of nearly every cell. Here all
 //! the bytes of a cell are handled at once, in one integer. With `fast-float2` alone, `score` takes
-//! 1.36 times as long on the rows of `benches/score_csv.rs`, which is what earns this its place.
+//! a third longer on rows like those of `benches/score_csv.rs`, which earns this its place.
 
 /// How many bytes are loaded at a cell: a sign, and the longest short decimal.
 pub(super) const WINDOW: usize = 1 + WIDTH;

@@ -1,7 +1,7 @@
 //! Makes a model's claims true.
 //!
-//! Training calls [`restrict`] on each new structure, applies a `Projection` between its steps, and
-//! calls [`finish`] on the result. A model from elsewhere gets only a [`repair`].
+//! Training calls [`restrict()`] on each new structure, applies a `Projection` between its steps,
+//! and calls [`finish`] on the result. A model from elsewhere gets only a [`repair()`].
 
 pub(crate) mod clip;
 mod curve;

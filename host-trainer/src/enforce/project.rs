@@ -2,7 +2,7 @@
 //!
 //! Every constraint is kept term by term, and a sum of terms that each have it has it too.
 
-use itertools::{Itertools, MinMaxResult};
+use itertools::Itertools;
 
 use super::curve::{add_peak_costs, fit_bend, fit_peak};
 use super::demands::{Bond, Contour, Demand, Demands, Pair};
@@ -12,7 +12,7 @@ use crate::model::{Calibrator, Direction, Interval, Lattice, Spec};
 
 /// The constraints of one structure, as steps on its tables.
 ///
-/// The structure must have passed [`restrict`](super::restrict), and its weights must be positive.
+/// The structure must have passed [`restrict`](super::restrict()), and its weights must be positive.
 #[derive(Debug)]
 pub struct Projection {
     demands: Demands,

@@ -8,7 +8,7 @@ use super::probes;
 use crate::data::Rows;
 use crate::error::ensure;
 use crate::file::{ModelFile, Stored, StoredGrid, StoredTerm};
-use crate::model::{Input, Interpolation, Link, Shape};
+use crate::model::Shape;
 use crate::{Result, score};
 
 /// Flat arrays, and where each grid and axis lies in them. An array comes in groups, which a printer

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::Result;
 use crate::error::ensure;
 use crate::model::edit::references;
-use crate::model::{Calibrator, Feature, Interpolation, Spec};
+use crate::model::{Calibrator, Feature, Interpolation, LEVEL_FEATURE, Spec};
 use crate::wording::fold;
 
 /// The weighted sum of the models' raw scores, with every term as it was. It claims nothing.
@@ -67,6 +67,10 @@ fn common_ground(specs: &[&Spec]) -> Result<Spec> {
             Some(union) => absorb(union, feature)?,
             None => sum.features.push(Feature { monotonic: None, ..feature.clone() }),
         }
+    }
+    // The level of several quantiles is always the last input.
+    if specs.iter().any(|spec| spec.columns().len() < spec.features.len()) {
+        sum.features.sort_by_key(|feature| feature.name == LEVEL_FEATURE);
     }
     Ok(sum)
 }

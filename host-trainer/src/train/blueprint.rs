@@ -135,9 +135,10 @@ impl Blueprint {
 fn identity(knots: usize, objective: Objective, outcomes: &[Outcome]) -> Curve {
     let (low, high) = match objective.loss {
         LossKind::Logistic | LossKind::Poisson | LossKind::Ranking => (-8.0, 8.0),
-        _ => outcomes.iter().fold((-1.0, 1.0), |(low, high), outcome| {
-            (outcome.target.min(low), outcome.target.max(high))
-        }),
+        LossKind::Squared | LossKind::Huber | LossKind::Quantile => outcomes
+            .iter()
+            .map(|each| each.target)
+            .fold((-1.0, 1.0), |(low, high), y| (y.min(low), y.max(high))),
     };
     let at = |knot| objective.units.restore(low + (high - low) * knot as f32 / (knots - 1) as f32);
     let inputs: Vec<f64> = (0..knots).map(at).collect();

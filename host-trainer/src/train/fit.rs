@@ -3,6 +3,7 @@
 use super::blueprint::Blueprint;
 use super::engine::{self, Settings, slots_mut};
 use super::job::Job;
+use super::loss::Residual;
 use super::problem::{Fitted, Problem};
 use super::random::Random;
 use super::{auto, refine, stream, structure};
@@ -12,7 +13,7 @@ use crate::model::Spec;
 pub fn new_model(
     problem: &Problem,
     blueprint: &Blueprint,
-    residuals: &[(f32, f32)],
+    residuals: &[Residual],
     random: &mut Random,
 ) -> Result<Fitted> {
     let mut fitted = if problem.options.is_auto() {

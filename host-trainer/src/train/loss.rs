@@ -11,6 +11,9 @@ use crate::task::Outcome;
 /// The partners that each row is compared with, under the ranking loss.
 const PAIRS_PER_ROW: usize = 8;
 
+/// The gradient and the curvature of an example's loss.
+pub type Residual = (f32, f32);
+
 /// The affine map under which scores have about unit spread, whatever the target's units.
 #[derive(Clone, Copy, Debug)]
 pub struct Units {
@@ -103,7 +106,7 @@ impl Objective {
         match self.loss {
             Logistic => sigmoid(score + self.units.centre as f32),
             Poisson => expf(score.min(20.0)),
-            _ => score,
+            Squared | Huber | Quantile | Ranking => score,
         }
     }
 
@@ -163,7 +166,7 @@ impl Objective {
 
     /// The unweighted first and second derivative of [`Self::value`], or a stand-in for the second.
     #[inline]
-    pub fn derivatives(self, score: f32, outcome: Outcome) -> (f32, f32) {
+    pub fn derivatives(self, score: f32, outcome: Outcome) -> Residual {
         let expected = self.expectation(score);
         let residual = expected - outcome.target;
         match self.loss {
@@ -196,7 +199,7 @@ impl Objective {
             dispersion += match self.loss {
                 Logistic => 1.0,
                 Quantile => 0.5 * outcome.weight * (*score - outcome.target).abs(),
-                _ => outcome.weight * slope * slope,
+                Squared | Huber | Poisson | Ranking => outcome.weight * slope * slope,
             };
             *score = outcome.weight * slope;
         }
@@ -220,7 +223,10 @@ impl Objective {
     /// The ratio of two mean losses as they are reported: squared errors by their root.
     pub fn reported_ratio(self, loss: f64, base: f64) -> f64 {
         let ratio = loss / base.max(1e-12);
-        if matches!(self.loss, Squared | Huber) { ratio.sqrt() } else { ratio }
+        match self.loss {
+            Squared | Huber => ratio.sqrt(),
+            Logistic | Poisson | Quantile | Ranking => ratio,
+        }
     }
 
     /// The share by which a student's reported loss exceeds its teacher's, given the teacher's mean
@@ -231,7 +237,7 @@ impl Objective {
             // The curvature is the density at the quantile; this is its value under normal noise.
             Quantile => (1.0 + 0.25 * gap / (loss * loss)).sqrt() - 1.0,
             Ranking => 0.4 * gap / loss,
-            _ => self.reported_ratio(loss + gap, loss) - 1.0,
+            Logistic | Squared | Huber | Poisson => self.reported_ratio(loss + gap, loss) - 1.0,
         }
     }
 }

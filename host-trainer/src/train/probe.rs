@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::blueprint::{Blueprint, Group};
 use super::engine::{self, FitGrid, Sample, Settings};
+use super::loss::Residual;
 use super::options::SmoothingLevel;
 use super::problem::Problem;
 use super::random::Random;
@@ -37,7 +38,7 @@ pub fn residuals(
     rows: &[u32],
     scores: &[f32],
     random: &mut Random,
-) -> Vec<(f32, f32)> {
+) -> Vec<Residual> {
     let objective = sample.objective;
     let mut residuals = vec![(0.0, 0.0); rows.len()];
     for example in objective.examples(rows, &sample.outcomes, random).chunks(objective.arity()) {
@@ -50,9 +51,8 @@ pub fn residuals(
         }
     }
     if objective.loss != LossKind::Logistic {
-        let total = |part: fn(&(f32, f32)) -> f32| {
-            residuals.iter().map(|r| f64::from(part(r))).sum::<f64>()
-        };
+        let total =
+            |part: fn(&Residual) -> f32| residuals.iter().map(|r| f64::from(part(r))).sum::<f64>();
         let noise = (total(|r| r.0 * r.0) / total(|r| r.1).max(1e-30)).max(1e-12) as f32;
         residuals.iter_mut().for_each(|r| *r = (r.0 / noise, r.1 / noise));
     }
@@ -65,7 +65,7 @@ pub struct Interactions {
 }
 
 impl Interactions {
-    pub fn measure(sample: &Sample, residuals: &[(f32, f32)]) -> Self {
+    pub fn measure(sample: &Sample, residuals: &[Residual]) -> Self {
         let count = sample.positions.grids.len();
         let pairs: Vec<(usize, usize)> = (0..count).tuple_combinations().collect();
         let binned = Binned::new(sample, residuals, pairs.len());
@@ -112,7 +112,7 @@ impl Interactions {
 
 /// Of many features, the columns that bear on the target, alone or in a pair. The best few
 /// always pass.
-pub fn screen(problem: &Problem, residuals: &[(f32, f32)], random: &mut Random) -> Vec<bool> {
+pub fn screen(problem: &Problem, residuals: &[Residual], random: &mut Random) -> Vec<bool> {
     /// The deviations above chance that a feature needs. A pair needs twice as many, being one of many.
     const EVIDENCE: f64 = 3.0;
     let Problem { sample, rows, .. } = problem;
@@ -147,15 +147,15 @@ pub fn screen(problem: &Problem, residuals: &[(f32, f32)], random: &mut Random) 
 /// Residuals, with each of their rows' features in a few bins.
 struct Binned {
     columns: Vec<Vec<u8>>,
-    residuals: Vec<(f32, f32)>,
+    residuals: Vec<Residual>,
     prior: f64,
 }
 
 impl Binned {
     /// Thins the rows so that so many histograms stay affordable.
-    fn new(sample: &Sample, residuals: &[(f32, f32)], histograms: usize) -> Self {
+    fn new(sample: &Sample, residuals: &[Residual], histograms: usize) -> Self {
         let stride = residuals.len().saturating_mul(histograms).div_ceil(PAIR_ROWS).max(1);
-        let residuals: Vec<(f32, f32)> = residuals.iter().copied().step_by(stride).collect();
+        let residuals: Vec<Residual> = residuals.iter().copied().step_by(stride).collect();
         let numeric_bins = if residuals.len() > 8000 { 12 } else { 5 };
         let column = |(column, grid): (usize, &FitGrid)| {
             let knots = grid.knots.len();

@@ -173,11 +173,8 @@ impl<'a> Problem<'a> {
         }
         let tasks: Vec<_> = candidates.iter().cartesian_product(folds).collect();
         let scores = self.run_all(stage, &tasks, |(candidate, fold)| {
-            Ok(engine::predict(
-                &fit(candidate, &fold.fitted)?,
-                self.sample.examples(),
-                &fold.held_out,
-            ))
+            let spec = fit(candidate, &fold.fitted)?;
+            Ok(engine::predict(&spec, self.sample.examples(), &fold.held_out))
         })?;
         let trials = scores.chunks(folds.len()).map(|scores| self.judge(folds, scores.concat()));
         let best = trials.enumerate().min_by(|a, b| a.1.loss.total_cmp(&b.1.loss));

@@ -8,7 +8,7 @@ use super::options::{FeatureOptions, Knots, Monotonic, Options};
 use crate::data::{Column, Table, Values, count_labels};
 use crate::error::{ensure, invalid};
 use crate::model::{Direction, Feature, LEVEL_FEATURE, Loss, LossKind, Spec, Task};
-use crate::task::outcomes::{ColumnReader, as_labels, labels_of};
+use crate::task::outcomes::as_labels;
 use crate::task::{Outcomes, outcomes};
 use crate::wording::find_name;
 use crate::{Result, enforce};

@@ -119,15 +119,13 @@ fn train_and_explain_store_the_same_reference_row() {
 }
 
 #[test]
-fn merged_models_keep_their_quantiles() {
+fn merged_models_keep_their_quantiles_even_if_they_read_different_columns() {
     let folder = folder_with_data();
     let path = folder.path();
-    run(
-        path,
-        "train data.csv --target size --quantiles 0.1,0.9 --structure single --epochs 5 -o a.mlat",
-    )
-    .unwrap();
-    run(path, "merge a.mlat a.mlat -o b.mlat").unwrap();
-    let figures = run(path, "evaluate b.mlat data.csv").unwrap();
+    let train = "train data.csv --target size --quantiles 0.1,0.9 --structure single --epochs 5";
+    run(path, &format!("{train} --ignore split -o a.mlat")).unwrap();
+    run(path, &format!("{train} -o b.mlat")).unwrap();
+    run(path, "merge a.mlat b.mlat -o both.mlat").unwrap();
+    let figures = run(path, "evaluate both.mlat data.csv").unwrap();
     assert!(figures.contains("below_0.1") && figures.contains("below_0.9"), "{figures}");
 }

@@ -1,7 +1,7 @@
 //! Splits text into records and cells.
 //!
 //! Only lines with quotes go to the `csv` crate's parser. With all lines going there, `score` takes
-//! 1.34 times as long on the rows of `benches/score_csv.rs`, which is what earns this its place.
+//! a third longer on rows like those of `benches/score_csv.rs`, which earns this its place.
 
 use csv_core::ReadFieldResult;
 

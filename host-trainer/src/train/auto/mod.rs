@@ -9,6 +9,7 @@ mod teacher;
 mod trees;
 
 use super::blueprint::{Blueprint, Group};
+use super::loss::Residual;
 use super::probe::Interactions;
 use super::problem::{Fitted, Problem};
 use super::random::Random;
@@ -63,7 +64,7 @@ impl Planner<'_> {
 pub fn train(
     problem: &Problem,
     blueprint: &Blueprint,
-    residuals: &[(f32, f32)],
+    residuals: &[Residual],
     random: &mut Random,
 ) -> Result<Fitted> {
     if let Some(axes) = problem.options.axes {

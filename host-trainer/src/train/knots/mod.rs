@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::blueprint::Blueprint;
 use super::engine::FitGrid;
 use super::job::Job;
+use super::loss::Residual;
 use super::options::{FeatureOptions, Knots};
 use super::problem::Problem;
 use super::random::Random;
@@ -31,15 +32,10 @@ pub fn first_grids(split: &Split) -> Result<Vec<FitGrid>> {
     let grid = |(index, (feature, settings)): (usize, (&Feature, &FeatureOptions))| {
         let count = match &settings.knots {
             Some(Knots::At(knots)) => {
-                return Some(FitGrid::new(
-                    index,
-                    feature,
-                    knots.iter().map(|&knot| knot as f32).collect(),
-                ));
+                let knots = knots.iter().map(|&knot| knot as f32).collect();
+                return Some(FitGrid::new(index, feature, knots));
             }
-            _ if dataset.is_constant(rows, index) => {
-                return None;
-            }
+            _ if dataset.is_constant(rows, index) => return None,
             _ if feature.categories.is_some() => return Some(FitGrid::new(index, feature, vec![])),
             Some(Knots::Count(count)) => *count,
             None => options.knots.unwrap_or(KNOTS),
@@ -69,7 +65,7 @@ pub fn first_grids(split: &Split) -> Result<Vec<FitGrid>> {
 pub fn settle<'a>(
     mut problem: Problem<'a>,
     random: &mut Random,
-) -> Result<(Problem<'a>, Blueprint, Vec<(f32, f32)>)> {
+) -> Result<(Problem<'a>, Blueprint, Vec<Residual>)> {
     let (split, options) = (problem.split, problem.options);
     problem.progress.update("planning", 0.0);
     let mut blueprint = Blueprint::new(split.job, &problem.sample);
@@ -93,15 +89,13 @@ pub fn settle<'a>(
 
 /// Adds knots on both sides of each jump that the residuals show, unless the user has set the
 /// knots. Returns the lower knot of each jump, by feature.
-fn add_jumps(grids: &mut [FitGrid], split: &Split, residuals: &[(f32, f32)]) -> Vec<Vec<f32>> {
+fn add_jumps(grids: &mut [FitGrid], split: &Split, residuals: &[Residual]) -> Vec<Vec<f32>> {
     const _: () = assert!(KNOTS + 4 * MOST_JUMPS <= limits::KNOTS);
     let Job { options, model, settings, dataset, .. } = split.job;
     let (rows, features) = (&split.sampled, &model.features);
     let add = |grid: &mut FitGrid| {
-        if grid.knots.len() <= 2
-            || options.knots.is_some()
-            || settings[grid.feature].knots.is_some()
-        {
+        let are_set = options.knots.is_some() || settings[grid.feature].knots.is_some();
+        if are_set || grid.knots.len() <= 2 {
             return (grid.feature, vec![]);
         }
         let sorted =

@@ -1,5 +1,7 @@
 //! Places a numeric feature's knots: spread over its values, and around any jump in the target.
 
+use crate::train::loss::Residual;
+
 /// How much of the spacing follows the rank of a value, rather than its size.
 const RANK_SHARE: f64 = 0.7;
 /// The share of rows at each end that the spacing by size disregards.
@@ -71,7 +73,7 @@ impl Sorted {
     /// The neighbouring values between which the target jumps, the clearest first.
     ///
     /// `residuals` holds each example's gradient and curvature after a smooth fit.
-    pub fn jumps(&self, residuals: &[(f32, f32)]) -> Vec<[f32; 2]> {
+    pub fn jumps(&self, residuals: &[Residual]) -> Vec<[f32; 2]> {
         let mut bins = self.bins(residuals);
         let prior = 5.0 * bins.iter().map(|bin| bin.curvature).sum::<f64>() / self.len() as f64;
         let mut jumps = Vec::new();
@@ -101,7 +103,7 @@ impl Sorted {
         jumps
     }
 
-    fn bins(&self, residuals: &[(f32, f32)]) -> Vec<Bin> {
+    fn bins(&self, residuals: &[Residual]) -> Vec<Bin> {
         let few_values = self.runs().nth(JUMP_BINS).is_none();
         let capacity = if few_values { 1 } else { self.len().div_ceil(JUMP_BINS) };
         let mut bins: Vec<Bin> = Vec::new();

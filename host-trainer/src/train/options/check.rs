@@ -6,11 +6,11 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 
 use super::Structure::{Additive, Auto, Rtl, Single};
-use super::{FeatureOptions, Knots, Options, Strength, Structure};
+use super::{FeatureOptions, Knots, Options, Strength};
 use crate::Result;
 use crate::error::ensure;
+use crate::model::Interpolation;
 use crate::model::LossKind::{Huber, Logistic, Quantile};
-use crate::model::{Interpolation, LossKind};
 use crate::train::limits;
 
 impl Options {

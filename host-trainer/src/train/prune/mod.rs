@@ -4,12 +4,10 @@ mod knots;
 mod terms;
 
 use super::engine::{self, Examples, Positions, Sample, Settings};
-use super::loss::Objective;
 use super::options::Options;
 use super::problem::Problem;
 use super::random::Random;
 use crate::model::{Precision, Spec};
-use crate::task::Outcome;
 use crate::{Result, cost, enforce};
 use knots::KnotCuts;
 use terms::TermCuts;
