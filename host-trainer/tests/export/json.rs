@@ -21,8 +21,8 @@ const RISING: &str = r#"{"format": "monolattice-model", "version": 1,
 /// The expected scores are TensorFlow Lattice 2.1.1's, on simulated rows.
 #[test]
 fn imported_models_match_tensorflow_lattice() {
-    let cases = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/export/golden"));
-    for case in cases.unwrap().map(|entry| entry.unwrap().path()) {
+    let cases = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../benches/tfl_cases"));
+    for case in cases.unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()) {
         let expected = fs::read_to_string(case.join("expected.csv")).unwrap();
         let expected: Vec<f64> = expected.lines().skip(1).map(|x| x.parse().unwrap()).collect();
         let largest = expected.iter().fold(0.0, |largest: f64, score| largest.max(score.abs()));

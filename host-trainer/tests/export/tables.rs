@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use monolattice_trainer::export::{Format, Options, export};
+use monolattice_trainer::export::{Format, export};
 use monolattice_trainer::file::ModelFile;
 use monolattice_trainer::import::{ImportOptions, import};
 use monolattice_trainer::model::{Interpolation, Precision};

@@ -14,7 +14,7 @@ fn small_files() -> impl Iterator<Item = Vec<u8>> {
     files.map(|file| file.stripped().bytes().to_vec()).filter(|bytes| bytes.len() < 1500)
 }
 
-fn reseal(bytes: &mut [u8]) {
+fn reframe(bytes: &mut [u8]) {
     let (body, sum) = bytes.split_last_chunk_mut().unwrap();
     *sum = checksum(body).to_le_bytes();
 }
@@ -55,7 +55,7 @@ fn a_newer_version_is_refused_with_both_numbers() {
 }
 
 #[test]
-fn whatever_loads_after_resealing_scores_alike_on_every_back_end() {
+fn whatever_loads_after_reframing_scores_alike_on_every_back_end() {
     let mut rng = fastrand::Rng::with_seed(1);
     let (mut loaded, mut refused) = (0, 0);
     for original in small_files() {
@@ -65,7 +65,7 @@ fn whatever_loads_after_resealing_scores_alike_on_every_back_end() {
                 let place = rng.usize(format::HEADER_BYTES..bytes.len());
                 bytes[place] = [0, 1, 0x7F, 0xFF, bytes[place] ^ 1 << rng.u8(..8)][rng.usize(..5)];
             }
-            reseal(&mut bytes);
+            reframe(&mut bytes);
             _ = ModelFile::from_bytes(bytes.clone());
             let Ok(model) = Model::load(&bytes) else {
                 refused += 1;
