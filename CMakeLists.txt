@@ -9,7 +9,7 @@ project(monolattice VERSION ${version} LANGUAGES C
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 include(cmake/rust-target.cmake)
-include(cmake/seal.cmake)
+include(cmake/isolate.cmake)
 
 set(MONOLATTICE_FEATURES "full,simd" CACHE STRING "Build features, as `monolattice inspect` lists them")
 set(MONOLATTICE_RUST_TARGET "" CACHE STRING "The Rust target; by default, that of the C compiler")
@@ -48,7 +48,7 @@ string(REGEX MATCHALL "\n[a-z][^\n(]*mlat_[a-z_]+\\(" functions "${declarations}
 list(TRANSFORM functions REPLACE ".*(mlat_[a-z_]+)\\(" "\\1")
 
 if(WIN32)
-  # The linker cannot seal Windows objects, so the static library is Cargo's own.
+  # The linker cannot isolate Windows objects, so the static library is Cargo's own.
   add_library(monolattice_static INTERFACE)
   add_dependencies(monolattice_static monolattice_cargo)
   target_link_libraries(monolattice_static INTERFACE "$<BUILD_INTERFACE:${cargo_output}>"
@@ -62,13 +62,13 @@ if(WIN32)
   target_link_options(monolattice_shared PRIVATE -static-libgcc -s LINKER:--gc-sections)
   set_target_properties(monolattice_shared PROPERTIES PREFIX "")
 else()
-  set(sealed "${PROJECT_BINARY_DIR}/monolattice${CMAKE_C_OUTPUT_EXTENSION}")
-  monolattice_seal("${cargo_output}" "${sealed}" ${rust_target} ${functions})
-  add_library(monolattice_static STATIC "${sealed}")
-  add_dependencies(monolattice_static monolattice_sealed)
+  set(isolated "${PROJECT_BINARY_DIR}/monolattice${CMAKE_C_OUTPUT_EXTENSION}")
+  monolattice_isolate("${cargo_output}" "${isolated}" ${rust_target} ${functions})
+  add_library(monolattice_static STATIC "${isolated}")
+  add_dependencies(monolattice_static monolattice_isolated)
   if(profile STREQUAL "release")
-    add_library(monolattice_shared SHARED "${sealed}")
-    add_dependencies(monolattice_shared monolattice_sealed)
+    add_library(monolattice_shared SHARED "${isolated}")
+    add_dependencies(monolattice_shared monolattice_isolated)
   endif()
 endif()
 

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 use monolattice::format::{Banks, InputType, checksum};
 use monolattice::{Backend, Input, MISSING_INT, Model, Rank, Reason};
-use monolattice_fuzz::{mutate_model, resealed};
+use monolattice_fuzz::{mutate_model, reframed};
 
 /// Enough for two whole batches of the widest lanes, and a remainder.
 const MOST_ROWS: usize = 140;
@@ -15,7 +15,7 @@ fuzz_mutator!(|file: &mut [u8], size: usize, max_size: usize, seed: u32| {
 });
 
 fuzz_target!(|input: &[u8]| {
-    let file = resealed(input);
+    let file = reframed(input);
     let Ok(model) = Model::load(&file) else { return };
     let mut random = Rng::with_seed(checksum(input).into());
     let (count, width) = (random.usize(1..=MOST_ROWS), model.feature_count());

@@ -10,7 +10,7 @@ use monolattice::format::{CHECKSUM_BYTES, HEADER_BYTES, MAGIC, Payload, VERSION,
 /// The file with a right header and checksum, so that its payload reaches the validation.
 ///
 /// It fills its allocation, so that the address sanitizer sees any read past its end.
-pub fn resealed(file: &[u8]) -> Vec<u8> {
+pub fn reframed(file: &[u8]) -> Vec<u8> {
     let payload = payload_of(file);
     let length = (HEADER_BYTES + payload.len() + CHECKSUM_BYTES) as u32;
     let body = [&MAGIC[..], &VERSION.to_le_bytes(), &length.to_le_bytes(), payload].concat();

@@ -2,7 +2,7 @@
 #
 # The archive also defines memcpy, float routines and Rust's runtime, which would replace the
 # program's own or clash with another Rust library's. Each function keeps its own section.
-function(monolattice_seal archive object rust_target)
+function(monolattice_isolate archive object rust_target)
   list(TRANSFORM ARGN PREPEND "--undefined=" OUTPUT_VARIABLE roots)
   set(emulation "")
   if(rust_target MATCHES "^riscv32")
@@ -19,5 +19,5 @@ function(monolattice_seal archive object rust_target)
       --remove-section=.llvmbc --remove-section=.llvmcmd "${object}.all" "${object}"
     DEPENDS monolattice_cargo "${archive}" "${object}.features"
     VERBATIM)
-  add_custom_target(monolattice_sealed DEPENDS "${object}")
+  add_custom_target(monolattice_isolated DEPENDS "${object}")
 endfunction()
