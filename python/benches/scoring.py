@@ -28,7 +28,7 @@ def main() -> None:
     frame = task.test.drop(columns=task.target)
     rows = np.resize(model.encode(frame), (BATCH_ROWS, len(model.feature_names)))
 
-    content, view = model.to_bytes(), (ctypes.c_uint64 * 128)()
+    content, view = model.to_bytes(), (ctypes.c_uint64 * 256)()
     scores = np.empty(BATCH_ROWS, np.float32)
     assert library.mlat_model_load(view, content, ctypes.c_size_t(len(content))) == 0
     pointers = [array.ctypes.data_as(ctypes.c_void_p) for array in (rows, scores)]
