@@ -15,7 +15,12 @@ SOURCE = Path(__file__).resolve().parents[1] / "host-trainer/src"
 ALIASES = {"Error": "error", "Result": "error"}
 # Only these may round a model without proving its claims. None hands the result to a user.
 MAY_SKIP_PROOF = {"file", "cost", "enforce", "seal"}
-COMMENT_OR_STRING = re.compile(r"""//[^\n]*|'(?:\\.|[^\\'])'|"(?:\\.|[^\\"])*\"""", re.DOTALL)
+# A string that is only a path stays, since serde calls what it names.
+NOT_CODE = re.compile(
+    r"""//[^\n]* | /\*.*?\*/ | pub\(in[^)]*\) | '(?:\\.|[^\\'])' | \br(\#*)".*?"\1
+    | "((?:crate|super)::[\w:]+)" | "(?:\\.|[^\\"])*\"""",
+    re.DOTALL | re.VERBOSE,
+)
 
 Module = tuple[str, ...]
 
@@ -66,18 +71,20 @@ def faults(sources: dict[Module, str]) -> Iterator[str]:
             lines = [line.split()[1:] for line in picture[1].splitlines()]
             heights[module] = {name: -row for row, line in enumerate(lines) for name in line}
     for module, text in sources.items():
-        name, code = "::".join(module), COMMENT_OR_STRING.sub("", text)
+        name, code = "::".join(module), NOT_CODE.sub(r" \2 ", text)
         if module and module[0] not in MAY_SKIP_PROOF and re.search(r"::unproved\b", code):
             yield f"{name} makes a file without `seal`"
+        if re.search(r"\b(crate|super) as\b", code):
+            yield f"{name} renames a parent module, which hides what it uses"
         for level in (level for level in range(len(module)) if module[:level] in heights):
             parent, own, height = module[:level], module[level], heights[module[:level]]
             if own not in height:
                 yield f"{name} is in no layer"
                 continue
             for path in used(module, code):
-                # What the parent itself defines stands above all of its modules.
-                is_sibling = path[:level] == parent and path[level : level + 1] not in [(), (own,)]
-                if is_sibling and height.get(path[level], 1) >= height[own]:
+                # The parent, and what it defines itself, stand above all of its modules.
+                other = (*path, "self")[level] if path[:level] == parent else own
+                if other != own and height.get(other, 1) >= height[own]:
                     yield f"{name} uses {'::'.join(path)}, which is not in a lower layer"
 
 
@@ -92,6 +99,9 @@ def main() -> None:
         (("merge", "fold"), "fn f() { super::super::train::train() }"),
         (("train", "split"), "use super::problem::Problem;"),
         (("train", "engine", "fit"), "use crate::train::Trained;"),
+        (("train", "split"), "use crate::train;"),
+        (("export", "layout"), 'const A: &str = r"\\"; use super::c::Writer; const B: &str = "";'),
+        (("model", "json"), '#[serde(with = "crate::file::bytes")]'),
         (("import",), "fn f() { ModelFile::unproved() }"),
         (("unlisted",), ""),
     ]

@@ -15,7 +15,7 @@ use crate::{Result, score};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
-    /// The column of outcomes [default: the one that the model was trained on]
+    /// The column of targets [default: the one that the model was trained on]
     #[arg(long, value_name = "COLUMN")]
     pub target: Option<String>,
     /// The label whose probability is the score, if the model does not record it

@@ -11,7 +11,7 @@ Examples:
   monolattice import model.json -o model.mlat
   monolattice import ignition.csv --features rpm,load --decreasing load -o ignition.mlat")]
 pub struct Args {
-    /// A model in the JSON form, or a curve or grid in a .csv, .tsv or .txt file
+    /// A model in the JSON form, or a look-up table in a .csv, .tsv or .txt file
     #[arg(value_name = "MODEL.json|TABLE.csv")]
     source: PathBuf,
     /// The model file to write

@@ -28,7 +28,7 @@ pub struct Args {
     /// The heading of the page [default: the target]
     #[arg(long)]
     title: Option<String>,
-    /// The rows have no outcomes, so leave out the fit
+    /// The rows have no targets, so leave out the fit
     #[arg(long, conflicts_with = "Options")]
     no_target: bool,
     #[command(flatten)]

@@ -67,12 +67,8 @@ impl<'a> Explainer<'a> {
             Interpolation::Simplex => simplex_methods(spec, &players, &calibrated.collect_vec()),
         };
         additive_means.iter_mut().for_each(|sum| *sum /= count as f64);
-        Ok(Self {
-            file,
-            base,
-            additive_means,
-            lattices: players.into_iter().zip(methods).collect(),
-        })
+        let lattices = players.into_iter().zip(methods).collect();
+        Ok(Self { file, base, additive_means, lattices })
     }
 
     /// The mean raw score of the background.

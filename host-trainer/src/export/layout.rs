@@ -17,7 +17,7 @@ use crate::{Result, score};
 pub struct Layout {
     #[serde(flatten)]
     pub settings: Settings,
-    /// Of a fraction.
+    /// The bits of a fraction between two knots or vertices.
     pub bits: u32,
     /// Whether the model is one curve or map, which can be scored without loops.
     pub is_unrolled: bool,
@@ -66,7 +66,7 @@ pub struct GridPlace {
 pub struct AxisPlace {
     pub calibrator: usize,
     pub size: usize,
-    /// Of a cell, in the calibrator's output.
+    /// The low bits of the calibrator's output, which say how far across a cell it lies.
     pub bits: usize,
     pub stride: usize,
 }

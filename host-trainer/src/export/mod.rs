@@ -1,9 +1,16 @@
 //! Writes a model in other forms.
 //!
 //! Source code comes from a `Layout`, which knows no language. Each language is a printer of it.
+//!
+//! ```text
+//! c
+//! convert  document  layout
+//! probes
+//! ```
 
 mod c;
 mod convert;
+mod document;
 mod layout;
 mod probes;
 
@@ -19,10 +26,10 @@ use crate::seal::seal;
 use crate::wording::brief_limit;
 use crate::{Error, Result, io, lookup};
 pub use convert::{Conversion, Converted};
+pub use document::Document;
+use document::MARKER;
 use layout::Layout;
 
-/// The start of every file whose name the user did not choose. Only such a file is replaced.
-const MARKER: &str = "Written by monolattice export";
 const MOST_TEST_ROWS: usize = 10_000;
 
 /// What a model can be written as.
@@ -76,19 +83,6 @@ pub struct Export {
     /// A folder that is made if need be.
     #[serde(skip)]
     folder: Option<PathBuf>,
-}
-
-/// One file of an [`Export`].
-#[derive(Clone, Debug, Serialize)]
-pub struct Document {
-    /// Where it goes.
-    pub path: PathBuf,
-    /// What it holds.
-    #[serde(skip)]
-    pub bytes: Vec<u8>,
-    /// Whether its name follows from another's, so that the user may not know that it is written.
-    #[serde(skip)]
-    is_implied: bool,
 }
 
 /// A model in another form, as files at and beside `destination`.
@@ -147,16 +141,6 @@ impl fmt::Display for Export {
             writeln!(f, "Wrote {} ({} bytes).", path.display(), bytes.len())?;
         }
         Ok(())
-    }
-}
-
-impl Document {
-    fn named(path: &Path, bytes: impl Into<Vec<u8>>) -> Self {
-        Self { path: path.to_owned(), bytes: bytes.into(), is_implied: false }
-    }
-
-    fn implied(self) -> Self {
-        Self { is_implied: true, ..self }
     }
 }
 

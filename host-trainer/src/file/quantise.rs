@@ -254,12 +254,8 @@ impl<'a> Grids<'a> {
         let key = (calibrator.feature, knots.iter().map(|knot| knot.to_bits()).collect());
         let grid = *self.by_knots.entry(key).or_insert_with(|| {
             let specials = feature.special.iter().map(|&special| domain.key(special)).collect();
-            self.grids.push(StoredGrid {
-                feature: calibrator.feature,
-                specials,
-                knots,
-                columns: Vec::new(),
-            });
+            let feature = calibrator.feature;
+            self.grids.push(StoredGrid { feature, specials, knots, columns: Vec::new() });
             self.grids.len() - 1
         });
         Ok(Placed { grid, outputs, error })
@@ -274,12 +270,9 @@ impl<'a> Grids<'a> {
             if grid == sums.len() {
                 sums.push(Placed { grid, outputs: vec![0.0; outputs.len()], error: 0.0 });
             }
-            sums[grid]
-                .outputs
-                .iter_mut()
-                .zip(outputs)
-                .for_each(|(sum, output)| *sum += term.weight * output);
-            sums[grid].error += term.weight.abs() * error;
+            let sum = &mut sums[grid];
+            sum.outputs.iter_mut().zip(outputs).for_each(|(sum, y)| *sum += term.weight * y);
+            sum.error += term.weight.abs() * error;
         }
         Ok(sums)
     }

@@ -84,7 +84,9 @@ pub fn merge(models: &[&ModelFile], options: &MergeOptions) -> Result<Merged> {
     let records = specs.iter().filter_map(|spec| spec.training.as_ref()).collect_vec();
     spec.training = Training::common(&records);
     if spec.training.is_none() && !records.is_empty() {
-        warnings.push("the models were trained for different targets, labels or losses".to_owned());
+        warnings.push(
+            "the models were trained for different targets, labels, losses or quantiles".to_owned(),
+        );
     }
     spec.reference = schema::common_reference(&specs, &spec.features);
     if spec.reference.is_none() && specs.iter().any(|part| part.reference.is_some()) {

@@ -33,7 +33,7 @@ pub enum Loss {
         delta: Option<f64>,
     },
     Poisson,
-    /// The `levels` rise.
+    /// Training puts the `levels` in rising order.
     Quantile {
         levels: Vec<f32>,
     },

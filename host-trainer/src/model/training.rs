@@ -141,13 +141,14 @@ impl From<Training> for Record {
         let known =
             [("rows", json!(rows)), ("smoothing", json!(smoothing)), ("table", json!(arrangement))];
         let known = known.into_iter().chain(parameters).filter(|note| !note.1.is_null());
-        notes.extend(known.map(|(key, value)| (key.to_owned(), value)));
+        known.for_each(|(key, value)| _ = notes.entry(key).or_insert(value));
         Self { target: task.target, labels: task.labels, loss, notes }
     }
 }
 
-/// Takes a note out, unless it is of another type.
-fn take<T: DeserializeOwned>(notes: &mut Map<String, Value>, key: &str) -> Option<T> {
+/// Reads a note of this type. It stays among the others unless it would be written back as it is.
+fn take<T: DeserializeOwned + Serialize>(notes: &mut Map<String, Value>, key: &str) -> Option<T> {
     let note = T::deserialize(notes.get(key)?).ok()?;
-    notes.remove(key).and(Some(note))
+    notes.retain(|name, written| name != key || *written != json!(note));
+    Some(note)
 }

@@ -167,7 +167,7 @@ fn area_under_curve(scored: &mut [Scored]) -> f64 {
     let (mut area, mut positives, mut negatives) = (0.0, 0.0, 0.0);
     for tied in scored.chunk_by(|a, b| a.0 == b.0) {
         let weight = |share: fn(f32) -> f32| {
-            tied.iter().map(|(_, l)| f64::from(l.weight * share(l.target))).sum::<f64>()
+            tied.iter().map(|(_, row)| f64::from(row.weight * share(row.target))).sum::<f64>()
         };
         let (positive, negative) = (weight(|target| target), weight(|target| 1.0 - target));
         area += positive * (negatives + negative / 2.0);

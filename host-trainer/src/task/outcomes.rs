@@ -1,7 +1,6 @@
 //! The columns that say what happened to each row: target, weight and group.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use itertools::Itertools;
 
@@ -181,11 +180,11 @@ impl<'a> Outcomes<'a> {
             table_rows: count,
             warnings: Vec::new(),
         };
-        let mut unlabelled = 0;
+        let mut without_target = 0;
         for row in 0..count {
             let Outcome { target, weight, .. } = outcomes.get(row);
             if target.is_nan() {
-                unlabelled += 1;
+                without_target += 1;
             } else {
                 check_row(task, target, weight)
                     .map_err(|error| error.within(format_args!("row {}", row + 1)))?;
@@ -197,22 +196,17 @@ impl<'a> Outcomes<'a> {
         let name = &column.name;
         ensure!(counted > 0, "no row has both a value of `{name}` and a weight above zero");
         outcomes.mean_weight = total_weight / f64::from(counted);
-        if unlabelled > 0 {
+        if without_target > 0 {
             outcomes
                 .warnings
-                .push(format!("rows without a value of `{name}` are left out: {unlabelled}"));
+                .push(format!("rows without a value of `{name}` are left out: {without_target}"));
         }
         Ok(outcomes)
     }
 
-    /// Every row, whether it counts or not.
-    pub fn table_rows(&self) -> Range<u32> {
-        0..self.table_rows
-    }
-
     /// The rows that count: those with a target and a weight above zero.
     pub fn rows(&self) -> impl Iterator<Item = u32> {
-        self.table_rows().filter(|&row| {
+        (0..self.table_rows).filter(|&row| {
             let row = row as usize;
             !self.target.get(row).is_nan()
                 && self.weight.as_ref().is_none_or(|weight| weight.get(row) > 0.0)

@@ -9,7 +9,7 @@ use super::loss::Objective;
 use super::options::Sharing;
 use super::random::Random;
 use crate::error::ensure;
-use crate::model::{Calibrator, Curve, Direction, Lattice, LinearTerm, LossKind, Shape, Spec};
+use crate::model::{Calibrator, Curve, Direction, Lattice, LinearTerm, Shape, Spec};
 use crate::task::Outcome;
 use crate::{Result, enforce};
 
@@ -133,13 +133,10 @@ impl Blueprint {
 
 /// An output calibrator that changes nothing yet, over the range that scores are likely to take.
 fn identity(knots: usize, objective: Objective, outcomes: &[Outcome]) -> Curve {
-    let (low, high) = match objective.loss {
-        LossKind::Logistic | LossKind::Poisson | LossKind::Ranking => (-8.0, 8.0),
-        LossKind::Squared | LossKind::Huber | LossKind::Quantile => outcomes
-            .iter()
-            .map(|each| each.target)
-            .fold((-1.0, 1.0), |(low, high), y| (y.min(low), y.max(high))),
-    };
+    let targets = outcomes.iter().map(|each| each.target);
+    let widen = |(low, high), y: f32| (y.min(low), y.max(high));
+    let (low, high) =
+        if objective.scales_targets() { targets.fold((-1.0, 1.0), widen) } else { (-8.0, 8.0) };
     let at = |knot| objective.units.restore(low + (high - low) * knot as f32 / (knots - 1) as f32);
     let inputs: Vec<f64> = (0..knots).map(at).collect();
     Curve { outputs: inputs.clone(), inputs }

@@ -44,8 +44,7 @@ pub fn deliver(problem: &Problem, fitted: Fitted, start: Option<&ModelFile>) -> 
     let precision = options.precision.or(fitted.spec.precision);
     let mut spec = Spec { training, precision, ..fitted.spec };
     if options.reference {
-        // Every row of the table, as for a reference row that is stored later.
-        let rows: Vec<u32> = dataset.outcomes.table_rows().collect();
+        let rows: Vec<u32> = dataset.outcomes.rows().collect();
         let column = |feature| dataset.column(&rows, feature).map(f64::from);
         spec.reference = Some(typical_row(&spec.features, column));
     }

@@ -86,6 +86,14 @@ impl Objective {
         }
     }
 
+    /// Whether targets are in the same standard units as scores.
+    pub fn scales_targets(self) -> bool {
+        match self.loss {
+            Squared | Huber | Quantile => true,
+            Logistic | Poisson | Ranking => false,
+        }
+    }
+
     /// The score that a user would see.
     pub fn finish(self, score: f32) -> f64 {
         self.loss.link().apply(self.units.restore(score))

@@ -226,9 +226,6 @@ fn folds(sample: &Sample, training: usize, random: &mut Random) -> Vec<Fold> {
         fitted,
         held_out: objective.examples(&held_out, outcomes, random),
     };
-    splits
-        .into_iter()
-        .map(fold)
-        .filter(|fold| !fold.fitted.is_empty() && !fold.held_out.is_empty())
-        .collect()
+    let has_both = |fold: &Fold| !fold.fitted.is_empty() && !fold.held_out.is_empty();
+    splits.into_iter().map(fold).filter(has_both).collect()
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::file::ModelFile;
 use crate::model::{Precision, Spec};
 use crate::task::Metrics;
-use crate::wording::brief;
+use crate::wording::{brief, counted};
 
 /// The choices that training made, and how good the result is.
 #[derive(Clone, Debug, Serialize)]
@@ -114,17 +114,15 @@ impl fmt::Display for Summary {
             Some(label) => line("score", format_args!("the probability that {target} is {label}"))?,
             None => line("score", format_args!("{target}, under the {loss} loss"))?,
         }
-        line("data", format_args!("{rows} rows, {} features", size.features))?;
+        line("data", format_args!("{rows} rows, {}", counted(size.features, "feature")))?;
         if !size.unused.is_empty() {
             line("unused", format_args!("{}", size.unused.iter().format(", ")))?;
         }
         let Size { curves, lattices, axes, knots, bytes, stripped_bytes, .. } = size;
-        line(
-            "structure",
-            format_args!(
-                "{curves} curves, {lattices} lattices of up to {axes} axes, up to {knots} knots"
-            ),
-        )?;
+        let (additive, lattices) =
+            (counted(*curves, "additive term"), counted(*lattices, "lattice"));
+        let axes = if *axes > 1 { format!(" of up to {axes} axes") } else { String::new() };
+        line("structure", format_args!("{additive}, {lattices}{axes}, up to {knots} knots"))?;
         line("choices", format_args!("{}", self.choices))?;
         let precision = u8::from(size.precision);
         line(
@@ -133,7 +131,7 @@ impl fmt::Display for Summary {
         )?;
         let constraints =
             if self.constraints.is_empty() { "none".into() } else { self.constraints.join("; ") };
-        line("constraints", format_args!("{constraints}"))?;
+        line("claims", format_args!("{constraints}"))?;
         if let Some(Refinement { largest_change, before }) = &self.refinement {
             if let Some(change) = largest_change {
                 line("largest change", format_args!("{}", brief(*change)))?;
@@ -147,13 +145,8 @@ impl fmt::Display for Summary {
         if let Some(CrossValidation { metrics, compression_cost }) = &self.cross_validation {
             line("cross-validation", format_args!("{metrics}"))?;
             if *compression_cost >= 0.0005 {
-                let percent = 100.0 * compression_cost;
-                line(
-                    "",
-                    format_args!(
-                        "before compression, which adds an estimated {percent:.1}% to the loss"
-                    ),
-                )?;
+                let cost = format!("{:.1}% to the loss", 100.0 * compression_cost);
+                line("", format_args!("before shrinking, which adds an estimated {cost}"))?;
             }
         }
         Ok(())

@@ -79,12 +79,8 @@ impl<'a> Terms<'a> {
 
     pub fn axis(&self, term: usize, index: usize) -> Axis<'_> {
         let lattice = &*self.all[term];
-        Axis {
-            term,
-            lattice,
-            index,
-            calibrator: &self.spec.calibrators[lattice.calibrators[index]],
-        }
+        let calibrator = &self.spec.calibrators[lattice.calibrators[index]];
+        Axis { term, lattice, index, calibrator }
     }
 
     /// The axes that read a feature, term by term.

@@ -94,6 +94,14 @@ fn a_training_record_survives_whatever_its_notes_hold() {
             r#""loss": "quantile", "notes": {"quantiles": [0.9], "group": "g"}"#,
             Loss::Quantile { levels: vec![0.9] },
         ),
+        (
+            r#""loss": "quantile", "notes": {"quantiles": "all"}"#,
+            Loss::Quantile { levels: vec![0.5] },
+        ),
+        (
+            r#""loss": "squared", "notes": {"table": {"layout": "map", "falling": [], "mine": 1}}"#,
+            Loss::Squared,
+        ),
         (r#""loss": "gamma", "notes": {"quantiles": [0.1, 0.9]}"#, Loss::Poisson),
     ];
     for (record, loss) in cases {

@@ -107,8 +107,8 @@ fn a_list_names_a_column_without_its_commas() {
 fn train_and_explain_store_the_same_reference_row() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path();
-    // An even count, a tie, a special value, a gap, and a row that is not fitted.
-    let rows = "x,kind,y\n1,b,1\n4,a,2\n9,b,3\n16,a,5\n-9,c,4\n,,6\n25,,7\n36,,\n";
+    // An even count, a tie, a special value and gaps.
+    let rows = "x,kind,y\n1,b,1\n4,a,2\n9,b,3\n16,a,5\n-9,c,4\n,,6\n25,,7\n36,,8\n";
     fs::write(path.join("data.csv"), rows).unwrap();
     run(path, "train data.csv --target y --special x=-9 --epochs 5 --reference -o a.mlat").unwrap();
     run(path, "explain a.mlat data.csv --store-reference b.mlat").unwrap();
@@ -116,6 +116,19 @@ fn train_and_explain_store_the_same_reference_row() {
         let file = ModelFile::read(path.join(name)).unwrap();
         assert_eq!(file.spec().reference, Some(vec![Some(9.0), Some(0.0)]), "{name}");
     }
+}
+
+#[test]
+fn rows_that_do_not_count_leave_the_reference_row_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path();
+    fs::write(path.join("data.csv"), "x,w,y\n1,1,1\n2,1,2\n3,1,3\n50,0,4\n60,0,5\n70,1,\n80,1,\n")
+        .unwrap();
+    run(path, "train data.csv --target y --weight w --epochs 5 --reference -o a.mlat").unwrap();
+    assert_eq!(
+        ModelFile::read(path.join("a.mlat")).unwrap().spec().reference,
+        Some(vec![Some(2.0)])
+    );
 }
 
 #[test]

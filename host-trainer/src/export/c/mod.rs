@@ -10,8 +10,8 @@ use std::path::Path;
 
 use minijinja::{Environment, Value, context};
 
+use super::document::{Document, MARKER};
 use super::layout::Layout;
-use super::{Document, MARKER};
 use crate::Result;
 use crate::error::ensure;
 use crate::file::ModelFile;

@@ -3,7 +3,6 @@
 use itertools::Itertools;
 
 use super::{Examples, Positions};
-use crate::model::LossKind;
 use crate::task::Outcome;
 use crate::train::loss::Objective;
 
@@ -42,12 +41,7 @@ impl Sample {
     /// a model that starts far from its targets can reach them.
     pub fn widen_units(&mut self, scores: &[f32]) {
         let factor = self.median_error(scores);
-        if factor > 1.0
-            && matches!(
-                self.objective.loss,
-                LossKind::Squared | LossKind::Huber | LossKind::Quantile
-            )
-        {
+        if factor > 1.0 && self.objective.scales_targets() {
             self.outcomes.iter_mut().for_each(|outcome| outcome.target /= factor);
             self.objective.units.scale *= f64::from(factor);
             self.objective.delta /= factor;
