@@ -35,7 +35,6 @@ echo "include(\\"$ROOT/install.cmake\\")" >install.cmake
 mkdir -p Arduino/libraries
 awk '{ print (NR == 1 ? "id" : NR) "," $0 }' examples/pumps/pumps.csv | tee new.csv >rows.csv
 cp examples/pumps/pumps.csv examples/tables/ignition.csv .
-awk 'BEGIN { print "rpm,load,advance"; for (i = 0; i < 200; i++) print 800 + 25 * i "," 20 + i % 80 "," 10 + i / 8 }' >log.csv
 monolattice train pumps.csv --target failed --structure additive --reference -o pumps.mlat
 """
 
