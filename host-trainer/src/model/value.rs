@@ -43,13 +43,20 @@ impl Spec {
         ranges.into_iter().map(|range| (range != Interval::EMPTY).then_some(range)).collect()
     }
 
-    /// Whether a feature has a calibrator.
-    pub(crate) fn reads(&self, feature: usize) -> bool {
-        self.calibrators.iter().any(|each| each.feature == feature)
+    /// For each feature, whether it has a calibrator.
+    pub(crate) fn is_read(&self) -> Vec<bool> {
+        let mut is_read = vec![false; self.features.len()];
+        self.calibrators.iter().for_each(|calibrator| is_read[calibrator.feature] = true);
+        is_read
     }
 }
 
 impl Feature {
+    /// Whether a value is finite, and neither missing nor special.
+    pub(crate) fn is_ordinary(&self, value: f64) -> bool {
+        value.is_finite() && self.special_index(value).is_none()
+    }
+
     /// Which special value this is, as a row of floats would hold it.
     pub(crate) fn special_index(&self, value: f64) -> Option<usize> {
         self.special.iter().position(|&special| special as f32 == value as f32)

@@ -44,8 +44,7 @@ impl<'a> Study<'a> {
         let columns: Vec<Vec<f64>> = spec.features.iter().enumerate().map(column).collect();
         let spread = |(feature, values): (_, &Vec<f64>)| Spread::new(feature, values);
         let spreads = spec.features.par_iter().zip(&columns).map(spread).collect();
-        let is_read = (0..spec.features.len()).map(|feature| spec.reads(feature)).collect();
-        Self { dependence, columns, spreads, is_read }
+        Self { dependence, columns, spreads, is_read: spec.is_read() }
     }
 
     pub fn sample_rows(&self) -> usize {

@@ -7,8 +7,6 @@ mod ranking;
 
 use std::cmp::Reverse;
 
-use itertools::Itertools;
-
 use crate::model::Feature;
 
 pub use metrics::Metrics;
@@ -22,15 +20,14 @@ pub(crate) fn typical_row<C: Iterator<Item = f64>>(
     column: impl Fn(usize) -> C,
 ) -> Vec<Option<f64>> {
     let typical = |(index, feature): (usize, &Feature)| {
-        let is_ordinary =
-            |&value: &f64| value.is_finite() && feature.special_index(value).is_none();
-        let values = column(index).filter(is_ordinary).sorted_unstable_by(f64::total_cmp);
-        let values = values.as_slice();
-        if feature.categories.is_some() {
-            values.chunk_by(f64::eq).min_by_key(|run| Reverse(run.len())).map(|run| run[0])
-        } else {
-            values.get(values.len().saturating_sub(1) / 2).copied()
+        let mut values: Vec<f64> =
+            column(index).filter(|&value| feature.is_ordinary(value)).collect();
+        let middle = values.len().checked_sub(1)? / 2;
+        if feature.categories.is_none() {
+            return Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1);
         }
+        values.sort_unstable_by(f64::total_cmp);
+        values.chunk_by(f64::eq).min_by_key(|run| Reverse(run.len())).map(|run| run[0])
     };
     features.iter().enumerate().map(typical).collect()
 }

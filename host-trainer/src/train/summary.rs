@@ -85,10 +85,10 @@ impl Size {
     pub(super) fn of(file: &ModelFile) -> Self {
         let spec = file.spec();
 
-        let unused = spec.features.iter().enumerate().filter(|entry| !spec.reads(entry.0));
+        let unused = spec.features.iter().zip(spec.is_read()).filter(|entry| !entry.1);
         Self {
             features: spec.features.len(),
-            unused: unused.map(|entry| entry.1.name.clone()).collect(),
+            unused: unused.map(|entry| entry.0.name.clone()).collect(),
             curves: spec.linear.len(),
             lattices: spec.lattices.len(),
             axes: spec.lattices.iter().map(|lattice| lattice.sizes.len()).max().unwrap_or(0),

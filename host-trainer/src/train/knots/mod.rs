@@ -40,7 +40,7 @@ pub fn first_grids(split: &Split) -> Result<Vec<FitGrid>> {
             Some(Knots::Count(count)) => *count,
             None => options.knots.unwrap_or(KNOTS),
         };
-        let knots = Sorted::new(dataset.column(rows, index), &feature.special)
+        let knots = Sorted::new(dataset.column(rows, index), feature)
             .knots(count, |example| outcomes[example].weight);
         // A column may say something only by being missing or special; a curve still has two knots.
         let knots = match knots[..] {
@@ -98,8 +98,7 @@ fn add_jumps(grids: &mut [FitGrid], split: &Split, residuals: &[Residual]) -> Ve
         if are_set || grid.knots.len() <= 2 {
             return (grid.feature, vec![]);
         }
-        let sorted =
-            Sorted::new(dataset.column(rows, grid.feature), &features[grid.feature].special);
+        let sorted = Sorted::new(dataset.column(rows, grid.feature), &features[grid.feature]);
         let jumps = sorted.jumps(residuals);
         grid.knots.extend(jumps.as_flattened());
         grid.knots.sort_by(f32::total_cmp);

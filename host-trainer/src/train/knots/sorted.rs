@@ -1,5 +1,6 @@
 //! Places a numeric feature's knots: spread over its values, and around any jump in the target.
 
+use crate::model::Feature;
 use crate::train::loss::Residual;
 
 /// How much of the spacing follows the rank of a value, rather than its size.
@@ -17,10 +18,10 @@ const JUMP_EVIDENCE: f64 = 30.0;
 pub struct Sorted(Vec<(f32, u32)>);
 
 impl Sorted {
-    pub fn new(values: impl Iterator<Item = f32>, special: &[f64]) -> Self {
-        let is_ordinary = |value: f32| value.is_finite() && !special.contains(&value.into());
+    pub fn new(values: impl Iterator<Item = f32>, feature: &Feature) -> Self {
         let values = values.map(|value| value + 0.0).zip(0..);
-        let mut sorted: Vec<_> = values.filter(|entry| is_ordinary(entry.0)).collect();
+        let mut sorted: Vec<_> =
+            values.filter(|entry| feature.is_ordinary(entry.0.into())).collect();
         sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
         Self(sorted)
     }
