@@ -41,7 +41,7 @@ impl Model<'_> {
     where
         S: From<InputStatus> + Ord + Copy,
     {
-        self.admit(row, 1)?;
+        self.admit_rows(row, 1)?;
         if statuses.len() != row.len() {
             return Err(RowError::Length { expected: row.len(), found: statuses.len() });
         }

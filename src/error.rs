@@ -15,6 +15,11 @@ pub enum LoadError {
         /// The newest version that this build reads.
         newest: u16,
     },
+    /// The file uses extensions of its version that only a newer library knows.
+    Extensions {
+        /// A bit for each.
+        found: u16,
+    },
     /// The file ends early.
     Truncated {
         /// The length that the file needs.
@@ -56,6 +61,8 @@ pub enum Part {
     Terms,
     /// The output calibrator.
     Output,
+    /// The list of a model's outputs.
+    Heads,
 }
 
 /// A size that [`limits`](crate::limits) bounds.
@@ -96,6 +103,8 @@ pub enum Feature {
     Links,
     /// `output-calibrator`
     OutputCalibrator,
+    /// `outputs`: several targets, or classes.
+    Outputs,
 }
 
 /// Why a model refused to score. Nothing was written.
@@ -113,6 +122,15 @@ pub enum RowError {
     InputType,
     /// Reasons were asked of a model without a reference row.
     NoReference,
+    /// One value was asked of a model of several outputs.
+    SeveralOutputs,
+    /// The room for scores is not what the model's outputs call for.
+    OutputCount {
+        /// The number of scores that there are.
+        expected: usize,
+        /// The number that there is room for.
+        found: usize,
+    },
 }
 
 impl Capacity {
@@ -158,6 +176,7 @@ impl Feature {
             Self::IntegerInput => "integer-input",
             Self::Links => "links",
             Self::OutputCalibrator => "output-calibrator",
+            Self::Outputs => "outputs",
         }
     }
 
@@ -173,6 +192,7 @@ impl Feature {
             Self::IntegerInput => cfg!(feature = "integer-input"),
             Self::Links => cfg!(feature = "links"),
             Self::OutputCalibrator => cfg!(feature = "output-calibrator"),
+            Self::Outputs => cfg!(feature = "outputs"),
         }
     }
 
@@ -194,6 +214,9 @@ impl fmt::Display for LoadError {
                     "the model has format version {found}, but this build reads up to {newest}"
                 )
             }
+            Self::Extensions { found } => {
+                write!(f, "the model needs a newer library: it uses format extensions {found:#06x}")
+            }
             Self::Truncated { expected, found } => {
                 write!(f, "the model is cut short: {found} of {expected} bytes")
             }
@@ -207,6 +230,7 @@ impl fmt::Display for LoadError {
                     Part::Calibrators => "calibrators",
                     Part::Terms => "terms",
                     Part::Output => "output calibrator",
+                    Part::Heads => "list of outputs",
                 };
                 write!(f, "the model is malformed in its {part}")
             }
@@ -235,6 +259,12 @@ impl fmt::Display for RowError {
                 f.write_str("the model takes the other input type (floats or integers)")
             }
             Self::NoReference => f.write_str("the model stores no reference row for reasons"),
+            Self::SeveralOutputs => f.write_str(
+                "the model has several outputs: use `score_outputs`, or pick one with `output`",
+            ),
+            Self::OutputCount { expected, found } => {
+                write!(f, "expected room for {expected} scores, found {found}")
+            }
         }
     }
 }

@@ -3,6 +3,10 @@
 use bytemuck::Pod;
 
 use crate::format::{InputType, Precision};
+use crate::lanes::Scalar;
+use crate::output::Output;
+use crate::softmax::Share;
+use crate::{Model, RowError};
 
 /// The missing value of an integer row, as NaN is of a float row.
 pub const MISSING_INT: i32 = i32::MIN;
@@ -17,6 +21,7 @@ impl Input for f32 {}
 impl Input for i32 {}
 
 /// What calibration asks of a value. It is not exported, which seals [`Input`].
+#[allow(private_interfaces, reason = "no other crate can name this trait")]
 pub trait Value: Pod + PartialOrd {
     const TYPE: InputType;
 
@@ -30,9 +35,18 @@ pub trait Value: Pod + PartialOrd {
     /// `-floor(2^bits * (self - low) / (high - low))`, for `low <= self < high`. At least `-2^bits`.
     fn fraction(self, low: Self, high: Self, bits: u32) -> i32;
     /// The raw score of a row of the right length and type.
-    fn raw_units(model: &crate::Model, row: &[Self]) -> i32;
+    fn raw_units(model: &Model, row: &[Self]) -> i32;
+    /// The score of a model of one output, which has the type of its row.
+    fn score(model: &Model, row: &[Self]) -> Result<Self, RowError>;
+    /// The score that a raw score gives.
+    fn finish(output: &Output, raw: i32) -> Self;
+    /// The probability of an unordered class.
+    fn of_share(share: Share) -> Self;
+    /// How far one probability lies above another, or 0.
+    fn excess_over(self, other: Self) -> Self;
 }
 
+#[allow(private_interfaces, reason = "as for the trait")]
 impl Value for f32 {
     const TYPE: InputType = InputType::Float;
 
@@ -68,11 +82,33 @@ impl Value for f32 {
     }
 
     #[inline(always)]
-    fn raw_units(model: &crate::Model, row: &[Self]) -> i32 {
+    fn raw_units(model: &Model, row: &[Self]) -> i32 {
         model.kernels.raw_units(&model.contents, row)
+    }
+
+    #[inline(always)]
+    fn score(model: &Model, row: &[Self]) -> Result<Self, RowError> {
+        model.score(row)
+    }
+
+    #[inline(always)]
+    fn finish(output: &Output, raw: i32) -> Self {
+        output.to_floats(Scalar::new(output.calibrate(raw)))
+    }
+
+    #[inline(always)]
+    fn of_share(share: Share) -> Self {
+        share.to_float()
+    }
+
+    #[inline(always)]
+    fn excess_over(self, other: Self) -> Self {
+        // A negative float has negative bits.
+        Self::from_bits(((self - other).to_bits() as i32).max(0) as u32)
     }
 }
 
+#[allow(private_interfaces, reason = "as for the trait")]
 impl Value for i32 {
     const TYPE: InputType = InputType::Integer;
 
@@ -105,8 +141,28 @@ impl Value for i32 {
     }
 
     #[inline(always)]
-    fn raw_units(model: &crate::Model, row: &[Self]) -> i32 {
+    fn raw_units(model: &Model, row: &[Self]) -> i32 {
         crate::scalar::raw_units(&model.contents, row)
+    }
+
+    #[inline(always)]
+    fn score(model: &Model, row: &[Self]) -> Result<Self, RowError> {
+        model.score_int(row)
+    }
+
+    #[inline(always)]
+    fn finish(output: &Output, raw: i32) -> Self {
+        output.to_fixed(output.calibrate(raw))
+    }
+
+    #[inline(always)]
+    fn of_share(share: Share) -> Self {
+        share.to_fixed()
+    }
+
+    #[inline(always)]
+    fn excess_over(self, other: Self) -> Self {
+        self.saturating_sub(other).max(0)
     }
 }
 

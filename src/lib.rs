@@ -36,11 +36,13 @@ mod load;
 mod model;
 mod names;
 mod output;
+mod outputs;
 mod reasons;
 mod scalar;
 mod scratch;
 #[cfg(simd)]
 mod simd;
+mod softmax;
 
 pub mod format;
 pub mod limits;

@@ -3,11 +3,14 @@
 use core::fmt;
 
 use crate::backend::Kernels;
-use crate::format::{InputType, Interpolation, Payload, Precision};
+use crate::format::{
+    InputType, Interpolation, OutputKind, PROBABILITY_EXPONENT, Payload, Precision,
+};
+use crate::input::Value;
 use crate::invariant::Assured;
-use crate::lanes::Scalar;
 use crate::output::Output;
-use crate::{Backend, Input, LoadError, RowError, Slots, load};
+use crate::outputs::Joint;
+use crate::{Backend, Input, LoadError, MISSING_INT, RowError, Slots, load};
 
 /// A model, read in place. It is cheap to copy, and threads and interrupt handlers may share it.
 ///
@@ -23,6 +26,8 @@ pub struct Model<'a> {
     /// What a unit is worth, if the raw score is the score. Small models gain a tenth by it.
     #[cfg(simd)]
     plain_unit: Option<f32>,
+    #[cfg(feature = "outputs")]
+    joint: Option<Joint<'a>>,
 }
 
 /// What the kernels read. Each array runs on to the end of the file, so vectors can load past it.
@@ -72,8 +77,9 @@ impl<'a> Model<'a> {
         let file = load::frame(bytes)?;
         let payload = load::decode(file)?;
         let settings = &payload.settings;
+        let heads = load::heads(file, &payload)?;
         let contents = Contents {
-            calibrators: load::validate(file, &payload)?,
+            calibrators: load::validate(file, &payload, heads)?,
             banks: load::onward(file, payload.banks),
             outputs: load::onward(file, payload.outputs),
             blocks: load::onward(file, payload.blocks),
@@ -81,21 +87,48 @@ impl<'a> Model<'a> {
             bias: settings.bias,
             precision: settings.precision,
             interpolation: settings.interpolation,
-            output: Output::new(&payload),
+            output: Output::new(payload.curve, settings),
         };
-        let kernels = Kernels::fastest(&contents, settings.input);
+        let joint = heads.map(|heads| Joint {
+            heads,
+            blocks: contents.blocks,
+            curve: payload.curve,
+            settings: *settings,
+            viewed: (heads.heads.len() == 1).then_some(0),
+        });
+        let first = joint.and_then(|joint| Some(joint.contents(&contents, &joint.heads.get(0)?)));
+        let contents = first.unwrap_or(contents);
         Ok(Self {
             contents,
-            kernels,
+            kernels: Kernels::fastest(&contents, settings.input),
             sections: payload.sections,
             file,
             input: settings.input,
             #[cfg(simd)]
-            plain_unit: (payload.curve.is_empty()
-                && settings.link == crate::format::Link::Identity
-                && settings.raw_exponent == settings.output_exponent)
-                .then(|| contents.output.raw_unit()),
+            plain_unit: contents.output.plain_unit(),
+            #[cfg(feature = "outputs")]
+            joint,
         })
+    }
+
+    /// The outputs of the model's file, if it has version 2.
+    #[inline(always)]
+    pub(crate) fn joint(&self) -> Option<&Joint<'a>> {
+        #[cfg(feature = "outputs")]
+        return self.joint.as_ref();
+        #[cfg(not(feature = "outputs"))]
+        None
+    }
+
+    /// Makes this a view of one output, but for its kernels.
+    pub(crate) fn show(&mut self, viewed: Option<u8>) -> Option<()> {
+        let joint = Joint { viewed, ..*self.joint()? };
+        self.contents = joint.contents(&self.contents, &joint.heads.get(viewed?.into())?);
+        #[cfg(simd)]
+        (self.plain_unit = self.contents.output.plain_unit());
+        #[cfg(feature = "outputs")]
+        (self.joint = Some(joint));
+        Some(())
     }
 
     /// The same model on another back end, if this build and CPU have it. Scores do not change.
@@ -137,7 +170,8 @@ impl<'a> Model<'a> {
     /// The score of a row.
     #[inline(always)]
     pub fn score(&self, row: &[f32]) -> Result<f32, RowError> {
-        Ok(self.finish(self.raw_units(row)?))
+        let raw = self.raw_units(row)?;
+        Ok(self.class_score(row).unwrap_or_else(|| self.finish(raw)))
     }
 
     /// Scores rows that lie one after another, one for each place in `scores`.
@@ -150,7 +184,10 @@ impl<'a> Model<'a> {
     #[inline]
     pub fn score_batch_into(&self, rows: &[f32], mut scores: Slots<f32>) -> Result<(), RowError> {
         self.admit(rows, scores.len())?;
-        let done = self.kernels.score_batch(&self.contents, rows, &mut scores);
+        let done = match self.class_index() {
+            None => self.kernels.score_batch(&self.contents, rows, &mut scores),
+            Some(_) => 0,
+        };
         for (index, row) in rows.chunks_exact(self.feature_count().max(1)).enumerate().skip(done) {
             scores.write(index, &[self.score(row)?]).or_broken(());
         }
@@ -179,7 +216,8 @@ impl<'a> Model<'a> {
     /// [`score_exponent`](Self::score_exponent). It uses no floating point.
     #[inline]
     pub fn score_int(&self, row: &[i32]) -> Result<i32, RowError> {
-        Ok(self.finish_int(self.raw_units(row)?))
+        let raw = self.raw_units(row)?;
+        Ok(self.class_score(row).unwrap_or_else(|| self.finish_int(raw)))
     }
 
     /// The [`score`](Self::score) of any row with these [`raw_units`](Self::raw_units).
@@ -194,25 +232,38 @@ impl<'a> Model<'a> {
 
     #[cfg_attr(simd, inline(never))]
     fn calibrate_and_link(&self, raw_units: i32) -> f32 {
-        let output = &self.contents.output;
-        output.to_floats(Scalar::new(output.calibrate(raw_units)))
+        f32::finish(&self.contents.output, raw_units)
     }
 
     /// The [`score_int`](Self::score_int) of any row with these [`raw_units`](Self::raw_units).
     #[inline]
     pub fn finish_int(&self, raw_units: i32) -> i32 {
-        let output = &self.contents.output;
-        output.to_fixed(output.calibrate(raw_units))
+        i32::finish(&self.contents.output, raw_units)
     }
 
     /// The power of two that one unit of [`score_int`](Self::score_int) is worth.
+    ///
+    /// Several targets each have their own, so it is [`MISSING_INT`] for them: ask each view.
     pub fn score_exponent(&self) -> i32 {
-        self.contents.output.score_exponent.into()
+        match self.several().map(|joint| joint.heads.kind) {
+            None => self.contents.output.score_exponent.into(),
+            Some(OutputKind::Targets) => MISSING_INT,
+            Some(_) => PROBABILITY_EXPONENT.into(),
+        }
+    }
+
+    /// Whether this model has one output, and `values` are `rows` rows for it.
+    #[inline(always)]
+    pub(crate) fn admit<T: Input>(&self, values: &[T], rows: usize) -> Result<(), RowError> {
+        if self.several().is_some() {
+            return Err(RowError::SeveralOutputs);
+        }
+        self.admit_rows(values, rows)
     }
 
     /// Whether `values` are `rows` rows for this model.
     #[inline(always)]
-    pub(crate) fn admit<T: Input>(&self, values: &[T], rows: usize) -> Result<(), RowError> {
+    pub(crate) fn admit_rows<T: Input>(&self, values: &[T], rows: usize) -> Result<(), RowError> {
         let is_built = match T::TYPE {
             InputType::Float => cfg!(feature = "float-input"),
             InputType::Integer => cfg!(feature = "integer-input"),

@@ -75,7 +75,7 @@ pub fn bare_label(label: &[u8]) -> &[u8] {
 }
 
 /// Strings that each end with a zero byte, so that C can use them in place.
-struct Strings<'a>(&'a [u8]);
+pub(crate) struct Strings<'a>(pub &'a [u8]);
 
 impl<'a> Iterator for Strings<'a> {
     type Item = &'a CStr;

@@ -3,12 +3,13 @@
 //! Every step is a monotone function of integers or one correctly rounded float operation, so the
 //! whole is monotone and the same on every CPU.
 
-use crate::format::{EXP2_COEFFICIENTS, Link, Payload, Precision};
+use crate::format::{EXP2_COEFFICIENTS, Link, Precision, Settings};
 use crate::input::ratio;
 use crate::lanes::{IntoFloats, Lanes, Scalar, blend};
 
-const ONE: u32 = 1 << 30;
-const FLOAT_ONE: i32 = 1f32.to_bits() as i32;
+/// A probability of 1, in an integer model.
+pub(crate) const ONE: u32 = 1 << 30;
+pub(crate) const FLOAT_ONE: i32 = 1f32.to_bits() as i32;
 const FLOAT_LN_2: i32 = core::f32::consts::LN_2.to_bits() as i32;
 
 /// The stages of a model after its raw score.
@@ -30,14 +31,26 @@ pub(crate) fn curve_point(&[a, b, c, d, e, f, g, h]: &[u8; 8]) -> (i32, i32) {
     (i32::from_le_bytes([a, b, c, d]), i32::from_le_bytes([e, f, g, h]))
 }
 
+/// The float `2^whole * (1 + mantissa / 2^30)`, cut to its bits.
+#[inline(always)]
+pub(crate) fn float_power<V: IntoFloats>(whole: V, mantissa: V) -> V::Floats {
+    (whole.splat(FLOAT_ONE) + (whole << 23) + (mantissa >> 7)).as_floats()
+}
+
+/// A base-2 logarithm from 64 to 127, in units of `2^exponent`, or else the most that fits.
+#[inline(always)]
+fn units_of(logarithm: i32, exponent: i8) -> i32 {
+    let fraction_bits = exponent.unsigned_abs();
+    if fraction_bits < 25 { logarithm << fraction_bits } else { i32::MAX }
+}
+
 impl<'a> Output<'a> {
-    pub fn new(payload: &Payload<'a>) -> Self {
-        let settings = &payload.settings;
-        let fraction_bits = settings.output_exponent.unsigned_abs();
+    #[inline(always)]
+    pub fn new(curve: &'a [u8], settings: &Settings) -> Self {
         Self {
-            curve: payload.curve.as_chunks().0,
+            curve: curve.as_chunks().0,
             bias: settings.output_bias,
-            limit: if fraction_bits < 25 { 126 << fraction_bits } else { i32::MAX },
+            limit: units_of(126, settings.output_exponent),
             precision: settings.precision,
             link: settings.link,
             raw_exponent: settings.raw_exponent,
@@ -61,6 +74,19 @@ impl<'a> Output<'a> {
         let is_logarithm = self.link != Link::Identity && self.curve.is_empty();
         let base = if is_logarithm { FLOAT_LN_2 } else { FLOAT_ONE };
         f32::from_bits((base + (i32::from(self.raw_exponent) << 23)) as u32)
+    }
+
+    /// What a unit is worth, if the raw score is the score.
+    #[cfg(simd)]
+    pub fn plain_unit(&self) -> Option<f32> {
+        (self.curve.is_empty() && self.link == Link::Identity && self.raw_exponent == self.exponent)
+            .then(|| self.raw_unit())
+    }
+
+    /// See [`units_of`].
+    #[inline(always)]
+    pub fn units_of(&self, logarithm: i32) -> i32 {
+        units_of(logarithm, self.exponent)
     }
 
     /// The output calibrator, if there is one.
@@ -97,7 +123,7 @@ impl<'a> Output<'a> {
         let value = self.clamp(value);
         let (whole, mantissa) = self.exp2(if is_logistic { value.splat(0) - value } else { value });
         let one = value.splat(FLOAT_ONE);
-        let power = (one + (whole << 23) + (mantissa >> 7)).as_floats();
+        let power = float_power(whole, mantissa);
         if is_logistic { one.as_floats() / (one.as_floats() + power) } else { power }
     }
 
@@ -129,7 +155,7 @@ impl<'a> Output<'a> {
 
     /// `2^value` as `2^whole * (1 + mantissa / 2^30)`.
     #[inline(always)]
-    fn exp2<V: Lanes<Word = i32>>(&self, value: V) -> (V, V) {
+    pub fn exp2<V: Lanes<Word = i32>>(&self, value: V) -> (V, V) {
         let bits = u32::from(self.exponent.unsigned_abs());
         let whole = value >> bits;
         let fraction = (value - (whole << bits)) << (31 - bits);

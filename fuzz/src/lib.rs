@@ -5,7 +5,7 @@
 pub mod readers;
 
 use libfuzzer_sys::fuzzer_mutate;
-use monolattice::format::{CHECKSUM_BYTES, HEADER_BYTES, MAGIC, Payload, VERSION, checksum};
+use monolattice::format::{CHECKSUM_BYTES, HEADER_BYTES, FIRST_VERSION, MAGIC, Payload, checksum};
 
 /// The file with a right header and checksum, so that its payload reaches the validation.
 ///
@@ -13,7 +13,7 @@ use monolattice::format::{CHECKSUM_BYTES, HEADER_BYTES, MAGIC, Payload, VERSION,
 pub fn reframed(file: &[u8]) -> Vec<u8> {
     let payload = payload_of(file);
     let length = (HEADER_BYTES + payload.len() + CHECKSUM_BYTES) as u32;
-    let body = [&MAGIC[..], &VERSION.to_le_bytes(), &length.to_le_bytes(), payload].concat();
+    let body = [&MAGIC[..], &FIRST_VERSION.to_le_bytes(), &length.to_le_bytes(), payload].concat();
     [&body[..], &checksum(&body).to_le_bytes()].concat()
 }
 

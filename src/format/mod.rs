@@ -8,17 +8,21 @@
 
 mod bank;
 mod block;
+mod head;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Feature;
+use crate::{Feature, LoadError};
 pub use bank::{Bank, BankKind, Banks, Grid};
 pub use block::{Block, Blocks};
+pub use head::{Head, Heads, OutputKind};
 
 /// The first bytes of every file.
 pub const MAGIC: [u8; 4] = *b"MLAT";
-/// The version that this release writes, and the newest that it reads.
-pub const VERSION: u16 = 1;
+/// The newest version, which a file of several outputs has.
+pub const VERSION: u16 = 2;
+/// The version of a file of one output, which every release reads.
+pub const FIRST_VERSION: u16 = 1;
 /// The bytes before the payload.
 pub const HEADER_BYTES: usize = 10;
 /// The bytes after the payload.
@@ -29,6 +33,8 @@ pub const SLACK_BYTES: usize = 64;
 pub const EXPONENTS: core::ops::RangeInclusive<i8> = -125..=96;
 /// The exponents of the value that a logistic or exponential link reads.
 pub const LINK_EXPONENTS: core::ops::RangeInclusive<i8> = -30..=-1;
+/// The `score_exponent` of a probability.
+pub const PROBABILITY_EXPONENT: i8 = -30;
 /// Float knots lie below this in magnitude, so that their differences are finite.
 pub const KNOT_BOUND: f32 = f32::from_bits(0x7E80_0000);
 
@@ -38,7 +44,7 @@ pub const KNOT_BOUND: f32 = f32::from_bits(0x7E80_0000);
 pub const EXP2_COEFFICIENTS: [i32; 5] =
     [2_017_903, 9_654_007, 59_934_847, 257_869_054, 744_266_012];
 
-/// The tags of the optional sections. Readers skip those that they do not know.
+/// The tags of the sections. Readers skip those that they do not know.
 pub mod section {
     /// Zeros that make up [`SLACK_BYTES`](super::SLACK_BYTES).
     pub const PADDING: u8 = 0;
@@ -50,6 +56,10 @@ pub mod section {
     pub const NAMES: u8 = 3;
     /// Claims, input scales and training notes, as JSON.
     pub const NOTES: u8 = 4;
+    /// The [`Heads`](super::Heads), which a version 2 file must have.
+    pub const HEADS: u8 = 5;
+    /// The name of each output of a version 2 file, ended by a zero byte.
+    pub const OUTPUT_NAMES: u8 = 6;
 }
 
 /// Everything between the header and the checksum.
@@ -57,7 +67,7 @@ pub mod section {
 pub struct Payload<'a> {
     /// Each grid's calibrator outputs, as words in `[row][calibrator]` order.
     pub outputs: &'a [u8],
-    /// The terms: [`Block`]s, then a zero byte.
+    /// The terms: [`Block`]s, then a zero byte. Version 2 has one such list after another.
     pub blocks: &'a [u8],
     /// The grids: [`Bank`]s, then a zero byte.
     pub banks: &'a [u8],
@@ -162,9 +172,23 @@ impl Precision {
     }
 }
 
-impl Payload<'_> {
-    /// The build features that scoring this model takes.
-    pub fn needs(&self) -> [Option<Feature>; 5] {
+impl<'a> Payload<'a> {
+    /// The build features that scoring this model takes. One with [`Heads`] counts as version 2.
+    pub fn needs(&self) -> [Option<Feature>; 6] {
+        let [precision, interpolation, input, links, curve] = self.stated_needs();
+        let heads = self.heads().ok();
+        let has_link = heads.is_some_and(|it| it.iter().any(|head| head.link != Link::Identity));
+        let links = links.or(has_link.then_some(Feature::Links));
+        [precision, interpolation, input, links, curve, heads.map(|_| Feature::Outputs)]
+    }
+
+    /// The outputs of a version 2 file.
+    pub fn heads(&self) -> Result<Heads<'a>, LoadError> {
+        Heads::from_bytes(find_section(self.sections, section::HEADS).unwrap_or_default())
+    }
+
+    /// The build features that the payload's own fields call for.
+    pub(crate) fn stated_needs(&self) -> [Option<Feature>; 5] {
         let Settings { precision, interpolation, input, link, .. } = self.settings;
         [
             Some(match precision {
@@ -199,7 +223,9 @@ pub fn checksum(bytes: &[u8]) -> u32 {
 /// The body of the first section with this tag.
 pub fn find_section(mut sections: &[u8], wanted: u8) -> Option<&[u8]> {
     loop {
-        let ((tag, body), rest): ((u8, &[u8]), _) = postcard::take_from_bytes(sections).ok()?;
+        // As a `u32`, so that every CPU takes the same spellings of a length.
+        let ((tag, len), rest): ((u8, u32), _) = postcard::take_from_bytes(sections).ok()?;
+        let (body, rest) = rest.split_at_checked(len as usize)?;
         if tag == wanted {
             return Some(body);
         }

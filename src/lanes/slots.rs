@@ -3,6 +3,8 @@
 use core::mem::MaybeUninit;
 use core::ptr;
 
+use bytemuck::Pod;
+
 /// Room for results, made from a `&mut [T]` or a `&mut [MaybeUninit<T>]`.
 ///
 /// No slot is read before it has been written.
@@ -43,6 +45,25 @@ impl<T: Copy> Slots<'_, T> {
         let values = unsafe { &*(ptr::from_ref(values) as *const [MaybeUninit<T>]) };
         self.room.get_mut(first..)?.get_mut(..values.len())?.copy_from_slice(values);
         Some(())
+    }
+
+    /// The `len` slots from `first` on, or none if they are not all there.
+    #[inline(always)]
+    pub(crate) fn part(&mut self, first: usize, len: usize) -> Slots<'_, T> {
+        let room = self.room.get_mut(first..).and_then(|rest| rest.get_mut(..len));
+        Slots { room: room.unwrap_or_default(), pushed: 0 }
+    }
+
+    /// The same room, to be filled with the bits of its values.
+    #[inline(always)]
+    pub(crate) fn bits(&mut self) -> Slots<'_, i32>
+    where
+        T: Pod,
+    {
+        const { assert!(size_of::<T>() == size_of::<i32>() && align_of::<T>() == align_of::<i32>()) };
+        // SAFETY: the two have one layout, and any `i32` is the bits of some `T`.
+        let room = unsafe { &mut *(ptr::from_mut(self.room) as *mut [MaybeUninit<i32>]) };
+        Slots { room, pushed: 0 }
     }
 
     /// Fills the next slot, if there is one.

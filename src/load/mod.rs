@@ -5,6 +5,7 @@
 
 #[cfg(any(test, not(target_os = "none")))]
 mod derived;
+mod heads;
 #[cfg(any(test, target_os = "none"))]
 mod small;
 #[cfg(test)]
@@ -15,8 +16,8 @@ pub(crate) use self::derived::decode;
 #[cfg(target_os = "none")]
 pub(crate) use self::small::decode;
 use crate::format::{
-    self, Bank, BankKind, Banks, Block, Blocks, Grid, HEADER_BYTES, InputType, Link, Payload,
-    Precision, Settings,
+    self, Bank, BankKind, Banks, Block, Blocks, Grid, HEADER_BYTES, Heads, InputType, Link,
+    Payload, Precision, Settings,
 };
 use crate::lanes::Word;
 use crate::limits::MAX_AXIS_SIZE;
@@ -29,9 +30,10 @@ pub(crate) fn frame(bytes: &[u8]) -> Result<&[u8], LoadError> {
     }
     let cut = |expected| LoadError::Truncated { expected, found: bytes.len() };
     let &[_, _, _, _, low, high, a, b, c, d] = bytes.first_chunk().ok_or(cut(HEADER_BYTES))?;
-    let found = u16::from_le_bytes([low, high]);
-    if found != format::VERSION {
-        return Err(LoadError::Version { found, newest: format::VERSION });
+    match u16::from_le_bytes([low, high]) {
+        format::FIRST_VERSION => {}
+        format::VERSION => require_built(Some(Feature::Outputs))?,
+        found => return Err(LoadError::Version { found, newest: format::VERSION }),
     }
     let length = u32::from_le_bytes([a, b, c, d]) as usize;
     let file = bytes.get(..length).ok_or(cut(length))?;
@@ -40,6 +42,16 @@ pub(crate) fn frame(bytes: &[u8]) -> Result<&[u8], LoadError> {
         Some((body, &sum)) if format::checksum(body) == u32::from_le_bytes(sum) => Ok(file),
         _ => Err(LoadError::Checksum),
     }
+}
+
+/// The outputs of a framed file, if its version has a list of them.
+#[inline(always)]
+pub(crate) fn heads<'a>(
+    file: &[u8],
+    payload: &Payload<'a>,
+) -> Result<Option<Heads<'a>>, LoadError> {
+    let is_joint = file.get(format::MAGIC.len()) == Some(&(format::VERSION as u8));
+    (Feature::Outputs.is_built() && is_joint).then(|| payload.heads()).transpose()
 }
 
 /// One of the parts of `file`, running on to its end where vectors need that.
@@ -52,27 +64,45 @@ fn start(file: &[u8], part: &[u8]) -> usize {
 }
 
 /// Checks all that scoring relies on, and returns the number of calibrators.
-pub(crate) fn validate(file: &[u8], payload: &Payload) -> Result<usize, LoadError> {
-    payload.needs().iter().try_for_each(|&need| require_built(need))?;
+pub(crate) fn validate(
+    file: &[u8],
+    payload: &Payload,
+    heads: Option<Heads>,
+) -> Result<usize, LoadError> {
+    payload.stated_needs().iter().try_for_each(|&need| require_built(need))?;
     let settings = &payload.settings;
     Capacity::Features.admit(settings.feature_count as usize)?;
+    require(
+        Part::Payload,
+        settings.feature_count > 0
+            && start(file, payload.banks) + payload.banks.len() + format::SLACK_BYTES <= file.len(),
+    )?;
+    let calibrators = validate_banks(payload)?;
+    if let Some(heads) = heads {
+        heads::validate(payload, heads, calibrators)?;
+    } else {
+        let rest = validate_blocks(payload.blocks, settings.precision, calibrators)?;
+        require(Part::Terms, rest.is_empty())?;
+        validate_output(payload.curve, settings)?;
+    }
+    Ok(calibrators)
+}
+
+/// Checks the stages after one raw score.
+fn validate_output(curve: &[u8], settings: &Settings) -> Result<(), LoadError> {
     let link_reads = match settings.link {
         Link::Identity => format::EXPONENTS,
         _ => format::LINK_EXPONENTS,
     };
     require(
         Part::Payload,
-        settings.feature_count > 0
-            && format::EXPONENTS.contains(&settings.raw_exponent)
-            && link_reads.contains(&settings.output_exponent)
-            && start(file, payload.banks) + payload.banks.len() + format::SLACK_BYTES <= file.len(),
+        format::EXPONENTS.contains(&settings.raw_exponent)
+            && link_reads.contains(&settings.output_exponent),
     )?;
-    let calibrators = validate_banks(payload)?;
-    validate_blocks(payload.blocks, settings.precision, calibrators)?;
     if cfg!(feature = "output-calibrator") {
-        require(Part::Output, curve_is_valid(payload.curve, settings.precision))?;
+        require(Part::Output, curve_is_valid(curve, settings.precision))?;
     }
-    Ok(calibrators)
+    Ok(())
 }
 
 fn validate_banks(payload: &Payload) -> Result<usize, LoadError> {
@@ -134,11 +164,12 @@ fn float_order(bits: i32) -> i32 {
     }
 }
 
+/// Checks the list of blocks at the start of `bytes`, and returns what follows it.
 fn validate_blocks(
     bytes: &[u8],
     precision: Precision,
     calibrators: usize,
-) -> Result<(), LoadError> {
+) -> Result<&[u8], LoadError> {
     let mut blocks = Blocks(bytes, precision);
     for block in &mut blocks {
         Capacity::Axes.admit(block.axis_count)?;
@@ -160,7 +191,10 @@ fn validate_blocks(
                     .is_some_and(|values| are_words(values, precision)),
         )?;
     }
-    require(Part::Terms, matches!(blocks.0, [0]))
+    match blocks.0 {
+        [0, rest @ ..] => Ok(rest),
+        _ => Err(LoadError::Malformed(Part::Terms)),
+    }
 }
 
 fn curve_is_valid(curve: &[u8], precision: Precision) -> bool {

@@ -75,7 +75,7 @@ fn frame(payload: Payload, mut sections: Vec<u8>) -> Result<Vec<u8>> {
     admit(Capacity::FileBytes, length as u128)?;
     let mut file = [
         &format::MAGIC[..],
-        &format::VERSION.to_le_bytes(),
+        &format::FIRST_VERSION.to_le_bytes(),
         &(length as u32).to_le_bytes(),
         &payload,
     ]
