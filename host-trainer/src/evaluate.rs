@@ -9,7 +9,7 @@ use crate::error::{ensure, invalid};
 use crate::file::ModelFile;
 use crate::model::{Loss, Spec, Task};
 use crate::task::{
-    Metrics, Outcome, Outcomes, Weighting, at_each_level, outcomes, threshold_for, without_level,
+    Metrics, Outcome, Outcomes, Weighting, at_each_level, classes, threshold_for, without_level,
 };
 use crate::{Result, feed, score};
 
@@ -135,14 +135,12 @@ fn measure(
     let mut task = Task { weight: weighting.find(table)?, ..task(spec, options)? };
     warnings.extend(feed::warnings(&without_level(spec), &rows));
     warnings.extend(weighting.warning(table));
-    match (&task.labels, options.positive.as_deref()) {
-        (Some(classes), Some(positive)) => {
-            outcomes::check_positive(classes, positive, "the model")?
-        }
+    match (task.two_labels(), options.positive.as_deref()) {
+        (Some(classes), Some(positive)) => classes::check_positive(classes, positive, "the model")?,
         (None, positive)
             if task.loss == Loss::Logistic && (positive.is_some() || spec.training.is_none()) =>
         {
-            task.labels = outcomes::classes(table.column(&task.target)?, positive)?;
+            task.labels = classes::two(table.column(&task.target)?, positive)?;
         }
         _ => {}
     }

@@ -38,6 +38,8 @@ choices!(LossKind {
     Poisson = "poisson": "The rate of a count",
     Quantile = "quantile": "One or more quantiles",
     Ranking = "ranking": "The order of the rows within each group",
+    Softmax = "softmax": "The probability of each class",
+    Ordinal = "ordinal": "The same for classes that have an order",
 });
 
 /// Flags that each state a [`Constraint`].

@@ -130,7 +130,7 @@ pub fn inspect(file: &ModelFile, with_tables: bool) -> Result<Inspection> {
 fn predicts(spec: &Spec) -> Option<String> {
     let (task, loss) = (spec.task()?, spec.training.as_ref()?.loss_name());
     let target = printable(&task.target);
-    Some(match task.labels {
+    Some(match task.two_labels() {
         Some([_, label]) => format!("the probability that {target} is {label:?}"),
         None => format!("{target}, by {} loss", printable(&loss)),
     })

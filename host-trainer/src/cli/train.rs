@@ -48,7 +48,7 @@ pub fn run(args: Args) -> Result<()> {
     io::check_destination(&args.output, &inputs)?;
     let start = options.start.as_deref().map(read_model).transpose()?;
     ensure!(
-        options.target.is_some() || start.is_some(),
+        !options.target.is_empty() || start.is_some(),
         "name the column to predict with --target"
     );
 

@@ -24,8 +24,8 @@ pub struct ReadOptions {
     pub required: Vec<String>,
     /// Columns that may be absent, even if they are named above. If they exist, they are kept.
     pub optional: Vec<String>,
-    /// The column to learn, which is required, and refused if 32-bit floats blur it.
-    pub target: Option<String>,
+    /// The columns to learn, which are required, and refused if 32-bit floats blur them.
+    pub target: Vec<String>,
 }
 
 /// What is known about a column before it is read.

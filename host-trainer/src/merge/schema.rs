@@ -57,7 +57,7 @@ fn common_ground(specs: &[&Spec]) -> Result<Spec> {
         rules.len() <= 1,
         "the models have different interpolations, multilinear and simplex, and a model has only one"
     );
-    let labels = specs.iter().filter_map(|spec| spec.task()?.labels);
+    let labels = specs.iter().filter_map(|spec| spec.task()?.two_labels().cloned());
     for [_, positive] in labels.clone() {
         let number = parse_number(&positive);
         let is_same = |label: String| {

@@ -14,8 +14,8 @@ pub struct Task {
     pub target: String,
     /// How a score is judged against its target.
     pub loss: Loss,
-    /// The negative and the positive label of a classification.
-    pub labels: Option<[String; 2]>,
+    /// The negative and the positive label, or all classes in the order of the outputs, or none.
+    pub labels: Vec<String>,
     /// The column of row weights.
     pub weight: Option<String>,
     /// The column that names each row's group.
@@ -38,6 +38,8 @@ pub enum Loss {
         levels: Vec<f32>,
     },
     Ranking,
+    Softmax,
+    Ordinal,
 }
 
 /// What a score estimates.
@@ -56,12 +58,21 @@ pub enum LossKind {
     Quantile,
     /// The order of the rows within each group.
     Ranking,
+    /// The probability of each of several classes.
+    Softmax,
+    /// The same for classes that have an order.
+    Ordinal,
 }
 
 impl Task {
     /// A task with no labels, weights or groups.
     pub fn new(target: impl Into<String>, loss: Loss) -> Self {
-        Self { target: target.into(), loss, labels: None, weight: None, group: None }
+        Self { target: target.into(), loss, labels: Vec::new(), weight: None, group: None }
+    }
+
+    /// The negative and the positive label, if the score is the probability of one of two.
+    pub fn two_labels(&self) -> Option<&[String; 2]> {
+        self.labels.as_slice().try_into().ok().filter(|_| !self.loss.has_classes())
     }
 
     /// A row gives one example for each of these. Only the quantile loss reads their values.
@@ -85,6 +96,8 @@ impl Loss {
             LossKind::Poisson => Self::Poisson,
             LossKind::Quantile => Self::Quantile { levels: vec![0.5] },
             LossKind::Ranking => Self::Ranking,
+            LossKind::Softmax => Self::Softmax,
+            LossKind::Ordinal => Self::Ordinal,
         }
     }
 
@@ -102,7 +115,13 @@ impl Loss {
         match self {
             Self::Logistic | Self::Squared | Self::Poisson => true,
             Self::Huber { .. } | Self::Quantile { .. } | Self::Ranking => false,
+            Self::Softmax | Self::Ordinal => false,
         }
+    }
+
+    /// Whether a target is the index of a class, and the model has an output for each.
+    pub fn has_classes(&self) -> bool {
+        matches!(self, Self::Softmax | Self::Ordinal)
     }
 
     /// The loss without its parameters.
@@ -114,6 +133,8 @@ impl Loss {
             Self::Poisson => LossKind::Poisson,
             Self::Quantile { .. } => LossKind::Quantile,
             Self::Ranking => LossKind::Ranking,
+            Self::Softmax => LossKind::Softmax,
+            Self::Ordinal => LossKind::Ordinal,
         }
     }
 }
@@ -126,7 +147,7 @@ impl LossKind {
 
     pub(crate) fn link(self) -> Link {
         match self {
-            Self::Logistic => Link::Logistic,
+            Self::Logistic | Self::Softmax | Self::Ordinal => Link::Logistic,
             Self::Poisson => Link::Exponential,
             Self::Squared | Self::Huber | Self::Quantile | Self::Ranking => Link::Identity,
         }

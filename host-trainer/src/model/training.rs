@@ -81,7 +81,7 @@ impl Training {
                 Some(("quantiles", levels.iter().copied().map(shortest).collect()))
             }
             Loss::Ranking => Some(("group", json!(self.task.group))),
-            Loss::Logistic | Loss::Squared | Loss::Poisson => None,
+            Loss::Logistic | Loss::Squared | Loss::Poisson | Loss::Softmax | Loss::Ordinal => None,
         };
         let notes = [
             ("huber_delta_fixed", json!(self.is_delta_fixed.then_some(true))),
@@ -120,6 +120,14 @@ impl Spec {
     /// whatever they are.
     pub(crate) fn check_task(&self) -> Result<()> {
         let Some(task) = self.task() else { return Ok(()) };
+        ensure!(
+            match task.labels.len() {
+                0 => !task.loss.has_classes(),
+                count => count == 2 || (count > 2 && task.loss.has_classes()),
+            },
+            "the model's `labels` do not suit the {} loss",
+            task.loss.kind().name()
+        );
         let levels = task.levels();
         ensure!(
             levels.iter().all(|&level| level > 0.0 && level < 1.0)
@@ -145,7 +153,7 @@ impl Spec {
 struct Record {
     target: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    labels: Option<[String; 2]>,
+    labels: Option<Vec<String>>,
     loss: String,
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     notes: Map<String, Value>,
@@ -154,6 +162,7 @@ struct Record {
 impl From<Record> for Training {
     fn from(Record { target, labels, loss: name, mut notes }: Record) -> Self {
         let kind = serde_json::from_value(name.to_lowercase().into()).ok();
+        let labels = labels.unwrap_or_default();
         let mut task = Task { labels, ..Task::new(target, kind.map_or(Loss::Squared, Loss::of)) };
         task.weight = take(&mut notes, "weight");
         match &mut task.loss {
@@ -164,7 +173,7 @@ impl From<Record> for Training {
                 levels.sort_by(f32::total_cmp);
             }
             Loss::Ranking => task.group = take(&mut notes, "group"),
-            Loss::Logistic | Loss::Squared | Loss::Poisson => {}
+            Loss::Logistic | Loss::Squared | Loss::Poisson | Loss::Softmax | Loss::Ordinal => {}
         }
         Self {
             task,
@@ -187,7 +196,8 @@ impl From<Training> for Record {
         let known = training.fit_notes().chain(table).collect_vec();
         let Training { task, other_notes: mut notes, .. } = training;
         known.into_iter().for_each(|(key, value)| _ = notes.entry(key).or_insert(value));
-        Self { target: task.target, labels: task.labels, loss, notes }
+        let labels = Some(task.labels).filter(|labels| !labels.is_empty());
+        Self { target: task.target, labels, loss, notes }
     }
 }
 

@@ -5,7 +5,7 @@ use minijinja::{Value, context};
 
 use crate::cost::{Footprint, footprint};
 use crate::file::ModelFile;
-use crate::model::{Interpolation, Task};
+use crate::model::Interpolation;
 use crate::wording::{counted, grouped};
 
 pub(super) fn id(file: &ModelFile) -> String {
@@ -14,12 +14,14 @@ pub(super) fn id(file: &ModelFile) -> String {
 
 pub(super) fn introduction(file: &ModelFile, rows: usize, source: Option<&str>) -> String {
     let meaning = match file.spec().task().zip(file.spec().training.as_ref()) {
-        Some((Task { target, labels: Some([_, positive]), .. }, _)) => {
-            format!("The score is the probability that {target} is “{positive}”. ")
-        }
-        Some((Task { target, .. }, training)) => {
-            format!("It was fitted to {target} with {} loss. ", training.loss_name())
-        }
+        Some((task, training)) => match (&task.target, task.two_labels()) {
+            (target, Some([_, positive])) => {
+                format!("The score is the probability that {target} is “{positive}”. ")
+            }
+            (target, None) => {
+                format!("It was fitted to {target} with {} loss. ", training.loss_name())
+            }
+        },
         None => String::new(),
     };
     let source = source.map(|name| format!(" of {name}")).unwrap_or_default();

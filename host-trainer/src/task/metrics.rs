@@ -5,6 +5,7 @@ use std::fmt;
 use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
+use super::confusion::likeliest;
 use super::{Outcome, ranking};
 use crate::model::{Loss, Task};
 use crate::wording::brief;
@@ -41,6 +42,8 @@ impl Metrics {
             }
             Loss::Quantile { levels } => quantiles(&scored, levels),
             Loss::Ranking => named(ranking::figures(&mut scored)),
+            // One score says nothing of the other classes; see `of_classes`.
+            Loss::Softmax | Loss::Ordinal => Vec::new(),
         };
         figures.retain(|figure| figure.1.is_finite());
         let metrics = Self { rows: scored.len() / task.levels().len(), figures, totals: vec![] };
@@ -48,6 +51,22 @@ impl Metrics {
             return metrics;
         }
         metrics.with_means(mean(&scored, |score, _| score), mean(&scored, |_, target| target))
+    }
+
+    /// The figures of each row's probabilities, which come row after row.
+    pub(crate) fn of_classes(task: &Task, chances: &[f64], outcomes: &[Outcome]) -> Self {
+        let rows = || chances.chunks(task.labels.len()).zip(outcomes.iter().copied());
+        let of_truth = rows().map(|(row, each)| (row[each.target as usize], each)).collect_vec();
+        let called = rows().map(|(row, each)| (likeliest(row) as f64, each)).collect_vec();
+        let mut figures = vec![
+            ("log_loss".into(), mean(&of_truth, |chance, _| surprise(chance))),
+            ("accuracy".into(), mean(&called, |class, target| f64::from(class == target))),
+        ];
+        if task.loss == Loss::Ordinal {
+            let steps = mean(&called, |class, target| (class - target).abs());
+            figures.push(("classes_off".into(), steps));
+        }
+        Self { rows: outcomes.len(), figures, totals: Vec::new() }
     }
 
     /// The same figures, with these for the mean score and the mean target.
@@ -159,8 +178,11 @@ fn quantiles(scored: &[Scored], levels: &[f32]) -> Vec<(String, f64)> {
     figures
 }
 
+fn surprise(probability: f64) -> f64 {
+    -libm::log(probability.max(LEAST_PROBABILITY))
+}
+
 fn classification(scored: &mut [Scored], threshold: Option<f64>) -> Vec<(&'static str, f64)> {
-    let surprise = |probability: f64| -libm::log(probability.max(LEAST_PROBABILITY));
     // Scores are 32-bit, so a threshold that was copied from the output is rounded back to one.
     let limit = f64::from(threshold.unwrap_or(0.5) as f32);
     let called = |score: f64| f64::from(score >= limit);

@@ -4,13 +4,11 @@ use std::borrow::Cow;
 
 use itertools::{Either, Itertools};
 
+use super::classes::class_index;
 use crate::Result;
-use crate::data::{
-    Column, NO_LABEL, RawValues, ReadOptions, Table, Values, assemble_table, parse_number,
-};
+use crate::data::{Column, NO_LABEL, RawValues, ReadOptions, Table, Values, assemble_table};
 use crate::error::{ensure, invalid};
 use crate::model::{Loss, Task};
-use crate::wording::{find_name, fold};
 
 /// The largest target. A file's tables hold terms of about a thousand times this.
 const MAX_TARGET: f32 = 1e30;
@@ -102,68 +100,6 @@ pub fn as_labels(column: &Column) -> Result<Cow<'_, Values>> {
     let fetch = |_| Ok(RawValues::Numbers(numbers.iter().copied().map(f64::from).collect()));
     let options = ReadOptions { categorical: names.to_vec(), ..ReadOptions::default() };
     Ok(Cow::Owned(assemble_table(&names, fetch, &options)?.0.columns.remove(0).values))
-}
-
-/// The two labels of a target, the positive last, or `None` if it holds other numbers.
-pub fn classes(column: &Column, positive: Option<&str>) -> Result<Option<[String; 2]>> {
-    let name = &column.name;
-    let mut labels: Vec<String> = match &column.values {
-        Values::Labels { labels, .. } => labels.iter().unique_by(|it| fold(it)).cloned().collect(),
-        Values::Numbers(numbers) => {
-            let present = numbers.iter().filter(|number| !number.is_nan());
-            let distinct = present.map(|number| number + 0.0).unique_by(|number| number.to_bits());
-            let distinct = distinct.take(3).sorted_by(f32::total_cmp);
-            if distinct.len() != 2 && positive.is_none() {
-                return Ok(None);
-            }
-            distinct.map(|number| number.to_string()).collect()
-        }
-    };
-    ensure!(labels.len() > 1, "target `{name}` has only one class, so there is nothing to learn");
-    ensure!(
-        labels.len() == 2,
-        "target `{name}` has more than two labels, such as {}. A model gives one score: train one \
-         model per label on a column of two values, or number the labels if they have an order",
-        labels.iter().take(3).map(|label| format!("`{label}`")).format(", ")
-    );
-    let index = match positive {
-        Some(label) => class_index(&labels, label)
-            .map_err(|error| error.within(format_args!("target `{name}`")))?,
-        None => evident_positive(&labels)
-            .unwrap_or(usize::from(labels[0].to_lowercase() < labels[1].to_lowercase())),
-    };
-    labels.swap(index, 1);
-    Ok(labels.try_into().ok())
-}
-
-/// Which of two labels is plainly the positive one: the greater number, or a yes against a no.
-pub fn evident_positive(labels: &[String]) -> Option<usize> {
-    const YES: [&str; 7] = ["yes", "y", "true", "t", "positive", "pos", "on"];
-    const NO: [&str; 7] = ["no", "n", "false", "none", "negative", "neg", "off"];
-    let assent = |label: &String| {
-        let is_among = |words: [&str; 7]| words.iter().any(|word| word.eq_ignore_ascii_case(label));
-        i8::from(is_among(YES)) - i8::from(is_among(NO))
-    };
-    match (labels[0].parse::<f64>(), labels[1].parse::<f64>()) {
-        (Ok(first), Ok(second)) => Some(usize::from(first < second)),
-        _ => (assent(&labels[0]) != assent(&labels[1]))
-            .then(|| usize::from(assent(&labels[0]) < assent(&labels[1]))),
-    }
-}
-
-/// Refuses a positive label that is not the one that a model already has.
-pub fn check_positive(classes: &[String; 2], positive: &str, model: &str) -> Result<()> {
-    let is_same = class_index(classes, positive)? == 1;
-    ensure!(is_same, "{model}'s positive label is `{}`, not `{positive}`", classes[1]);
-    Ok(())
-}
-
-/// Which class a label names, in any letter case or spelling of a number.
-fn class_index(classes: &[String], label: &str) -> Result<usize> {
-    let value = |text: &str| parse_number(text).map(|number| number as f32);
-    let number = value(label);
-    let same_number = classes.iter().position(|class| number.is_some() && value(class) == number);
-    find_name(classes, label, "label").or_else(|error| same_number.ok_or(error))
 }
 
 /// What is known about a row's outcome.
@@ -262,9 +198,10 @@ impl<'a> Outcomes<'a> {
 }
 
 fn read_target<'a>(column: &'a Column, task: &Task) -> Result<ColumnReader<'a>> {
-    let Some(classes) = &task.labels else { return ColumnReader::numbers(column) };
+    let classes = &task.labels;
     let is_binary = |numbers: &[f32]| numbers.iter().all(|&x| x == 0.0 || x == 1.0 || x.is_nan());
-    if matches!(&column.values, Values::Numbers(numbers) if classes == &["0", "1"] && is_binary(numbers))
+    if classes.is_empty()
+        || matches!(&column.values, Values::Numbers(numbers) if classes == &["0", "1"] && is_binary(numbers))
     {
         return ColumnReader::numbers(column);
     }
@@ -291,6 +228,7 @@ fn check_row(task: &Task, target: f32, weight: f32) -> Result<()> {
             ensure!(target >= 0.0, "target `{name}` is {target}, but a count cannot be negative");
         }
         Loss::Squared | Loss::Huber { .. } | Loss::Quantile { .. } | Loss::Ranking => {}
+        Loss::Softmax | Loss::Ordinal => {}
     }
     task.weight.as_ref().map_or(Ok(()), |column| check_weight(column, weight))
 }

@@ -10,7 +10,7 @@ use crate::data::Rows;
 use crate::feed;
 use crate::model::{Feature, Interval, LossKind, Task};
 use crate::task::Metrics;
-use crate::task::outcomes::evident_positive;
+use crate::task::classes::evident_positive;
 use crate::wording::{brief, exact, shortest};
 
 /// A correlation against a declared direction is reported once it is both so strong, and so many
@@ -98,7 +98,7 @@ fn rare_categories(dataset: &Dataset, features: &[Feature]) -> Vec<String> {
 }
 
 fn guessed_label(task: &Task, options: &Options) -> Option<String> {
-    let classes @ [negative, positive] = task.labels.as_ref()?;
+    let classes @ [negative, positive] = task.two_labels()?;
     (options.positive.is_none() && evident_positive(classes).is_none()).then(|| {
         format!("the score is the probability of `{positive}`; for `{negative}`, name that as `positive`")
     })

@@ -53,11 +53,11 @@ pub fn deliver(problem: &Problem, fitted: Fitted, start: Option<&ModelFile>) -> 
     }
     let is_bounded =
         options.constraints.iter().any(|each| matches!(each, Constraint::Bounds { .. }));
-    if start.is_none() && options.max_error.is_none() && !(is_bounded && fitted.saw_bounds) {
+    if start.is_none() && options.tolerance().is_none() && !(is_bounded && fitted.saw_bounds) {
         balance(&mut spec, options, |file| Totals::of(file, dataset))?;
     }
     let mut file = finish(spec.clone(), options)?;
-    let tolerance = options.max_error.map(|limit| worst::against(limit, &file, dataset));
+    let tolerance = options.tolerance().map(|limit| worst::against(limit, &file, dataset));
     let tolerance = tolerance.transpose()?.flatten();
     if let (Some(tolerance), Some(training)) = (tolerance, &mut spec.training) {
         tolerance.check(options, &problem.split.job.warnings)?;
@@ -98,7 +98,7 @@ pub fn deliver(problem: &Problem, fitted: Fitted, start: Option<&ModelFile>) -> 
     let summary = Summary {
         target: task.target.clone(),
         loss: task.loss.kind().name(),
-        positive: task.labels.clone().map(|[_, positive]| positive),
+        positive: task.two_labels().map(|[_, positive]| positive.clone()),
         rows: split.rows.len(),
         size: Size::of(&file),
         choices: fitted.choices,
@@ -116,7 +116,7 @@ pub fn deliver(problem: &Problem, fitted: Fitted, start: Option<&ModelFile>) -> 
 
 /// A tolerance is to hold on the user's validation rows too.
 fn check_validation(Job { options, validation, .. }: &Job, file: &ModelFile) -> Result<()> {
-    let Some((limit, rows)) = options.max_error.zip(validation.as_ref()) else { return Ok(()) };
+    let Some((limit, rows)) = options.tolerance().zip(validation.as_ref()) else { return Ok(()) };
     let checked = worst::against(limit, file, rows)?.map_or(Ok(()), |it| it.check(options, &[]));
     checked.map_err(|error| error.within("validation data"))
 }

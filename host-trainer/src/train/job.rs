@@ -1,11 +1,13 @@
 //! The first stage: what is to be predicted, from which features, and the rows to learn it from.
 
+use std::slice;
+
 use super::dataset::Dataset;
 use super::options::{FeatureOptions, Knots, Options};
-use super::{range, schema};
+use super::{range, schema, target};
 use crate::Result;
 use crate::data::{Column, Table};
-use crate::model::{Constraint, Link, Loss, Spec, Task, feature_index};
+use crate::model::{Constraint, Direction, Link, Loss, Spec, Task, feature_index};
 use crate::task::Outcomes;
 
 /// A target is often zero if it is so in this many rows, and in one of every so many.
@@ -19,6 +21,8 @@ pub struct Job<'a> {
     pub model: Spec,
     pub is_refit: bool,
     pub settings: Vec<FeatureOptions>,
+    /// For each unordered class, the direction that the options give each feature in its raw score.
+    pub directions: Vec<Vec<Option<Direction>>>,
     pub dataset: Dataset<'a>,
     pub validation: Option<Dataset<'a>>,
     /// What was made of columns that are not what they seem.
@@ -32,16 +36,31 @@ impl<'a> Job<'a> {
         validation: Option<&'a Table>,
         options: &'a Options,
     ) -> Result<Self> {
-        let task = schema::task(table, options, start)?;
+        let task = target::task(table, options, start)?;
         let mut outcomes = Outcomes::read(table, &task)?;
         outcomes.warnings.extend(options.weighting(start).warning(table));
-        let ((model, settings), clocks) = match start {
-            Some(start) => (schema::continued(start, &task, options)?, vec![]),
-            None => {
-                let [columns, clocks] = schema::columns(table, &task, options)?;
-                (schema::blank(columns, &task, &outcomes, options)?, clocks)
-            }
+        outcomes.warnings.extend(target::hint(table, &task, options).filter(|_| start.is_none()));
+        let [columns, clocks] = match start {
+            Some(_) => Default::default(),
+            None => schema::columns(table, &task, options)?,
         };
+        let describe = |options: &Options| match start {
+            Some(start) => schema::continued(start, &task, options),
+            None => schema::blank(columns.clone(), &task, &outcomes, options),
+        };
+        let classes = if task.loss == Loss::Softmax { &task.labels[..] } else { &[] };
+        let (mut model, settings) = match classes {
+            [] => {
+                describe(&options.directed_for(Some(0), slice::from_ref(&task.target), table)?)?
+            }
+            _ => describe(&options.undirected(classes, table)?)?,
+        };
+        let directions = |class| {
+            let options = options.directed_for(Some(class), classes, table)?;
+            schema::directions(&model.features, &options)
+        };
+        let directions = (0..classes.len()).map(directions).collect::<Result<_>>()?;
+        model.constraints.retain(|claim| target::as_order(claim, &task.target).is_none());
         model.constraints.iter().try_for_each(|claim| claim.check(&model.features))?;
         let dataset = Dataset::new(table, &model, &task, outcomes)?;
         range::resolve(&model.features, options)?;
@@ -54,8 +73,17 @@ impl<'a> Job<'a> {
         let validation =
             validation.map(read).transpose().map_err(|e| e.within("validation data"))?;
         let (is_refit, warnings) = (start.is_some(), Vec::new());
-        let mut job =
-            Self { options, task, model, is_refit, settings, dataset, validation, warnings };
+        let mut job = Self {
+            options,
+            task,
+            model,
+            is_refit,
+            settings,
+            directions,
+            dataset,
+            validation,
+            warnings,
+        };
         for Column { name, .. } in clocks {
             job.dataset.group_in_runs();
             job.warnings.push(format!(

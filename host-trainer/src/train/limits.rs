@@ -12,3 +12,4 @@ pub const LATTICES: usize = 4096;
 pub const KNOTS: usize = 255;
 /// The categories of one feature.
 pub const CATEGORIES: usize = 4096;
+pub const ORDERED_CLASSES: usize = 32;

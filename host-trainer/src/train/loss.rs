@@ -1,10 +1,13 @@
 //! What training minimises.
 
 use itertools::Itertools;
-use libm::{expf, log1pf, logf};
+use libm::{expf, expm1f, log1pf, logf};
 
+use super::limits::ORDERED_CLASSES;
 use super::random::Random;
-use crate::model::LossKind::{Huber, Logistic, Poisson, Quantile, Ranking, Squared};
+use crate::model::LossKind::{
+    Huber, Logistic, Ordinal, Poisson, Quantile, Ranking, Softmax, Squared,
+};
 use crate::model::{Link, Loss, LossKind};
 use crate::task::Outcome;
 
@@ -53,6 +56,27 @@ pub struct Objective {
     pub delta: f32,
     /// Where the target is at one of these bounds, any score beyond it is right.
     pub cut: [f32; 2],
+    pub thresholds: Thresholds,
+}
+
+/// Where each ordered class begins on the scale of the scores, and where the last one ends.
+#[derive(Clone, Copy, Debug)]
+pub struct Thresholds([f32; ORDERED_CLASSES + 1]);
+
+impl Thresholds {
+    /// From those that lie between two classes.
+    pub fn new(between: impl IntoIterator<Item = f64>) -> Self {
+        let mut all = [f32::INFINITY; _];
+        all[0] = f32::NEG_INFINITY;
+        all[1..].iter_mut().zip(between).for_each(|(place, each)| *place = each as f32);
+        Self(all)
+    }
+
+    /// How far a score lies past the start and the end of a class.
+    #[inline]
+    fn leads(&self, score: f32, class: f32) -> [f32; 2] {
+        [0, 1].map(|side| score - self.0[class as usize + side])
+    }
 }
 
 impl Objective {
@@ -80,7 +104,7 @@ impl Objective {
                 Units { centre: libm::log(share / (1.0 - share)), scale: 1.0 }
             }
             Poisson => Units { centre: libm::log(mean.max(1e-30)), scale: 1.0 },
-            Ranking => Units::PLAIN,
+            Ranking | Softmax | Ordinal => Units::PLAIN,
         };
         let delta =
             if let Loss::Huber { delta: Some(delta) } = loss { delta / units.scale } else { 1.0 };
@@ -89,13 +113,14 @@ impl Objective {
             units,
             delta: delta as f32,
             cut: [f32::NEG_INFINITY, f32::INFINITY],
+            thresholds: Thresholds::new([]),
         }
     }
 
     /// A target in the user's units as this objective takes it.
     pub fn standardise(self, target: f32) -> f32 {
         match self.loss {
-            Logistic | Ranking => target,
+            Logistic | Ranking | Softmax | Ordinal => target,
             Poisson => (f64::from(target) / libm::exp(self.units.centre)) as f32,
             Squared => self.units.standardise(target.into()),
             Huber | Quantile => self.units.standardise(target.into()).clamp(-REACH, REACH),
@@ -106,7 +131,7 @@ impl Objective {
     pub fn scales_targets(self) -> bool {
         match self.loss {
             Squared | Huber | Quantile => true,
-            Logistic | Poisson | Ranking => false,
+            Logistic | Poisson | Ranking | Softmax | Ordinal => false,
         }
     }
 
@@ -119,8 +144,8 @@ impl Objective {
     pub fn for_copying(self) -> Self {
         match self.loss {
             // These estimate a mean, so a score can stand in for a target.
-            Logistic | Squared | Poisson => self,
-            Huber | Quantile | Ranking => Self { loss: Squared, ..self },
+            Logistic | Squared | Poisson | Softmax => self,
+            Huber | Quantile | Ranking | Ordinal => Self { loss: Squared, ..self },
         }
     }
 
@@ -128,9 +153,9 @@ impl Objective {
     #[inline]
     pub fn expectation(self, score: f32) -> f32 {
         match self.loss {
-            Logistic => sigmoid(score + self.units.centre as f32),
+            Logistic | Softmax => sigmoid(score + self.units.centre as f32),
             Poisson => expf(score.min(20.0)),
-            Squared | Huber | Quantile | Ranking => score,
+            Squared | Huber | Quantile | Ranking | Ordinal => score,
         }
     }
 
@@ -138,7 +163,7 @@ impl Objective {
     /// the scores themselves would expect too few of a rare event.
     pub fn mix(self, first: f32, second: f32, share: f32) -> f32 {
         let link = self.loss.link();
-        if link == Link::Identity {
+        if link == Link::Identity || self.loss == Ordinal {
             return first + share * (second - first);
         }
         let [first, second] = [first, second].map(|score| self.finish(score.clamp(-20.0, 20.0)));
@@ -203,7 +228,7 @@ impl Objective {
     pub fn value(self, score: f32, outcome: Outcome) -> f32 {
         let (target, residual) = (outcome.target, self.residual(score, outcome.target));
         match self.loss {
-            Logistic => {
+            Logistic | Softmax => {
                 let logit = score + self.units.centre as f32;
                 softplus(logit) - target * logit
             }
@@ -217,6 +242,10 @@ impl Objective {
             }
             Quantile => residual * (f32::from(residual > 0.0) - outcome.level),
             Ranking => softplus(-score),
+            Ordinal => {
+                let [start, end] = self.thresholds.leads(score, target);
+                softplus(-start) + softplus(end) - logf(-expm1f(end - start))
+            }
         }
     }
 
@@ -226,12 +255,16 @@ impl Objective {
         let expected = self.expectation(score);
         let residual = self.residual(expected, outcome.target);
         match self.loss {
-            Logistic => (residual, expected * (1.0 - expected)),
+            Logistic | Softmax => (residual, expected * (1.0 - expected)),
             Squared => (residual, 1.0),
             Huber => (residual.clamp(-self.delta, self.delta), 1.0),
             Poisson => (residual, expected),
             Quantile => (f32::from(residual > 0.0) - outcome.level, 1.0),
             Ranking => (-sigmoid(-score), 0.25),
+            Ordinal => {
+                let [start, end] = self.thresholds.leads(score, outcome.target).map(sigmoid);
+                (start + end - 1.0, start * (1.0 - start) + end * (1.0 - end))
+            }
         }
     }
 
@@ -253,7 +286,7 @@ impl Objective {
         for (score, &outcome) in scores.iter_mut().zip(outcomes) {
             let slope = self.derivatives(*score, outcome).0;
             dispersion += match self.loss {
-                Logistic => 1.0,
+                Logistic | Softmax | Ordinal => 1.0,
                 Quantile => {
                     0.5 * outcome.weight * (*score - outcome.target).abs().min(LARGEST_ERROR)
                 }
@@ -304,7 +337,7 @@ impl Objective {
         let share = rise / typical.max(1e-12);
         match self.loss {
             Squared | Huber => (1.0 + share).max(0.0).sqrt() - 1.0,
-            Logistic | Poisson | Quantile | Ranking => share,
+            Logistic | Poisson | Quantile | Ranking | Softmax | Ordinal => share,
         }
     }
 
@@ -315,8 +348,8 @@ impl Objective {
         match self.loss {
             // The curvature is the density at the quantile; this is its value under normal noise.
             Quantile => (1.0 + 0.25 * gap / (loss * loss)).sqrt() - 1.0,
-            Ranking => 0.4 * gap / loss,
-            Logistic | Squared | Huber | Poisson => self.share(gap, loss),
+            Ranking | Ordinal => 0.4 * gap / loss,
+            Logistic | Squared | Huber | Poisson | Softmax => self.share(gap, loss),
         }
     }
 }

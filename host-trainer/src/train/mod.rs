@@ -15,7 +15,7 @@
 //! job  process
 //! solver
 //! range  worst
-//! dataset  schema
+//! dataset  schema  target
 //! engine
 //! loss  options
 //! limits  random  clock
@@ -51,6 +51,7 @@ mod split;
 mod stream;
 mod structure;
 mod summary;
+mod target;
 mod worst;
 
 use crate::Result;
@@ -63,8 +64,8 @@ pub use engine::Progress;
 use job::Job;
 pub use limits::CATEGORIES as MOST_CATEGORIES;
 pub use options::{
-    FeatureOptions, Knots, Monotonic, Names, Options, Range, Sharing, SmoothingLevel, Special,
-    Strength, Structure,
+    AllowedError, FeatureOptions, Knots, Monotonic, Names, Options, Range, Sharing, SmoothingLevel,
+    Special, Strength, Structure,
 };
 pub use partition::{Round, average, fit_partition, partition_totals};
 use problem::Problem;

@@ -12,7 +12,7 @@ use super::random::Random;
 use super::split::Split;
 use crate::Result;
 use crate::error::ensure;
-use crate::model::{LossKind, Spec};
+use crate::model::{Link, Spec};
 use crate::task::Outcome;
 
 const FOLDS: usize = 5;
@@ -254,7 +254,7 @@ fn folds(
         let mut groups: Vec<&Outcome> =
             outcomes.iter().unique_by(|outcome| outcome.group).collect();
         random.shuffle(&mut groups);
-        if objective.loss == LossKind::Logistic {
+        if objective.loss.link() == Link::Logistic {
             groups.sort_by(|a, b| a.target.total_cmp(&b.target));
         }
         let fold_of: HashMap<u32, usize> =

@@ -8,49 +8,11 @@ use super::limits;
 use super::options::{FeatureOptions, Knots, Monotonic, Options};
 use crate::data::{Column, Table, Values, count_labels};
 use crate::error::{ensure, invalid};
-use crate::model::{Direction, Feature, Input, LEVEL_FEATURE, Loss, LossKind, Spec, Task};
+use crate::model::{Direction, Feature, Input, LEVEL_FEATURE, Spec, Task};
+use crate::task::Outcomes;
 use crate::task::outcomes::as_labels;
-use crate::task::{Outcomes, outcomes};
 use crate::wording::find_name;
 use crate::{Result, enforce};
-
-/// The task that the options ask for. What they leave open comes from `start`, or from the data.
-pub fn task(table: &Table, options: &Options, start: Option<&Spec>) -> Result<Task> {
-    start.map_or(Ok(()), Spec::check_task)?;
-    let earlier = start.and_then(Spec::task);
-    let target = options.target.as_ref().or(earlier.as_ref().map(|task| &task.target));
-    let column = table
-        .column(target.ok_or_else(|| invalid!("name the column to predict with `target`"))?)?;
-    let loss = options.loss_from(start);
-    let known = earlier.as_ref().and_then(|task| task.labels.clone());
-    let classes = match (loss, known) {
-        (Some(LossKind::Logistic), Some(known)) => Some(known),
-        (None | Some(LossKind::Logistic), _) => {
-            outcomes::classes(column, options.positive.as_deref())?
-        }
-        _ => None,
-    };
-    if let (Some(classes), Some(positive)) = (&classes, &options.positive) {
-        outcomes::check_positive(classes, positive, "the starting model")?;
-    }
-    let kind =
-        loss.unwrap_or(if classes.is_some() { LossKind::Logistic } else { LossKind::Squared });
-    let loss = match (kind, earlier.map(|task| task.loss)) {
-        (LossKind::Huber, _) => Loss::Huber {
-            delta: options.huber_delta.or_else(|| start?.training.as_ref()?.fixed_delta()),
-        },
-        (LossKind::Quantile, _) if !options.quantiles.is_empty() => {
-            let levels = options.quantiles.iter().map(|&level| level as f32);
-            Loss::Quantile { levels: levels.sorted_by(f32::total_cmp).collect() }
-        }
-        (_, earlier) => earlier.filter(|loss| loss.kind() == kind).unwrap_or(Loss::of(kind)),
-    };
-    let group = options.ranking_group(start).or(options.group.clone());
-    ensure!(loss != Loss::Ranking || group.is_some(), "the ranking loss needs a `group` column");
-    let group = group.map(|name| table.column(&name).map(|it| it.name.clone())).transpose()?;
-    let weight = options.weighting(start).find(table)?;
-    Ok(Task { target: column.name.clone(), loss, labels: classes, weight, group })
-}
 
 /// Each column's settings, gathered from the lists and the per-feature tables of the options.
 fn settings(names: &[&str], options: &Options) -> Result<Vec<FeatureOptions>> {
@@ -77,6 +39,19 @@ fn settings(names: &[&str], options: &Options) -> Result<Vec<FeatureOptions>> {
         find(name).map(|index| all[index].categorical = true).ok();
     }
     Ok(all)
+}
+
+/// The direction that the options give each feature.
+pub fn directions(features: &[Feature], options: &Options) -> Result<Vec<Option<Direction>>> {
+    let names = features.iter().map(|feature| feature.name.as_str()).collect_vec();
+    let direction = |(settings, Feature { name, categories, .. }): (FeatureOptions, &Feature)| {
+        ensure!(
+            settings.direction().is_none() || categories.is_none(),
+            "`{name}` is categorical, and so has no direction"
+        );
+        Ok(settings.direction())
+    };
+    settings(&names, options)?.into_iter().zip(features).map(direction).collect()
 }
 
 impl FeatureOptions {

@@ -161,7 +161,7 @@ fn models_that_mean_different_things_are_refused() {
     add_lattice(&mut base, vec![0, 1], vec![2, 2], &mut Rng::with_seed(4));
     fn classify(spec: &mut Spec, labels: [&str; 2]) {
         let task =
-            Task { labels: Some(labels.map(String::from)), ..Task::new("y", Loss::Logistic) };
+            Task { labels: labels.map(String::from).into(), ..Task::new("y", Loss::Logistic) };
         spec.training = Some(Training::new(task));
     }
     classify(&mut base, ["no", "yes"]);

@@ -189,7 +189,7 @@ fn refitted(file: &ModelFile, rng: &mut Rng) -> ModelFile {
     };
     let table = Table { columns: ["up", "down", "free", "kind", "y"].map(column).into() };
     let options = train::Options {
-        target: Some("y".into()),
+        target: vec!["y".into()],
         epochs: Some(2),
         pull: Some(1.0),
         ..Default::default()

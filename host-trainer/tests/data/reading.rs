@@ -181,7 +181,7 @@ fn two_codes_that_merge_get_a_warning_among_any_number_of_values() {
 
 #[test]
 fn a_target_that_floats_blur_is_refused() {
-    let options = ReadOptions { target: Some("y".into()), ..ReadOptions::default() };
+    let options = ReadOptions { target: vec!["y".into()], ..ReadOptions::default() };
     let read = |offset: f64, step: f64| {
         let rows = lines(40, |row| format!("1,{}", offset + step * row as f64));
         read_with(format!("x,y\n{rows}"), &options)

@@ -54,7 +54,7 @@ fn normal(random: &mut Rng) -> f32 {
 
 /// Options that predict `y`, with more given as TOML.
 fn options(toml: &str) -> Options {
-    let defaults = Options { target: Some("y".into()), threads: Some(1), ..Options::default() };
+    let defaults = Options { target: vec!["y".into()], threads: Some(1), ..Options::default() };
     Options::from_toml(toml).unwrap().or(&defaults)
 }
 

@@ -10,8 +10,8 @@ use super::Structure::{Additive, Auto, Rtl, Single};
 use super::{FeatureOptions, Knots, Options, Range, SmoothingLevel, Strength};
 use crate::Result;
 use crate::error::ensure;
+use crate::model::Interpolation;
 use crate::model::LossKind::{Huber, Logistic, Quantile, Squared};
-use crate::model::{Interpolation, MaxError};
 use crate::train::limits;
 
 impl Options {
@@ -71,7 +71,10 @@ impl Options {
         let is_positive = |delta: f64| delta > 0.0 && delta.is_finite();
         ensure!(self.huber_delta.is_none_or(is_positive), "`huber-delta` must be above 0");
         ensure!(self.max_change.is_none_or(is_positive), "`max-change` must be above 0");
-        ensure!(self.max_error.is_none_or(MaxError::is_valid), "`max-error` must be above 0");
+        ensure!(
+            self.max_error.iter().all(|each| each.limit.is_valid()),
+            "`max-error` must be above 0"
+        );
         for &level in &self.quantiles {
             ensure!(level > 0.0 && level < 1.0, "a quantile must lie between 0 and 1, not {level}");
         }
@@ -102,7 +105,7 @@ impl Options {
             ("quantiles", !self.quantiles.is_empty(), allows(Quantile), "to the quantile loss"),
             ("huber-delta", self.huber_delta.is_some(), allows(Huber), "to the Huber loss"),
             ("positive", self.positive.is_some(), allows(Logistic), "to the logistic loss"),
-            ("max-error", self.max_error.is_some(), is_squared, "to the squared loss"),
+            ("max-error", !self.max_error.is_empty(), is_squared, "to the squared loss"),
             ("draws", self.draws.is_some(), structure == Rtl, "to the rtl structure"),
             ("lattice", !self.lattice.is_empty(), structure == Auto, "without `structure`"),
             ("lattices", self.lattices.is_some(), is_ensemble, ensembles),

@@ -2,6 +2,7 @@
 
 mod check;
 mod config;
+mod outputs;
 mod values;
 
 use std::collections::BTreeMap;
@@ -19,8 +20,10 @@ use crate::model::{
 };
 use crate::task::Weighting;
 use crate::wording::find_name;
+use values::one_or_more;
 pub use values::{
-    Knots, Monotonic, Names, Range, Sharing, SmoothingLevel, Special, Strength, Structure,
+    AllowedError, Knots, Monotonic, Names, Range, Sharing, SmoothingLevel, Special, Strength,
+    Structure,
 };
 
 const SHAPE: &str = "Structure";
@@ -32,19 +35,20 @@ const START: &str = "Starting from a model";
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
-    /// The column to predict
+    /// The column to predict; repeat it for several outputs
     #[arg(long, value_name = "COLUMN")]
-    pub target: Option<String>,
+    #[serde(deserialize_with = "one_or_more")]
+    pub target: Vec<String>,
     /// The label whose probability is the score [default: yes, true or the greater number]
     #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
     pub positive: Option<String>,
-    /// Columns in which the score never falls
+    /// Columns in which the score never falls; F:A is for the target or class A alone
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub increasing: Vec<String>,
     /// Columns in which the score never rises
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub decreasing: Vec<String>,
-    /// Columns whose numbers are labels
+    /// Columns whose numbers are labels; a target's are then classes
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub categorical: Vec<String>,
     /// Columns to leave out
@@ -65,7 +69,7 @@ pub struct Options {
     /// The column that names each row's unit, run or query; a group is held out as a whole
     #[arg(long, value_name = "COLUMN")]
     pub group: Option<String>,
-    /// What the score estimates [default: logistic for two labels, else squared]
+    /// What the score estimates [default: logistic for two labels, softmax for more, else squared]
     #[arg(long)]
     pub loss: Option<LossKind>,
     /// The levels of the quantile loss; several add an increasing input `quantile` [default: 0.5]
@@ -75,8 +79,9 @@ pub struct Options {
     #[arg(long, value_name = "ERROR")]
     pub huber_delta: Option<f64>,
     /// Find the smallest model within this error on every row; E% is a share of the row's target
-    #[arg(long, value_name = "E|E%")]
-    pub max_error: Option<MaxError>,
+    #[arg(long, value_name = "[TARGET=]E|E%")]
+    #[serde(deserialize_with = "one_or_more")]
+    pub max_error: Vec<AllowedError>,
     /// The greatest size of the stripped file
     #[arg(long, value_name = "N")]
     pub max_bytes: Option<usize>,
@@ -215,6 +220,11 @@ impl Options {
         pool.map_err(|cause| invalid!("cannot start threads: {cause}"))?.install(work)
     }
 
+    /// The tolerance, once these are the options of one target.
+    pub(super) fn tolerance(&self) -> Option<MaxError> {
+        self.max_error.last().map(|each| each.limit)
+    }
+
     /// Whether the user has said that a column is just what it seems.
     pub(super) fn takes_as_is(&self, column: &str) -> bool {
         self.as_is.iter().any(|name| find_name(&[column], name, "column").is_ok())
@@ -257,8 +267,18 @@ impl Options {
             let named = self.features.iter().filter(|(_, settings)| has(settings));
             listed.iter().chain(named.map(|(name, _)| name)).cloned().collect::<Vec<_>>()
         };
-        let mut required = with(&self.increasing, |settings| !settings.ignore);
-        required.extend(self.decreasing.iter().chain(&self.as_is).cloned());
+        // Only the header can tell whether `F:A` is a column, or a feature and an output.
+        let (aimed, directed): (Vec<_>, Vec<_>) = self
+            .increasing
+            .iter()
+            .chain(&self.decreasing)
+            .cloned()
+            .partition(|it| it.contains(':'));
+        let features =
+            aimed.iter().flat_map(|it| it.match_indices(':').map(|(at, _)| it[..at].trim()));
+        let optional = features.map(String::from).chain(aimed.clone()).collect();
+        let mut required = with(&directed, |settings| !settings.ignore);
+        required.extend(self.as_is.iter().cloned());
         required.extend([&self.weight, &self.group].into_iter().flatten().cloned());
         required.extend(self.special.iter().map(|special| special.feature.clone()));
         required.extend(self.range.iter().map(|range| range.feature.clone()));
@@ -279,7 +299,7 @@ impl Options {
             categorical,
             ignore: with(&self.ignore, |settings| settings.ignore),
             required,
-            optional: Vec::new(),
+            optional,
             target: self.target.clone(),
         }
     }
@@ -292,7 +312,9 @@ impl Options {
             read.required.retain(|name| name != LEVEL_FEATURE);
         }
         read.expect(start);
-        read.target = read.target.or(start.task().map(|task| task.target));
+        if read.target.is_empty() {
+            read.target.extend(start.task().map(|task| task.target));
+        }
         read.categorical.extend(self.ranking_group(Some(start)));
         self.weighting(Some(start)).add_to(&mut read);
         read
@@ -308,7 +330,7 @@ impl Options {
             (!self.quantiles.is_empty(), LossKind::Quantile),
             (self.huber_delta.is_some(), LossKind::Huber),
             (self.positive.is_some(), LossKind::Logistic),
-            (self.max_error.is_some(), LossKind::Squared),
+            (!self.max_error.is_empty(), LossKind::Squared),
         ];
         let own = |spec: &Spec| spec.task().map_or(Loss::for_link(spec.output.link), |it| it.loss);
         (self.loss.or(implied.iter().find(|entry| entry.0).map(|entry| entry.1)))

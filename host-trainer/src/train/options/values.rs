@@ -2,7 +2,71 @@
 
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+
+use crate::model::MaxError;
+
+/// Reads a list, a single value, or a table, whose entries count as `KEY=VALUE`.
+pub(super) fn one_or_more<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+    source: D,
+) -> Result<Vec<T>, D::Error> {
+    let entry = |(key, value): (String, Value)| Value::from(format!("{key}={}", spelling(&value)));
+    let values = match Value::deserialize(source)? {
+        Value::Null => Vec::new(),
+        Value::Array(values) => values,
+        Value::Object(table) => table.into_iter().map(entry).collect(),
+        value => vec![value],
+    };
+    values.into_iter().map(|value| T::deserialize(value).map_err(D::Error::custom)).collect()
+}
+
+fn spelling(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
+}
+
+/// A tolerance for one target, spelled `TARGET=E`, or for all that have none of their own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Value", into = "String")]
+pub struct AllowedError {
+    /// The target, if it is for one.
+    pub target: Option<String>,
+    /// The error that a row may have.
+    pub limit: MaxError,
+}
+
+impl From<MaxError> for AllowedError {
+    fn from(limit: MaxError) -> Self {
+        Self { target: None, limit }
+    }
+}
+
+impl FromStr for AllowedError {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (target, limit) = text.rsplit_once('=').unzip();
+        Ok(Self {
+            target: target.map(|it| it.trim().into()),
+            limit: limit.unwrap_or(text).parse()?,
+        })
+    }
+}
+
+impl TryFrom<Value> for AllowedError {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        spelling(&value).parse()
+    }
+}
+
+impl From<AllowedError> for String {
+    fn from(AllowedError { target, limit }: AllowedError) -> Self {
+        target.map_or_else(|| limit.to_string(), |target| format!("{target}={limit}"))
+    }
+}
 
 /// How the lattices and their features are chosen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]

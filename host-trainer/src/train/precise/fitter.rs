@@ -60,7 +60,7 @@ impl<'a> Fitter<'a> {
     ) -> Self {
         let Problem { options, progress, .. } = *problem;
         let precision = options.precision.unwrap_or(Precision::Bits16);
-        let is_steered = options.max_error.is_some() && inputs.len() <= FEW_INPUTS;
+        let is_steered = options.tolerance().is_some() && inputs.len() <= FEW_INPUTS;
         let power = if is_steered { Power::Fourth } else { Power::Squares };
         Self { options, progress, inputs, fitted, held_out, precision, power, patience: PATIENCE }
     }
@@ -82,7 +82,7 @@ impl<'a> Fitter<'a> {
     }
 
     pub fn has_tolerance(&self) -> bool {
-        self.options.max_error.is_some()
+        self.options.tolerance().is_some()
     }
 
     /// Whether there is a tolerance, and a trial's rows are within it.

@@ -70,7 +70,7 @@ impl Input {
             bins: 1 + own.special.len() + own.categories.as_ref().map_or(edges.len() + 1, Vec::len),
             slides: values.len() > FEW_VALUES && !has_fixed_knots,
             is_checked: values.len() > FEW_VALUES
-                || (job.options.max_error.is_some() && !are_settings(&values)),
+                || (job.options.tolerance().is_some() && !are_settings(&values)),
             first_knots: fixed,
             values,
             edges,

@@ -131,7 +131,7 @@ impl Teacher {
         random: &mut Random,
     ) -> (Points, Points) {
         let (features, real, tolerance) =
-            (&problem.split.job.model.features, &rows.all, problem.options.max_error);
+            (&problem.split.job.model.features, &rows.all, problem.options.tolerance());
         let levels = Levels::of_each(features, real);
         let label = |row: &[f32], goal: Goal| {
             let target = self.process.predict(&plain(features, row));

@@ -66,7 +66,7 @@ pub struct Grown {
 pub fn train(problem: &Problem, random: &mut Random) -> Result<Option<Grown>> {
     let (&Problem { options, split, .. }, scale) = (problem, problem.sample.objective.units.scale);
     let (features, has_tolerance) =
-        (problem.sample.positions.grids.len(), options.max_error.is_some());
+        (problem.sample.positions.grids.len(), options.tolerance().is_some());
     let has_evidence =
         !problem.folds.is_empty() && problem.rows.len() >= LEAST_ROWS * (2 + features);
     let is_promising = has_evidence && features <= MOST_FEATURES;

@@ -35,7 +35,7 @@ impl Division {
             validation_rows,
             width,
         ));
-        if let Some(tolerance) = options.max_error {
+        if let Some(tolerance) = options.tolerance() {
             sample = sample.join(&Points::of(dataset, &split.rows[sampled..], width));
             measure_in(&mut sample, tolerance, &split.job.task.target)?;
         }

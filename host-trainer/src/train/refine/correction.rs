@@ -93,7 +93,7 @@ pub fn penalties(
 
 /// Fits some rows, and leaves every value as it is that none of them bears on.
 fn fit(readings: &Readings, points: &Points, strengths: &Strengths, norm: Norm) -> Result<Spec> {
-    let has_tolerance = readings.problem.options.max_error.is_some();
+    let has_tolerance = readings.problem.options.tolerance().is_some();
     let worst = |spec: &Spec| Interval::around(solver::errors(spec, points)).magnitude();
     let solve = |mut spec: Spec, origins: &[f64], held: &[bool]| -> Result<_> {
         let penalties = &penalties(readings, points, strengths, origins);

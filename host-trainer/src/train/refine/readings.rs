@@ -31,7 +31,7 @@ impl<'a> Readings<'a> {
             (problem.split.job, &problem.split.rows);
         let scale = problem.sample.objective.units.scale;
         let mut points = Points::of(dataset, rows, start.features.len());
-        if let Some(limit) = options.max_error {
+        if let Some(limit) = options.tolerance() {
             let unit = |goal: &Goal| limit.allowed(goal.target).max(1e-9 * scale);
             points.goals.iter_mut().for_each(|goal| goal.unit = unit(goal));
         }
