@@ -1,7 +1,13 @@
 //! Chooses the lanes that score float rows.
 
 #[cfg(not(simd))]
-use {crate::format::InputType, crate::model::Contents, core::marker::PhantomData};
+use {
+    crate::format::InputType,
+    crate::model::Contents,
+    crate::outputs::{Joint, Lists},
+    crate::scalar::{self, Row},
+    core::marker::PhantomData,
+};
 
 #[cfg(simd)]
 pub(crate) use crate::simd::Kernels;
@@ -45,11 +51,11 @@ pub(crate) struct Kernels<'a>(PhantomData<Contents<'a>>);
 
 #[cfg(not(simd))]
 impl Kernels<'_> {
-    pub fn fastest(_: &Contents, _: InputType) -> Self {
+    pub fn fastest(_: &Contents, _: InputType, _: Option<&Joint>) -> Self {
         Self(PhantomData)
     }
 
-    pub fn new(backend: Backend, _: &Contents, _: InputType) -> Option<Self> {
+    pub fn new(backend: Backend, _: &Contents, _: InputType, _: Option<&Joint>) -> Option<Self> {
         (backend == Backend::Scalar).then_some(Self(PhantomData))
     }
 
@@ -58,7 +64,21 @@ impl Kernels<'_> {
     }
 
     pub fn raw_units(&self, contents: &Contents, row: &[f32]) -> i32 {
-        crate::scalar::raw_units(contents, row)
+        scalar::raw_units(contents, row)
+    }
+
+    pub fn add_lists(&self, contents: &Contents, lists: &Lists, row: Row, sums: &mut [i32]) {
+        scalar::add_lists(contents, lists, row, sums);
+    }
+
+    pub fn score_outputs_batch(
+        &self,
+        _: &Contents,
+        _: &Joint,
+        _: &[f32],
+        _: &mut crate::Slots<f32>,
+    ) -> usize {
+        0
     }
 
     pub fn score_batch(&self, _: &Contents, _: &[f32], _: &mut crate::Slots<f32>) -> usize {

@@ -5,7 +5,7 @@ use bytemuck::Pod;
 use crate::format::{InputType, Precision};
 use crate::lanes::Scalar;
 use crate::output::Output;
-use crate::softmax::Share;
+use crate::softmax::{Power, Total};
 use crate::{Model, RowError};
 
 /// The missing value of an integer row, as NaN is of a float row.
@@ -40,8 +40,10 @@ pub trait Value: Pod + PartialOrd {
     fn score(model: &Model, row: &[Self]) -> Result<Self, RowError>;
     /// The score that a raw score gives.
     fn finish(output: &Output, raw: i32) -> Self;
+    /// An unordered class's power of two, as [`part_of`](Self::part_of) takes it.
+    fn of_power(power: Power) -> Self;
     /// The probability of an unordered class.
-    fn of_share(share: Share) -> Self;
+    fn part_of(self, total: Total) -> Self;
     /// How far one probability lies above another, or 0.
     fn excess_over(self, other: Self) -> Self;
 }
@@ -97,8 +99,13 @@ impl Value for f32 {
     }
 
     #[inline(always)]
-    fn of_share(share: Share) -> Self {
-        share.to_float()
+    fn of_power(power: Power) -> Self {
+        power.to_float()
+    }
+
+    #[inline(always)]
+    fn part_of(self, total: Total) -> Self {
+        self / total.to_float()
     }
 
     #[inline(always)]
@@ -156,8 +163,13 @@ impl Value for i32 {
     }
 
     #[inline(always)]
-    fn of_share(share: Share) -> Self {
-        share.to_fixed()
+    fn of_power(power: Power) -> Self {
+        power.weight() as Self
+    }
+
+    #[inline(always)]
+    fn part_of(self, total: Total) -> Self {
+        total.divide(self as u32) as Self
     }
 
     #[inline(always)]

@@ -3,14 +3,12 @@
 use core::fmt;
 
 use crate::backend::Kernels;
-use crate::format::{
-    InputType, Interpolation, OutputKind, PROBABILITY_EXPONENT, Payload, Precision,
-};
+use crate::format::{InputType, Interpolation, OutputKind, Payload, Precision};
 use crate::input::Value;
 use crate::invariant::Assured;
 use crate::output::Output;
 use crate::outputs::Joint;
-use crate::{Backend, Input, LoadError, MISSING_INT, RowError, Slots, load};
+use crate::{Backend, Feature, Input, LoadError, MISSING_INT, RowError, Slots, load};
 
 /// A model, read in place. It is cheap to copy, and threads and interrupt handlers may share it.
 ///
@@ -18,6 +16,7 @@ use crate::{Backend, Input, LoadError, MISSING_INT, RowError, Slots, load};
 /// [`MISSING_INT`](crate::MISSING_INT)) and an invalid category both count as missing.
 #[derive(Clone, Copy)]
 pub struct Model<'a> {
+    /// Of the last output, in a model that shows several.
     pub(crate) contents: Contents<'a>,
     pub(crate) kernels: Kernels<'a>,
     pub(crate) sections: &'a [u8],
@@ -26,6 +25,8 @@ pub struct Model<'a> {
     /// What a unit is worth, if the raw score is the score. Small models gain a tenth by it.
     #[cfg(simd)]
     plain_unit: Option<f32>,
+    #[cfg(feature = "outputs")]
+    direct: Option<InputType>,
     #[cfg(feature = "outputs")]
     joint: Option<Joint<'a>>,
 }
@@ -76,38 +77,41 @@ impl<'a> Model<'a> {
     pub fn load_prefix(bytes: &'a [u8]) -> Result<Self, LoadError> {
         let file = load::frame(bytes)?;
         let payload = load::decode(file)?;
-        let settings = &payload.settings;
-        let heads = load::heads(file, &payload)?;
-        let contents = Contents {
-            calibrators: load::validate(file, &payload, heads)?,
-            banks: load::onward(file, payload.banks),
-            outputs: load::onward(file, payload.outputs),
-            blocks: load::onward(file, payload.blocks),
-            features: settings.feature_count as usize,
-            bias: settings.bias,
-            precision: settings.precision,
-            interpolation: settings.interpolation,
-            output: Output::new(payload.curve, settings),
-        };
-        let joint = heads.map(|heads| Joint {
-            heads,
-            blocks: contents.blocks,
-            curve: payload.curve,
-            settings: *settings,
-            viewed: (heads.heads.len() == 1).then_some(0),
-        });
-        let first = joint.and_then(|joint| Some(joint.contents(&contents, &joint.heads.get(0)?)));
-        let contents = first.unwrap_or(contents);
+        let (contents, joint) = load::validate(file, &payload)?;
+        let input = payload.settings.input;
         Ok(Self {
             contents,
-            kernels: Kernels::fastest(&contents, settings.input),
+            kernels: Kernels::fastest(&contents, input, joint.as_ref()),
             sections: payload.sections,
             file,
-            input: settings.input,
+            input,
             #[cfg(simd)]
             plain_unit: contents.output.plain_unit(),
             #[cfg(feature = "outputs")]
+            direct: joint.is_none_or(|joint| joint.viewed.is_some()).then_some(input),
+            #[cfg(feature = "outputs")]
             joint,
+        })
+    }
+
+    /// The same model on another back end, if this build and CPU have it. Scores do not change.
+    pub fn with_backend(self, backend: Backend) -> Option<Self> {
+        let kernels = Kernels::new(backend, &self.contents, self.input, self.joint())?;
+        Some(Self { kernels, ..self })
+    }
+
+    /// A view of the output that has these contents.
+    pub(crate) fn showing(&self, contents: Contents<'a>, joint: Joint<'a>) -> Option<Self> {
+        Some(Self {
+            contents,
+            kernels: Kernels::new(self.backend(), &contents, self.input, Some(&joint))?,
+            #[cfg(simd)]
+            plain_unit: contents.output.plain_unit(),
+            #[cfg(feature = "outputs")]
+            direct: joint.share.is_none().then_some(self.input),
+            #[cfg(feature = "outputs")]
+            joint: Some(joint),
+            ..*self
         })
     }
 
@@ -120,20 +124,13 @@ impl<'a> Model<'a> {
         None
     }
 
-    /// Makes this a view of one output, but for its kernels.
-    pub(crate) fn show(&mut self, viewed: Option<u8>) -> Option<()> {
-        let joint = Joint { viewed, ..*self.joint()? };
-        self.contents = joint.contents(&self.contents, &joint.heads.get(viewed?.into())?);
-        #[cfg(simd)]
-        (self.plain_unit = self.contents.output.plain_unit());
+    /// The type of a row, if one raw score decides the model's one score.
+    #[inline(always)]
+    fn direct(&self) -> Option<InputType> {
         #[cfg(feature = "outputs")]
-        (self.joint = Some(joint));
-        Some(())
-    }
-
-    /// The same model on another back end, if this build and CPU have it. Scores do not change.
-    pub fn with_backend(self, backend: Backend) -> Option<Self> {
-        Some(Self { kernels: Kernels::new(backend, &self.contents, self.input)?, ..self })
+        return self.direct;
+        #[cfg(not(feature = "outputs"))]
+        Some(self.input)
     }
 
     /// The back end that scores float rows.
@@ -170,8 +167,7 @@ impl<'a> Model<'a> {
     /// The score of a row.
     #[inline(always)]
     pub fn score(&self, row: &[f32]) -> Result<f32, RowError> {
-        let raw = self.raw_units(row)?;
-        Ok(self.class_score(row).unwrap_or_else(|| self.finish(raw)))
+        self.score_with(row, Self::finish_float)
     }
 
     /// Scores rows that lie one after another, one for each place in `scores`.
@@ -184,9 +180,9 @@ impl<'a> Model<'a> {
     #[inline]
     pub fn score_batch_into(&self, rows: &[f32], mut scores: Slots<f32>) -> Result<(), RowError> {
         self.admit(rows, scores.len())?;
-        let done = match self.class_index() {
-            None => self.kernels.score_batch(&self.contents, rows, &mut scores),
-            Some(_) => 0,
+        let done = match self.direct() {
+            Some(_) => self.kernels.score_batch(&self.contents, rows, &mut scores),
+            None => 0,
         };
         for (index, row) in rows.chunks_exact(self.feature_count().max(1)).enumerate().skip(done) {
             scores.write(index, &[self.score(row)?]).or_broken(());
@@ -197,7 +193,7 @@ impl<'a> Model<'a> {
     /// The sum of the terms, before the output calibrator and the link.
     #[inline]
     pub fn raw_score<T: Input>(&self, row: &[T]) -> Result<f32, RowError> {
-        Ok(self.raw_units(row)? as f32 * self.raw_unit())
+        Ok(self.raw_units(row)? as f32 * self.contents.output.raw_unit())
     }
 
     /// The raw score as the exact integer that the model works with.
@@ -208,21 +204,29 @@ impl<'a> Model<'a> {
     }
 
     /// What one of [`raw_units`](Self::raw_units) is worth.
+    ///
+    /// Several targets each have their own, so it is NaN for them: ask each view.
     pub fn raw_unit(&self) -> f32 {
-        self.contents.output.raw_unit()
+        if self.has_several_units() { f32::NAN } else { self.contents.output.raw_unit() }
     }
 
     /// The score of an integer row, in units of two to the power of
     /// [`score_exponent`](Self::score_exponent). It uses no floating point.
     #[inline]
     pub fn score_int(&self, row: &[i32]) -> Result<i32, RowError> {
-        let raw = self.raw_units(row)?;
-        Ok(self.class_score(row).unwrap_or_else(|| self.finish_int(raw)))
+        self.score_with(row, |model, raw| i32::finish(&model.contents.output, raw))
     }
 
     /// The [`score`](Self::score) of any row with these [`raw_units`](Self::raw_units).
+    ///
+    /// It is NaN where one raw score is not enough: for several outputs, and for an unordered class.
     #[inline(always)]
     pub fn finish(&self, raw_units: i32) -> f32 {
+        self.direct().map_or(f32::NAN, |_| self.finish_float(raw_units))
+    }
+
+    #[inline(always)]
+    fn finish_float(&self, raw_units: i32) -> f32 {
         #[cfg(simd)]
         if let Some(unit) = self.plain_unit {
             return raw_units as f32 * unit;
@@ -236,40 +240,76 @@ impl<'a> Model<'a> {
     }
 
     /// The [`score_int`](Self::score_int) of any row with these [`raw_units`](Self::raw_units).
+    ///
+    /// It is [`MISSING_INT`] where [`finish`](Self::finish) is NaN.
     #[inline]
     pub fn finish_int(&self, raw_units: i32) -> i32 {
-        i32::finish(&self.contents.output, raw_units)
+        self.direct().map_or(MISSING_INT, |_| i32::finish(&self.contents.output, raw_units))
     }
 
     /// The power of two that one unit of [`score_int`](Self::score_int) is worth.
     ///
     /// Several targets each have their own, so it is [`MISSING_INT`] for them: ask each view.
     pub fn score_exponent(&self) -> i32 {
-        match self.several().map(|joint| joint.heads.kind) {
-            None => self.contents.output.score_exponent.into(),
-            Some(OutputKind::Targets) => MISSING_INT,
-            Some(_) => PROBABILITY_EXPONENT.into(),
+        if self.has_several_units() {
+            MISSING_INT
+        } else {
+            self.contents.output.score_exponent.into()
         }
+    }
+
+    fn has_several_units(&self) -> bool {
+        self.several().is_some_and(|joint| joint.heads().kind == OutputKind::Targets)
+    }
+
+    /// One comparison both checks the type of the row and finds the models that need more.
+    #[inline(always)]
+    fn score_with<T: Input>(
+        &self,
+        row: &[T],
+        finish: impl FnOnce(&Self, i32) -> T,
+    ) -> Result<T, RowError> {
+        if self.direct() != Some(T::TYPE) {
+            return if Feature::Outputs.is_built() {
+                self.score_class(row)
+            } else {
+                Err(RowError::InputType)
+            };
+        }
+        self.admit_length(row, 1)?;
+        Ok(finish(self, T::raw_units(self, row)))
     }
 
     /// Whether this model has one output, and `values` are `rows` rows for it.
     #[inline(always)]
     pub(crate) fn admit<T: Input>(&self, values: &[T], rows: usize) -> Result<(), RowError> {
-        if self.several().is_some() {
-            return Err(RowError::SeveralOutputs);
+        if self.direct() == Some(T::TYPE) {
+            self.admit_length(values, rows)
+        } else if self.several().is_some() {
+            Err(RowError::SeveralOutputs)
+        } else {
+            self.admit_rows(values, rows)
         }
-        self.admit_rows(values, rows)
     }
 
     /// Whether `values` are `rows` rows for this model.
     #[inline(always)]
     pub(crate) fn admit_rows<T: Input>(&self, values: &[T], rows: usize) -> Result<(), RowError> {
+        if T::TYPE != self.input {
+            return Err(RowError::InputType);
+        }
+        self.admit_length(values, rows)
+    }
+
+    /// [`admit_rows`](Self::admit_rows), for values of the model's type.
+    #[inline(always)]
+    fn admit_length<T: Input>(&self, values: &[T], rows: usize) -> Result<(), RowError> {
         let is_built = match T::TYPE {
             InputType::Float => cfg!(feature = "float-input"),
             InputType::Integer => cfg!(feature = "integer-input"),
         };
         let (expected, found) = (rows.saturating_mul(self.feature_count()), values.len());
-        if !is_built || T::TYPE != self.input {
+        if !is_built {
             Err(RowError::InputType)
         } else if expected != found {
             Err(RowError::Length { expected, found })

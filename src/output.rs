@@ -9,20 +9,20 @@ use crate::lanes::{IntoFloats, Lanes, Scalar, blend};
 
 /// A probability of 1, in an integer model.
 pub(crate) const ONE: u32 = 1 << 30;
-pub(crate) const FLOAT_ONE: i32 = 1f32.to_bits() as i32;
+const FLOAT_ONE: i32 = 1f32.to_bits() as i32;
 const FLOAT_LN_2: i32 = core::f32::consts::LN_2.to_bits() as i32;
 
 /// The stages of a model after its raw score.
 #[derive(Clone, Copy)]
 pub(crate) struct Output<'a> {
-    curve: &'a [[u8; 8]],
-    bias: i32,
+    pub curve: &'a [[u8; 8]],
+    pub bias: i32,
     /// The link saturates beyond this, where its power of two would leave the normal floats.
     limit: i32,
     precision: Precision,
     link: Link,
     raw_exponent: i8,
-    exponent: i8,
+    pub exponent: i8,
     pub score_exponent: i8,
 }
 
@@ -65,7 +65,7 @@ impl<'a> Output<'a> {
     }
 
     #[inline(always)]
-    fn link(&self) -> Link {
+    pub fn link(&self) -> Link {
         if cfg!(feature = "links") { self.link } else { Link::Identity }
     }
 

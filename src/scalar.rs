@@ -1,5 +1,6 @@
 //! Scores a row one word at a time: the whole scorer of a microcontroller.
 
+mod alike;
 mod multilinear;
 
 use heapless::vec::VecView;
@@ -12,12 +13,27 @@ use crate::invariant::Assured;
 use crate::lanes::{Scalar, Word};
 use crate::lattice::{Form, Lattice, Vertices, interpolate};
 use crate::model::Contents;
+use crate::outputs::Lists;
 use crate::scratch::with_scratch;
 
 /// Finds the place of a value, given as its bits, with so many bits of fraction.
 ///
 /// It is all that differs between floats and integers, so they share the rest of the code.
 type Locate = fn(&Grid, u32, u32) -> Place;
+
+/// A row of either type.
+#[derive(Clone, Copy)]
+pub(crate) struct Row<'a> {
+    pub bits: &'a [u32],
+    locate: Locate,
+}
+
+impl<'a> Row<'a> {
+    #[inline(always)]
+    pub fn new<T: Value>(row: &'a [T]) -> Self {
+        Self { bits: bytemuck::must_cast_slice(row), locate: locate_bits::<T> }
+    }
+}
 
 /// The raw score, in the model's units.
 #[inline(always)]
@@ -30,9 +46,21 @@ fn locate_bits<T: Value>(grid: &Grid, value: u32, fraction_bits: u32) -> Place {
 }
 
 fn score_bits(contents: &Contents, row: &[u32], locate: Locate) -> i32 {
-    let is_short = Feature::Precision16
-        .rather_than(Feature::Precision32, contents.precision == Precision::Bits16);
-    if is_short { score::<i16>(contents, row, locate) } else { score::<i32>(contents, row, locate) }
+    if is_short(contents) {
+        score::<i16>(contents, row, locate)
+    } else {
+        score::<i32>(contents, row, locate)
+    }
+}
+
+#[inline(always)]
+fn is_short(contents: &Contents) -> bool {
+    Feature::Precision16.rather_than(Feature::Precision32, contents.precision == Precision::Bits16)
+}
+
+#[inline(always)]
+fn is_multilinear(interpolation: Interpolation) -> bool {
+    Feature::Multilinear.rather_than(Feature::Simplex, interpolation == Interpolation::Multilinear)
 }
 
 #[inline(always)]
@@ -44,6 +72,53 @@ fn score<W: Word>(contents: &Contents, row: &[u32], locate: Locate) -> i32 {
             sum_terms(contents, calibrated)
         }
     })
+}
+
+/// Adds each output's terms to its place in `sums`.
+pub(crate) fn add_lists(contents: &Contents, lists: &Lists, row: Row, sums: &mut [i32]) {
+    if is_short(contents) {
+        add::<i16>(contents, lists, row, sums)
+    } else {
+        add::<i32>(contents, lists, row, sums)
+    }
+}
+
+#[inline(always)]
+fn add<W: Word>(contents: &Contents, lists: &Lists, row: Row, sums: &mut [i32]) {
+    with_scratch(contents.calibrators, &mut {
+        #[inline(never)]
+        |calibrated: &mut VecView<W>| {
+            calibrate(contents, row.bits, row.locate, calibrated).or_broken(());
+            match lists.stride {
+                Some(stride) => add_alike(contents, lists, stride.get(), calibrated, sums),
+                None => add_unlike(contents, lists, calibrated, sums),
+            }
+            // The type that `score` has, so that both share the code that takes the stack.
+            0
+        }
+    });
+}
+
+#[inline(never)]
+fn add_alike<W: Word>(
+    contents: &Contents,
+    lists: &Lists,
+    stride: usize,
+    calibrated: &[W],
+    sums: &mut [i32],
+) {
+    for block in Blocks(lists.blocks, W::PRECISION) {
+        alike::add(&block, stride, contents.interpolation, calibrated, sums).or_broken(());
+    }
+}
+
+#[inline(never)]
+fn add_unlike<W: Word>(contents: &Contents, lists: &Lists, calibrated: &[W], sums: &mut [i32]) {
+    let mut own = *contents;
+    for (sum, head) in sums.iter_mut().zip(lists.heads.iter()) {
+        (own.blocks, own.bias) = (lists.of(&head), *sum);
+        *sum = sum_terms(&own, calibrated);
+    }
 }
 
 /// Appends the output of every calibrator.
@@ -85,16 +160,20 @@ pub(crate) fn sum_block<W: Word>(
     interpolation: Interpolation,
     calibrated: &[W],
 ) -> i32 {
-    let is_multilinear = Feature::Multilinear
-        .rather_than(Feature::Simplex, interpolation == Interpolation::Multilinear);
     let terms = (0..block.count).map(|term| Term { block, term, calibrated });
     if block.axis_count == 0 {
-        terms.fold(0, |sum, term| sum.wrapping_add(term.position(0).0))
-    } else if is_multilinear {
+        sum_additive(block, calibrated)
+    } else if is_multilinear(interpolation) {
         multilinear::sum(block, calibrated).or_broken(0)
     } else {
         terms.fold(0, |sum, term| sum.wrapping_add(interpolate(&term, block, interpolation).0))
     }
+}
+
+#[inline(always)]
+fn sum_additive<W: Word>(block: &Block, calibrated: &[W]) -> i32 {
+    let terms = (0..block.count).map(|term| Term { block, term, calibrated });
+    terms.fold(0, |sum, term| sum.wrapping_add(term.position(0).0))
 }
 
 struct AnySimplex;

@@ -23,6 +23,6 @@ pub(crate) fn with_scratch<T, R>(len: usize, job: &mut dyn FnMut(&mut VecView<T>
 
 /// Never inlined, or the caller's frame would have the size of the largest.
 #[inline(never)]
-fn on_stack<T, R, const N: usize>(job: &mut dyn FnMut(&mut VecView<T>) -> R) -> R {
+pub(crate) fn on_stack<T, R, const N: usize>(job: &mut dyn FnMut(&mut VecView<T>) -> R) -> R {
     job(&mut Vec::<T, N>::new())
 }

@@ -3,68 +3,117 @@
 //! The sum of the classes' powers is an exact integer, so no order of adding them changes a bit.
 
 use crate::format::PROBABILITY_EXPONENT;
-use crate::input::ratio;
+use crate::input::{Value, ratio};
 use crate::lanes::Scalar;
-use crate::output::{FLOAT_ONE, ONE, Output, float_power};
+use crate::output::{ONE, Output, float_power};
 
 /// A class that lies further below the likeliest, as a base-2 logarithm, counts as lying this far.
 /// Its probability is then still a normal float.
 const FURTHEST: i32 = 100;
 
-/// What the classes of one row have in common.
-#[derive(Clone, Copy)]
-pub(crate) struct Softmax<'a> {
-    output: &'a Output<'a>,
-    highest: i32,
-    /// The sum of the weights is `total << shift`, rounded down.
-    total: u32,
-    shift: u32,
-}
-
 /// One class's part of the total.
 #[derive(Clone, Copy)]
 pub(crate) struct Share {
+    power: Power,
+    total: Total,
+}
+
+/// Raises two to the raw scores of one row, less the highest.
+#[derive(Clone, Copy)]
+struct Powers<'a> {
+    /// That of any class, as all have the same units.
+    output: &'a Output<'a>,
+    highest: i32,
+    lowest: i32,
+}
+
+/// `2^whole * (1 + mantissa / 2^30)`, which is at most 1.
+#[derive(Clone, Copy)]
+pub(crate) struct Power {
     whole: i32,
     mantissa: i32,
-    total: u32,
+}
+
+/// The sum of the weights is `sum << shift`, rounded down.
+#[derive(Clone, Copy)]
+pub(crate) struct Total {
+    sum: u32,
     shift: u32,
 }
 
-impl<'a> Softmax<'a> {
-    /// `output` is that of any class, as all have the same units.
-    pub fn new(output: &'a Output<'a>, raws: &[i32]) -> Self {
-        let highest = raws.iter().copied().fold(i32::MIN, i32::max);
-        let mut softmax = Self { output, highest, total: 0, shift: 0 };
-        let mut sum: u64 = raws.iter().map(|&raw| u64::from(softmax.share(raw).weight())).sum();
-        while sum > i32::MAX as u64 {
-            sum >>= 1;
-            softmax.shift += 1;
-        }
-        Self { total: sum as u32, ..softmax }
+/// Replaces the raw scores of one row with the bits of their probabilities.
+pub(crate) fn in_place<T: Value>(output: &Output, values: &mut [i32]) {
+    let (powers, mut sum) = (Powers::new(output, values), 0);
+    for value in values.iter_mut() {
+        let power = powers.of(*value);
+        sum += u64::from(power.weight());
+        *value = bytemuck::must_cast(T::of_power(power));
     }
-
-    pub fn share(&self, raw: i32) -> Share {
-        let below = raw.saturating_sub(self.highest).max(-self.output.units_of(FURTHEST));
-        let (whole, mantissa) = self.output.exp2(Scalar::<i32>::new(below));
-        Share { whole: whole.0, mantissa: mantissa.0, total: self.total, shift: self.shift }
+    let total = Total::new(sum);
+    for value in bytemuck::must_cast_slice_mut::<_, T>(values) {
+        *value = value.part_of(total);
     }
 }
 
 impl Share {
-    /// The class's power of two, where that of the likeliest is [`ONE`].
-    fn weight(self) -> u32 {
+    pub fn new(output: &Output, raws: &[i32], class: usize) -> Option<Self> {
+        let powers = Powers::new(output, raws);
+        let sum = raws.iter().map(|&raw| u64::from(powers.of(raw).weight())).sum();
+        Some(Self { power: powers.of(*raws.get(class)?), total: Total::new(sum) })
+    }
+
+    #[inline(always)]
+    pub fn probability<T: Value>(self) -> T {
+        T::of_power(self.power).part_of(self.total)
+    }
+}
+
+impl<'a> Powers<'a> {
+    #[inline(always)]
+    fn new(output: &'a Output<'a>, raws: &[i32]) -> Self {
+        let highest = raws.iter().copied().fold(i32::MIN, i32::max);
+        Self { output, highest, lowest: highest.saturating_sub(output.units_of(FURTHEST)) }
+    }
+
+    #[inline(always)]
+    fn of(&self, raw: i32) -> Power {
+        let below = raw.max(self.lowest).wrapping_sub(self.highest);
+        let (whole, mantissa) = self.output.exp2(Scalar::<i32>::new(below));
+        Power { whole: whole.0, mantissa: mantissa.0 }
+    }
+}
+
+impl Power {
+    /// In units of which [`ONE`] make 1.
+    #[inline(always)]
+    pub fn weight(self) -> u32 {
         (ONE + self.mantissa as u32).checked_shr(self.whole.unsigned_abs()).unwrap_or(0)
     }
 
+    #[inline(always)]
     pub fn to_float(self) -> f32 {
-        let exponent = self.shift as i32 + i32::from(PROBABILITY_EXPONENT);
-        let unit = f32::from_bits((FLOAT_ONE + (exponent << 23)) as u32);
-        let power = float_power(Scalar::<i32>::new(self.whole), Scalar::new(self.mantissa));
-        power / (self.total as i32 as f32 * unit)
+        float_power(Scalar::<i32>::new(self.whole), Scalar::new(self.mantissa))
+    }
+}
+
+impl Total {
+    #[inline(always)]
+    fn new(weights: u64) -> Self {
+        let shift = u32::BITS - ((weights >> 31) as u32).leading_zeros();
+        Self { sum: (weights >> shift) as u32, shift }
     }
 
-    pub fn to_fixed(self) -> i32 {
-        let part = self.weight() >> self.shift;
-        (if part < self.total { ratio(part, self.total, ONE.ilog2()) } else { ONE }) as i32
+    #[inline(always)]
+    pub fn to_float(self) -> f32 {
+        // Scaling by a power of two is exact, so it may be done on the bits.
+        let exponent = self.shift as i32 + i32::from(PROBABILITY_EXPONENT);
+        f32::from_bits((self.sum as i32 as f32).to_bits().wrapping_add_signed(exponent << 23))
+    }
+
+    /// The probability of a class with this weight, for an integer model.
+    #[inline(always)]
+    pub fn divide(self, weight: u32) -> u32 {
+        let part = weight >> self.shift;
+        if part < self.sum { ratio(part, self.sum, ONE.ilog2()) } else { ONE }
     }
 }

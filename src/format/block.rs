@@ -65,6 +65,13 @@ impl Block<'_> {
         self.sizes.is_empty()
     }
 
+    /// The block of the same shape that lies so many bytes further.
+    #[inline(always)]
+    pub(crate) fn further(&self, bytes: usize) -> Option<Self> {
+        let (calibrators, values) = (self.calibrators.get(bytes..)?, self.values.get(bytes..)?);
+        Some(Self { calibrators, values, ..*self })
+    }
+
     /// The vertices along an axis.
     #[inline(always)]
     pub fn size(&self, axis: usize) -> usize {

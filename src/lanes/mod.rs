@@ -30,7 +30,7 @@ pub(crate) mod wasm;
 use core::ops::{Add, Div, Mul, Shl, Shr, Sub};
 
 pub(crate) use face::Face;
-pub(crate) use scalar::{Scalar, Word};
+pub(crate) use scalar::{Faces, Scalar, Word};
 pub use slots::Slots;
 #[cfg(simd)]
 pub(crate) use {

@@ -75,10 +75,17 @@ impl<T: Copy> Slots<'_, T> {
         }
     }
 
+    /// Pushes `value` into every slot, so that they can be written in any order and read back.
+    #[cfg(simd)]
+    pub(crate) fn fill(&mut self, value: T) {
+        self.room.fill(MaybeUninit::new(value));
+        self.pushed = self.room.len();
+    }
+
     /// What has been pushed.
     #[inline(always)]
     pub(crate) fn pushed(&mut self) -> &mut [T] {
-        // SAFETY: `push` has initialised this many slots, which are all within the room.
+        // SAFETY: `push` or `fill` has initialised this many slots, which are all within the room.
         unsafe { core::slice::from_raw_parts_mut(self.room.as_mut_ptr().cast(), self.pushed) }
     }
 }

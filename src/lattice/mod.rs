@@ -3,12 +3,11 @@
 //! A lane may be a lattice or a row: [`Lattice`] hides where positions and vertices come from.
 
 mod multilinear;
-mod simplex;
+pub(crate) mod simplex;
 
 use heapless::Vec;
 
 use self::multilinear::multilinear;
-use self::simplex::simplex;
 use crate::format::{Block, Interpolation};
 use crate::invariant::{Assured, broken};
 use crate::lanes::{Face, Lanes, Word};
@@ -89,6 +88,23 @@ pub(crate) fn interpolate<V: Lanes, L: Lattice<V>>(
     if block.axis_count == 0 {
         return first;
     }
+    in_cell(
+        lattice,
+        block,
+        first,
+        #[inline(always)]
+        |cell, axes| interpolate_cell(lattice, cell, axes, interpolation),
+    )
+}
+
+/// Gives `job` each lane's cell and its place in that. `first` is the position on the first axis.
+#[inline(always)]
+pub(crate) fn in_cell<V: Lanes, L: Lattice<V>, R>(
+    lattice: &L,
+    block: &Block,
+    first: V,
+    job: impl FnOnce(V, &mut [Axis<V>]) -> R,
+) -> R {
     // Only a plain array is kept in registers; only a `Vec` is not filled beforehand.
     let mut known = [Axis::new(first, 0); MAX_KNOWN_AXES];
     let mut unknown = Vec::<Axis<V>, MAX_AXES>::new();
@@ -122,7 +138,7 @@ pub(crate) fn interpolate<V: Lanes, L: Lattice<V>>(
         Some(axis_count) => known.get_mut(..axis_count).or_broken(&mut []),
         None => &mut unknown[..],
     };
-    interpolate_cell(lattice, cell, axes, interpolation)
+    job(cell, axes)
 }
 
 /// The value of a lattice, given each lane's cell and its place in that.
@@ -136,7 +152,7 @@ pub(crate) fn interpolate_cell<V: Lanes, L: Vertices<V>>(
     if L::Form::MULTILINEAR && (!L::Form::SIMPLEX || interpolation == Interpolation::Multilinear) {
         multilinear(lattice, cell, axes)
     } else if L::Form::SIMPLEX {
-        simplex(lattice, cell, axes)
+        simplex::simplex(lattice, cell, axes)
     } else {
         broken(cell)
     }

@@ -10,6 +10,12 @@ use crate::lanes::Lanes;
 #[inline(always)]
 pub(super) fn simplex<V: Lanes, L: Vertices<V>>(lattice: &L, cell: V, axes: &mut [Axis<V>]) -> V {
     sort::<V, L::Form>(axes);
+    walk(lattice, cell, axes)
+}
+
+/// [`simplex`], on axes that are already sorted.
+#[inline(always)]
+pub(crate) fn walk<V: Lanes, L: Vertices<V>>(lattice: &L, cell: V, axes: &[Axis<V>]) -> V {
     let first = lattice.vertex(cell, 0);
     let (mut index, mut previous) = (cell, first);
     let mut sum = cell.splat(0).mul_exact(cell.splat(0));
@@ -29,7 +35,7 @@ pub(super) fn simplex<V: Lanes, L: Vertices<V>>(lattice: &L, cell: V, axes: &mut
 
 /// Sorts by a network: no branch depends on the data, so each lane sorts for itself.
 #[inline(always)]
-fn sort<V: Lanes, F: Form>(axes: &mut [Axis<V>]) {
+pub(crate) fn sort<V: Lanes, F: Form>(axes: &mut [Axis<V>]) {
     if const { F::AXES.is_some() } {
         merge_sort::<V, F, MAX_KNOWN_AXES>(axes);
     } else if const { F::SORTS_IN_REGISTERS } && axes.len() <= 8 {

@@ -1,18 +1,25 @@
 //! Checks the outputs of a version 2 file.
 
-use super::{require, validate_blocks, validate_output};
-use crate::format::{Head, Heads, Link, OutputKind, PROBABILITY_EXPONENT, Payload};
+use core::num::NonZeroUsize;
+
+use super::{onward, require, require_built, start, validate_blocks, validate_output};
+use crate::format::{
+    Blocks, Head, Heads, Link, OutputKind, PROBABILITY_EXPONENT, Payload, Precision,
+};
+use crate::outputs::{Joint, Lists};
 use crate::{Feature, LoadError, Part};
 
 /// From this base-2 logarithm on, the logistic link gives exactly 1, for floats and for integers.
 const CERTAIN: i32 = 31;
 
-/// Checks each output as an ordinary model. A list that several share is checked once.
-pub(super) fn validate(
-    payload: &Payload,
-    heads: Heads,
+/// Checks each output as an ordinary model, and returns the last. A list is checked only once.
+#[inline(always)]
+pub(super) fn validate<'a>(
+    file: &'a [u8],
+    payload: &Payload<'a>,
+    heads: Heads<'a>,
     calibrators: usize,
-) -> Result<(), LoadError> {
+) -> Result<(Payload<'a>, Joint<'a>), LoadError> {
     let shared = &payload.settings;
     require(
         Part::Payload,
@@ -21,29 +28,61 @@ pub(super) fn validate(
             && shared.raw_exponent | shared.output_exponent | shared.score_exponent == 0,
     )?;
     let malformed = LoadError::Malformed(Part::Heads);
-    let (mut lists, mut points) = (payload.blocks, 0);
-    let mut previous: Option<Head> = None;
+    let (mut last, mut rest, mut points) = (*payload, payload.blocks, 0);
+    let (mut previous, mut stride) = (None::<Head>, None);
     for (index, head) in heads.heads.iter().enumerate() {
         let head = Head::from_bytes(head).ok_or(malformed)?;
-        if head.link != Link::Identity {
-            super::require_built(Some(Feature::Links))?;
+        last = head.payload(payload).ok_or(malformed)?;
+        require_built((head.link != Link::Identity).then_some(Feature::Links))?;
+        if previous.is_some_and(|previous| previous.blocks == head.blocks) {
+            stride = None;
+        } else {
+            require(Part::Heads, last.blocks.len() == rest.len())?;
+            rest = validate_blocks(rest, shared.precision, calibrators)?;
+            let len = last.blocks.len() - rest.len();
+            let is_alike = index == 0
+                || stride == NonZeroUsize::new(len)
+                    && is_like(payload.blocks, last.blocks, shared.precision);
+            stride = NonZeroUsize::new(len).filter(|_| is_alike);
         }
-        if previous.is_none_or(|previous| previous.blocks != head.blocks) {
-            require(Part::Heads, head.blocks as usize == payload.blocks.len() - lists.len())?;
-            lists = validate_blocks(lists, shared.precision, calibrators)?;
-        }
-        require(Part::Heads, usize::from(head.first_point) == points)?;
+        validate_output(last.curve, &last.settings)?;
+        require(
+            Part::Heads,
+            usize::from(head.first_point) == points
+                && suits(heads.kind, index, &head, &previous.unwrap_or(head)),
+        )?;
         points += usize::from(head.points);
-        validate_output(head.curve(payload.curve).ok_or(malformed)?, &head.settings(*shared))?;
-        require(Part::Heads, suits(heads.kind, index, &head, previous.as_ref().unwrap_or(&head)))?;
         previous = Some(head);
     }
-    let kind_is_valid = match heads.kind {
+    let is_alone = heads.heads.len() == 1;
+    let suits_kind = match heads.kind {
         OutputKind::Targets => true,
-        OutputKind::Classes => heads.heads.len() > 1,
-        OutputKind::OrderedClasses => heads.heads.len() > 1 && matches!(payload.blocks, [0, ..]),
+        OutputKind::Classes => !is_alone,
+        OutputKind::OrderedClasses => !is_alone && matches!(payload.blocks, [0, ..]),
     };
-    require(Part::Heads, kind_is_valid && lists.is_empty() && 8 * points == payload.curve.len())
+    require(Part::Heads, suits_kind && rest.is_empty() && 8 * points == payload.curve.len())?;
+    let joint = Joint {
+        lists: Lists { heads, blocks: onward(file, payload.blocks), stride },
+        curve: payload.curve,
+        settings: last.settings,
+        viewed: is_alone.then_some(0),
+        share: None,
+    };
+    Ok((last, joint))
+}
+
+/// Whether a list of the same length as the first differs from it only in its vertices and in the
+/// calibrators of its additive terms.
+fn is_like(first: &[u8], other: &[u8], precision: Precision) -> bool {
+    let (mut blocks, mut from) = (Blocks(first, precision), 0);
+    while let Some(block) = blocks.next() {
+        let own = if block.axis_count == 0 { block.calibrators } else { block.values };
+        if (from..start(first, own)).any(|index| first.get(index) != other.get(index)) {
+            return false;
+        }
+        from = start(first, blocks.0);
+    }
+    true
 }
 
 /// Whether a head is one that this kind of model may have, after `previous`.

@@ -16,11 +16,14 @@ pub(crate) use self::derived::decode;
 #[cfg(target_os = "none")]
 pub(crate) use self::small::decode;
 use crate::format::{
-    self, Bank, BankKind, Banks, Block, Blocks, Grid, HEADER_BYTES, Heads, InputType, Link,
-    Payload, Precision, Settings,
+    self, Bank, BankKind, Banks, Block, Blocks, Grid, HEADER_BYTES, InputType, Link, Payload,
+    Precision, Settings,
 };
 use crate::lanes::Word;
 use crate::limits::MAX_AXIS_SIZE;
+use crate::model::Contents;
+use crate::output::Output;
+use crate::outputs::Joint;
 use crate::{Capacity, Feature, LoadError, Part};
 
 /// The file at the start of `bytes`, if its header and checksum are right.
@@ -44,18 +47,8 @@ pub(crate) fn frame(bytes: &[u8]) -> Result<&[u8], LoadError> {
     }
 }
 
-/// The outputs of a framed file, if its version has a list of them.
-#[inline(always)]
-pub(crate) fn heads<'a>(
-    file: &[u8],
-    payload: &Payload<'a>,
-) -> Result<Option<Heads<'a>>, LoadError> {
-    let is_joint = file.get(format::MAGIC.len()) == Some(&(format::VERSION as u8));
-    (Feature::Outputs.is_built() && is_joint).then(|| payload.heads()).transpose()
-}
-
 /// One of the parts of `file`, running on to its end where vectors need that.
-pub(crate) fn onward<'a>(file: &'a [u8], part: &'a [u8]) -> &'a [u8] {
+fn onward<'a>(file: &'a [u8], part: &'a [u8]) -> &'a [u8] {
     if cfg!(simd) { file.get(start(file, part)..).unwrap_or_default() } else { part }
 }
 
@@ -63,12 +56,17 @@ fn start(file: &[u8], part: &[u8]) -> usize {
     part.as_ptr().addr().wrapping_sub(file.as_ptr().addr())
 }
 
-/// Checks all that scoring relies on, and returns the number of calibrators.
-pub(crate) fn validate(
-    file: &[u8],
-    payload: &Payload,
-    heads: Option<Heads>,
-) -> Result<usize, LoadError> {
+/// Checks all that scoring relies on. Returns the contents of the last output, and for version 2
+/// the list of them all.
+#[inline(always)]
+pub(crate) fn validate<'a>(
+    file: &'a [u8],
+    payload: &Payload<'a>,
+) -> Result<(Contents<'a>, Option<Joint<'a>>), LoadError> {
+    let is_joint = Feature::Outputs.is_built()
+        && file.get(format::MAGIC.len()) == Some(&(format::VERSION as u8));
+    // First, because an extension may give any other field a new meaning.
+    let heads = if is_joint { Some(payload.heads()?) } else { None };
     payload.stated_needs().iter().try_for_each(|&need| require_built(need))?;
     let settings = &payload.settings;
     Capacity::Features.admit(settings.feature_count as usize)?;
@@ -78,14 +76,27 @@ pub(crate) fn validate(
             && start(file, payload.banks) + payload.banks.len() + format::SLACK_BYTES <= file.len(),
     )?;
     let calibrators = validate_banks(payload)?;
-    if let Some(heads) = heads {
-        heads::validate(payload, heads, calibrators)?;
+    let (last, joint) = if let Some(heads) = heads {
+        let (last, joint) = heads::validate(file, payload, heads, calibrators)?;
+        (last, Some(joint))
     } else {
         let rest = validate_blocks(payload.blocks, settings.precision, calibrators)?;
         require(Part::Terms, rest.is_empty())?;
         validate_output(payload.curve, settings)?;
-    }
-    Ok(calibrators)
+        (*payload, None)
+    };
+    let contents = Contents {
+        calibrators,
+        banks: onward(file, payload.banks),
+        outputs: onward(file, payload.outputs),
+        blocks: onward(file, last.blocks),
+        features: settings.feature_count as usize,
+        bias: last.settings.bias,
+        precision: settings.precision,
+        interpolation: settings.interpolation,
+        output: Output::new(last.curve, &last.settings),
+    };
+    Ok((contents, joint))
 }
 
 /// Checks the stages after one raw score.

@@ -14,12 +14,15 @@ mod wide;
 
 use bytemuck::{Pod, Zeroable};
 
+use self::batch::Batch;
 use self::plan::{Plan, Tiles, Widths};
 use crate::Backend;
 use crate::format::{InputType, Precision};
 use crate::invariant::broken;
 use crate::lanes::{Isa, Slots, Word};
 use crate::model::Contents;
+use crate::outputs::{Joint, Lists};
+use crate::scalar::Row;
 
 /// A back end that this CPU has, ready for one model.
 #[derive(Clone, Copy)]
@@ -38,12 +41,17 @@ macro_rules! back_ends {
         }
 
         impl<'a> Kernels<'a> {
-            pub fn new(backend: Backend, contents: &Contents<'a>, input: InputType) -> Option<Self> {
+            pub fn new(
+                backend: Backend,
+                contents: &Contents<'a>,
+                input: InputType,
+                joint: Option<&Joint<'a>>,
+            ) -> Option<Self> {
                 match backend {
                     Backend::Scalar => Some(Self::SCALAR),
                     $(#[$condition] Backend::$name => {
                         let isa = crate::lanes::$module::$name::detect()?;
-                        Self::on(isa, Found::$name(isa), contents, input)
+                        Self::on(isa, Found::$name(isa), contents, input, joint)
                     })*
                     _ => None,
                 }
@@ -56,11 +64,10 @@ macro_rules! back_ends {
                 }
             }
 
-            /// Scores as many of the first rows as pays, and returns how many.
-            pub fn score_batch(&self, contents: &Contents, rows: &[f32], scores: &mut Slots<f32>) -> usize {
+            fn score_tiles(&self, batch: Batch, scores: &mut Slots<f32>) -> usize {
                 match self.lanes {
                     Found::Scalar => 0,
-                    $(#[$condition] Found::$name(isa) => self.score_with(isa, contents, rows, scores),)*
+                    $(#[$condition] Found::$name(isa) => self.score_with(isa, batch, scores),)*
                 }
             }
         }
@@ -77,10 +84,10 @@ back_ends! {
 impl<'a> Kernels<'a> {
     const SCALAR: Self = Self { row: row::Driver::Scalar, batch: None, lanes: Found::Scalar };
 
-    pub fn fastest(contents: &Contents<'a>, input: InputType) -> Self {
+    pub fn fastest(contents: &Contents<'a>, input: InputType, joint: Option<&Joint<'a>>) -> Self {
         Backend::ALL
             .into_iter()
-            .find_map(|backend| Self::new(backend, contents, input))
+            .find_map(|backend| Self::new(backend, contents, input, joint))
             .unwrap_or(Self::SCALAR)
     }
 
@@ -89,13 +96,42 @@ impl<'a> Kernels<'a> {
         self.row.raw_units(contents, row)
     }
 
-    fn on<I: Isa>(isa: I, lanes: Found, contents: &Contents<'a>, input: InputType) -> Option<Self> {
+    /// Adds each output's terms to its place in `sums`.
+    #[inline(always)]
+    pub fn add_lists(&self, contents: &Contents, lists: &Lists, row: Row, sums: &mut [i32]) {
+        self.row.add_lists(contents, lists, row, sums);
+    }
+
+    /// Scores as many of the first rows as pays, and returns how many.
+    pub fn score_batch(&self, contents: &Contents, rows: &[f32], scores: &mut Slots<f32>) -> usize {
+        self.score_tiles(Batch { contents, joint: None, rows, count: scores.len() }, scores)
+    }
+
+    /// [`score_batch`](Self::score_batch), for every output.
+    pub fn score_outputs_batch(
+        &self,
+        contents: &Contents,
+        joint: &Joint,
+        rows: &[f32],
+        scores: &mut Slots<f32>,
+    ) -> usize {
+        let count = scores.len() / joint.heads().heads.len().max(1);
+        self.score_tiles(Batch { contents, joint: Some(joint), rows, count }, scores)
+    }
+
+    fn on<I: Isa>(
+        isa: I,
+        lanes: Found,
+        contents: &Contents<'a>,
+        input: InputType,
+        joint: Option<&Joint<'a>>,
+    ) -> Option<Self> {
         match contents.precision {
             Precision::Bits16 if cfg!(feature = "precision-16") => {
-                Self::planned::<I, i16>(isa, lanes, contents, input)
+                Self::planned::<I, i16>(isa, lanes, contents, input, joint)
             }
             Precision::Bits32 if cfg!(feature = "precision-32") => {
-                Self::planned::<I, i32>(isa, lanes, contents, input)
+                Self::planned::<I, i32>(isa, lanes, contents, input, joint)
             }
             _ => broken(None),
         }
@@ -106,26 +142,22 @@ impl<'a> Kernels<'a> {
         lanes: Found,
         contents: &Contents<'a>,
         input: InputType,
+        joint: Option<&Joint<'a>>,
     ) -> Option<Self> {
-        let Plan { row, batch } = Plan::new(Widths::of::<I, W>(), contents, input);
-        let row = row::Driver::new::<I, W>(isa, row, contents).or_else(|| broken(None))?;
+        let Plan { row, batch } = Plan::new(Widths::of::<I, W>(), contents, input, joint);
+        let row = row::Driver::new::<I, W>(isa, row, contents, joint.map(|joint| joint.lists))
+            .or_else(|| broken(None))?;
         Some(Self { row, batch, lanes })
     }
 
-    fn score_with<I: Isa>(
-        &self,
-        isa: I,
-        contents: &Contents,
-        rows: &[f32],
-        scores: &mut Slots<f32>,
-    ) -> usize {
+    fn score_with<I: Isa>(&self, isa: I, batch: Batch, scores: &mut Slots<f32>) -> usize {
         let Some(tiles) = self.batch else { return 0 };
-        match contents.precision {
+        match batch.contents.precision {
             Precision::Bits16 if cfg!(feature = "precision-16") => {
-                batch::score::<I, i16>(isa, tiles, contents, rows, scores)
+                batch::score::<I, i16>(isa, tiles, batch, scores)
             }
             Precision::Bits32 if cfg!(feature = "precision-32") => {
-                batch::score::<I, i32>(isa, tiles, contents, rows, scores)
+                batch::score::<I, i32>(isa, tiles, batch, scores)
             }
             _ => broken(0),
         }

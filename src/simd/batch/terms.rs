@@ -54,13 +54,12 @@ impl<I: Isa> Inputs<'_, I> {
 pub(super) fn add<I: Isa, W: Word>(
     isa: I,
     contents: &Contents,
-    mut inputs: Inputs<I>,
+    inputs: &mut Inputs<I>,
     buffer: &mut [u8],
     sums: &mut [I::Register],
 ) -> Option<()> {
     for block in Blocks(contents.blocks, W::PRECISION) {
-        let add =
-            AddBlock::<I, W> { isa, block, inputs: &mut inputs, buffer, sums, word: PhantomData };
+        let add = AddBlock::<I, W> { isa, block, inputs, buffer, sums, word: PhantomData };
         if const { W::BYTES == 2 }
             && needs_wide_lanes(Widths::of::<I, W>(), &block, contents.interpolation)
         {

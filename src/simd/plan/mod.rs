@@ -7,9 +7,12 @@
 mod tests;
 
 use super::Line;
-use crate::format::{Bank, BankKind, Banks, Block, Blocks, InputType, Interpolation, Precision};
+use crate::format::{
+    Bank, BankKind, Banks, Block, Blocks, InputType, Interpolation, OutputKind, Precision,
+};
 use crate::lanes::{Isa, Scalar, Word};
 use crate::model::Contents;
+use crate::outputs::Joint;
 
 /// All that a choice knows about a back end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,11 +56,17 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn new(widths: Widths, contents: &Contents, input: InputType) -> Self {
+    pub fn new(
+        widths: Widths,
+        contents: &Contents,
+        input: InputType,
+        joint: Option<&Joint>,
+    ) -> Self {
         match input {
-            InputType::Float => {
-                Self { row: RowDriver::new(widths, contents), batch: Tiles::new(widths, contents) }
-            }
+            InputType::Float => Self {
+                row: RowDriver::new(widths, contents, joint),
+                batch: Tiles::new(widths, contents, joint),
+            },
             // The lanes search only float knots.
             InputType::Integer => Self { row: RowDriver::Scalar, batch: None },
         }
@@ -69,10 +78,14 @@ impl Plan {
 pub(super) enum RowDriver {
     Scalar,
     Map(MapKernel),
+    /// A map for each output, all on the same calibrators.
+    Maps(MapKernel),
     /// Runs steps that loading has kept, with so many lines of scratch.
     Kept {
         lines: usize,
     },
+    /// Runs the steps of the first output for each of several that are alike.
+    KeptAlike,
     /// Prepares each step when it comes to it.
     AsItGoes,
 }
@@ -81,13 +94,26 @@ pub(super) enum RowDriver {
 pub(super) const KEPT_GRID_STEPS: usize = 8;
 pub(super) const KEPT_BLOCK_STEPS: usize = 7;
 /// Kept steps clear all of their scratch, which is a power of two of lines, up to this.
-const KEPT_LINES: usize = 32;
+pub(super) const KEPT_LINES: usize = 32;
 
 impl RowDriver {
-    fn new(widths: Widths, contents: &Contents) -> Self {
-        if let Some(kernel) = MapKernel::new(contents) {
-            return Self::Map(kernel);
+    fn new(widths: Widths, contents: &Contents, joint: Option<&Joint>) -> Self {
+        let alone =
+            MapKernel::new(contents).map_or_else(|| Self::in_steps(widths, contents), Self::Map);
+        let Some(joint) = joint else { return alone };
+        match (joint.heads().kind, joint.viewed, joint.lists.stride) {
+            (OutputKind::OrderedClasses, ..) | (OutputKind::Targets, Some(_), _) => alone,
+            // A view of a class sums its own list for a raw score, and every list for a score.
+            (_, Some(_), _) | (_, _, None) => Self::AsItGoes,
+            _ => match alone {
+                Self::Map(kernel) if kernel.serves_several() => Self::Maps(kernel),
+                _ if Self::in_steps(widths, contents) == Self::AsItGoes => Self::AsItGoes,
+                _ => Self::KeptAlike,
+            },
         }
+    }
+
+    fn in_steps(widths: Widths, contents: &Contents) -> Self {
         let grid_steps = Banks(contents.banks).map(|bank| bank.count.div_ceil(widths.floats()));
         let lines = row_lines(contents.calibrators, widths.precision);
         if lines <= KEPT_LINES
@@ -139,6 +165,11 @@ impl MapKernel {
         let is_built = axis_count != 1 || cfg!(feature = "multilinear");
         let is_simplex = contents.interpolation == Interpolation::Simplex && axis_count > 1;
         (has_slack && is_built).then_some(Self { axis_count, is_simplex, segments })
+    }
+
+    /// Whether it also exists for several outputs. Few do, as each is a kernel of its own.
+    fn serves_several(self) -> bool {
+        !self.is_simplex && (2..=3).contains(&self.axis_count)
     }
 
     /// The segments of an axis's calibrator, unless it needs a step that the kernel leaves out.
@@ -422,7 +453,7 @@ pub(super) struct Cut {
 }
 
 impl Tiles {
-    fn new(widths: Widths, contents: &Contents) -> Option<Self> {
+    fn new(widths: Widths, contents: &Contents, joint: Option<&Joint>) -> Option<Self> {
         let word_bytes = widths.precision.word_bytes();
         let (mut grids, mut fewest_strips) = (0, 0);
         for grid in Banks(contents.banks).flat_map(|bank| bank.grids()) {
@@ -430,9 +461,21 @@ impl Tiles {
             fewest_strips += grid.width.min(PLACES);
         }
         let (mut inputs, mut axis_count) = (0, 1);
-        for block in Blocks(contents.blocks, widths.precision) {
-            inputs += block.count * block.axis_count.max(1);
-            axis_count = block.axis_count.max(axis_count);
+        let mut count_list = |list| {
+            for block in Blocks(list, widths.precision) {
+                inputs += block.count * block.axis_count.max(1);
+                axis_count = block.axis_count.max(axis_count);
+            }
+        };
+        match joint.filter(|joint| joint.viewed.is_none()) {
+            Some(joint) => {
+                let mut previous = None;
+                let heads = joint.heads().iter();
+                let distinct =
+                    heads.filter(|head| previous.replace(head.blocks) != Some(head.blocks));
+                distinct.for_each(|head| count_list(joint.lists.of(&head)));
+            }
+            None => count_list(contents.blocks),
         }
         // Calibrating needs one grid's places and some columns of floats. After that, the same
         // strips hold the sums and the inputs of one term.

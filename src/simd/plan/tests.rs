@@ -4,10 +4,9 @@ use std::vec;
 use std::vec::Vec;
 
 use super::*;
-use crate::format::{Link, Payload, SLACK_BYTES, Settings};
+use crate::format::{HEADER_BYTES, Link, Payload, SLACK_BYTES, Settings};
 use crate::lattice::Form;
 use crate::load;
-use crate::output::Output;
 use crate::simd::form::WithForm;
 
 const NEON: Widths = Widths { register: 16, narrow: 16, precision: Precision::Bits16 };
@@ -126,23 +125,13 @@ impl Sketch {
             },
             sections: &[0; SLACK_BYTES],
         };
-        let file = postcard::to_extend(&payload, Vec::new()).unwrap();
-        let payload = postcard::from_bytes(&file).unwrap();
-        look(&Contents {
-            calibrators: load::validate(&file, &payload).unwrap(),
-            banks: load::onward(&file, payload.banks),
-            outputs: load::onward(&file, payload.outputs),
-            blocks: load::onward(&file, payload.blocks),
-            features: self.grids,
-            bias: 0,
-            precision,
-            interpolation: self.interpolation,
-            output: Output::new(&payload),
-        })
+        let file = postcard::to_extend(&payload, vec![0; HEADER_BYTES]).unwrap();
+        let payload = postcard::from_bytes(&file[HEADER_BYTES..]).unwrap();
+        look(&load::validate(&file, &payload).unwrap().0)
     }
 
     fn plan(&self, widths: Widths) -> Plan {
-        self.loaded(widths, |contents| Plan::new(widths, contents, self.input))
+        self.loaded(widths, |contents| Plan::new(widths, contents, self.input, None))
     }
 
     fn row(&self, widths: Widths) -> RowDriver {

@@ -9,6 +9,7 @@
 //! instructions of a 16 × 12 map.
 
 use core::marker::PhantomData;
+use core::num::NonZeroUsize;
 
 use crate::calibrate::MISSING_ROW;
 use crate::format::{Blocks, Grid};
@@ -46,6 +47,8 @@ pub(in crate::simd) struct Map<'a> {
     axes: [MapAxis; MAP_AXES],
     vertices: VertexWords<'a>,
     bias: i32,
+    /// The bytes from one output's vertices to the next's, if there are several.
+    stride: usize,
 }
 
 /// A row for each word. Four bytes are read, as spreading those takes only a load.
@@ -67,15 +70,17 @@ impl<'a> Map<'a> {
         isa: I,
         kernel: MapKernel,
         contents: &Contents<'a>,
+        stride: Option<NonZeroUsize>,
     ) -> Option<Self> {
         let block = Blocks(contents.blocks, W::PRECISION).next()?;
         let mut map = Self {
-            kernel: compile::<I, W>(isa, kernel)?,
+            kernel: compile::<I, W>(isa, kernel, stride.is_some())?,
             starts: [f32::INFINITY; _],
             lengths: [1.0; _],
             outputs: [0; _],
             drops: [0; _],
             bias: contents.bias,
+            stride: stride.map_or(0, NonZeroUsize::get),
             scales: [0; _],
             axes: Default::default(),
             vertices: Matrix::new(block.values, map_reach(&block), W::BYTES)?,
@@ -160,32 +165,37 @@ fn from_slot<I: Isa, T: bytemuck::Pod>(isa: I, slots: &[T], slot: usize) -> Opti
     Vector::load(isa, bytemuck::must_cast_slice(slots.get(slot..)?))
 }
 
-fn compile<I: Isa, W: Word>(isa: I, kernel: MapKernel) -> Option<Compiled<OnMap>> {
+fn compile<I: Isa, W: Word>(isa: I, kernel: MapKernel, several: bool) -> Option<Compiled<OnMap>> {
     macro_rules! kernels {
-        ($($size:ident $simplex:literal [$($axes:literal)*],)*) => {
-            match (kernel.is_simplex, kernel.axis_count) {
-                $($(($simplex, $axes) if kernel.segments == $size.1 => {
-                    Some(isa.compile::<Score<W, Known<$simplex, false, $axes>, { $size.1 }>>())
+        ($($several:literal $size:ident $simplex:literal [$($axes:literal)*],)*) => {
+            match (several, kernel.is_simplex, kernel.axis_count) {
+                $($(($several, $simplex, $axes) if kernel.segments == $size.1 => {
+                    Some(isa.compile::<Score<W, Known<$simplex, false, $axes>, { $size.1 }, $several>>())
                 })*)*
                 _ => None,
             }
         };
     }
     kernels! {
-        SHORT_MAP false [0 1 2 3 4],
-        SHORT_MAP true [2 3 4],
-        LONG_MAP false [0 1 2],
-        LONG_MAP true [2],
+        false SHORT_MAP false [0 1 2 3 4],
+        false SHORT_MAP true [2 3 4],
+        false LONG_MAP false [0 1 2],
+        false LONG_MAP true [2],
+        true SHORT_MAP false [2 3],
+        true LONG_MAP false [2],
     }
 }
 
-struct Score<W, F, const SEGMENTS: usize>(PhantomData<(W, F)>);
+/// For `SEVERAL` outputs, it adds each one's value to its place in some sums.
+struct Score<W, F, const SEGMENTS: usize, const SEVERAL: bool>(PhantomData<(W, F)>);
 
-impl<W: Word, F: Form, const SEGMENTS: usize> Kernel for Score<W, F, SEGMENTS> {
+impl<W: Word, F: Form, const SEGMENTS: usize, const SEVERAL: bool> Kernel
+    for Score<W, F, SEGMENTS, SEVERAL>
+{
     type On = OnMap;
 
     #[inline(always)]
-    fn run<I: Isa>(isa: I, map: &Map, row: &[f32], _: &mut [u8]) -> Option<i32> {
+    fn run<I: Isa>(isa: I, map: &Map, row: &[f32], sums: &mut [u8]) -> Option<i32> {
         let (axis_count, zero) = (F::AXES?, Vector::<_, W>::filled(isa.narrower(), 0));
         if axis_count == 0 {
             let output = map.position::<I, W, SEGMENTS>(isa, 0, row)?;
@@ -203,10 +213,26 @@ impl<W: Word, F: Form, const SEGMENTS: usize> Kernel for Score<W, F, SEGMENTS> {
                 * from_slot(zero.isa, &map.scales, 2 * index + 1)?.cast();
             *axes.get_mut(index)? = Axis::new(fraction, stride as usize);
         }
-        let words = map.vertices.with_pitch(W::BYTES)?;
-        let cell = Cell::<F> { words, first: first as usize, form: PhantomData };
-        let value = interpolate_cell(&cell, zero, axes.get_mut(..axis_count)?, F::RULE);
-        Some(value.first_lane().wrapping_add(map.bias))
+        let value = {
+            #[inline(always)]
+            |words| {
+                let (cell, mut axes) =
+                    (Cell::<F> { words, first: first as usize, form: PhantomData }, axes);
+                Some(
+                    interpolate_cell(&cell, zero, axes.get_mut(..axis_count)?, F::RULE)
+                        .first_lane(),
+                )
+            }
+        };
+        if !SEVERAL {
+            return Some(value(map.vertices.with_pitch(W::BYTES)?)?.wrapping_add(map.bias));
+        }
+        for (output, sum) in sums.as_chunks_mut().0.iter_mut().enumerate() {
+            let bytes = map.vertices.bytes().get(output * map.stride..)?;
+            let value = value(Matrix::new(bytes, map.vertices.last() + 1, W::BYTES)?)?;
+            *sum = value.wrapping_add(i32::from_le_bytes(*sum)).to_le_bytes();
+        }
+        Some(0)
     }
 }
 

@@ -20,12 +20,14 @@ use self::calibrate::{GridStep, InOrder};
 use self::map::Map;
 use self::terms::BlockStep;
 use super::Line;
-use super::plan::{KEPT_BLOCK_STEPS, KEPT_GRID_STEPS, RowDriver, Widths, row_lines};
+use super::plan::{KEPT_BLOCK_STEPS, KEPT_GRID_STEPS, KEPT_LINES, RowDriver, Widths, row_lines};
 use crate::format::Precision;
+use crate::invariant::Assured;
 use crate::lanes::{Compiled, Isa, Kernel, Word, subject};
 use crate::limits::MAX_CALIBRATORS;
 use crate::model::Contents;
-use crate::scalar;
+use crate::outputs::Lists;
+use crate::scalar::{self, Row};
 
 /// A [`RowDriver`], with all that it keeps of one model.
 #[derive(Clone, Copy)]
@@ -51,6 +53,7 @@ pub(super) struct Steps<'a> {
 pub(super) struct Large<'a> {
     kernel: Compiled<OnLarge>,
     contents: Contents<'a>,
+    lists: Option<Lists<'a>>,
     in_order: InOrder,
 }
 
@@ -62,17 +65,26 @@ impl<'a> Driver<'a> {
         isa: I,
         chosen: RowDriver,
         contents: &Contents<'a>,
+        lists: Option<Lists<'a>>,
     ) -> Option<Self> {
         let in_order = || InOrder::new(Widths::of::<I, W>(), contents);
+        let first = || Some(Contents { blocks: lists?.blocks, ..*contents });
         Some(match chosen {
             RowDriver::Scalar => Self::Scalar,
-            RowDriver::Map(kernel) => Self::Map(Map::new::<I, W>(isa, kernel, contents)?),
+            RowDriver::Map(kernel) => Self::Map(Map::new::<I, W>(isa, kernel, contents, None)?),
+            RowDriver::Maps(kernel) => {
+                Self::Map(Map::new::<I, W>(isa, kernel, &first()?, Some(lists?.stride?))?)
+            }
+            RowDriver::KeptAlike => {
+                Self::Kept(Steps::new::<I, W>(isa, KEPT_LINES, &first()?, in_order())?)
+            }
             RowDriver::Kept { lines } => {
                 Self::Kept(Steps::new::<I, W>(isa, lines, contents, in_order())?)
             }
             RowDriver::AsItGoes => Self::AsItGoes(Large {
                 kernel: isa.compile::<RunLarge<W>>(),
                 contents: *contents,
+                lists,
                 in_order: in_order(),
             }),
         })
@@ -85,6 +97,21 @@ impl<'a> Driver<'a> {
             Self::Map(map) => (map.kernel)(map, row, &mut []),
             Self::Kept(steps) => (steps.kernel)(steps, row, &mut []),
             _ => self.slowly(contents, row),
+        }
+    }
+
+    /// Adds each output's terms to its place in `sums`.
+    #[inline(always)]
+    pub fn add_lists(&self, contents: &Contents, lists: &Lists, row: Row, sums: &mut [i32]) {
+        // Only a float model has a driver other than the scalar one.
+        let floats = bytemuck::must_cast_slice(row.bits);
+        match self {
+            Self::Map(map) => _ = (map.kernel)(map, floats, bytemuck::must_cast_slice_mut(sums)),
+            Self::Kept(steps) => steps.add_alike(contents, lists, floats, sums).or_broken(()),
+            Self::AsItGoes(large) => {
+                _ = (large.kernel)(large, floats, bytemuck::must_cast_slice_mut(sums))
+            }
+            Self::Scalar => scalar::add_lists(contents, lists, row, sums),
         }
     }
 
@@ -117,10 +144,33 @@ impl<'a> Steps<'a> {
         calibrate::each_step::<I, W>(isa, contents, in_order, |step| {
             grids.next().map(|kept| *kept = Some(step))
         })?;
-        terms::each_step::<I, W>(isa, contents, |step| {
+        terms::each_step::<I, W>(isa, contents, contents.blocks, |step| {
             blocks.next().map(|kept| *kept = Some(step))
         })?;
         Some(steps)
+    }
+
+    /// Runs the steps of the first list on every list.
+    #[inline(never)]
+    fn add_alike(
+        &self,
+        contents: &Contents,
+        lists: &Lists,
+        row: &[f32],
+        sums: &mut [i32],
+    ) -> Option<()> {
+        let mut scratch = Vec::<Line, KEPT_LINES>::new();
+        scratch.resize(row_lines(contents.calibrators, contents.precision), Line::zeroed()).ok()?;
+        let (scratch, stride) = (bytemuck::must_cast_slice_mut(&mut scratch), lists.stride?.get());
+        for step in self.grids.iter().map_while(Option::as_ref) {
+            step.run(row, scratch);
+        }
+        for step in self.blocks.iter().map_while(Option::as_ref) {
+            for (list, sum) in sums.iter_mut().enumerate() {
+                *sum = sum.wrapping_add(step.further(list * stride)?.run(scratch));
+            }
+        }
+        Some(())
     }
 }
 
@@ -142,40 +192,53 @@ impl<const LINES: usize> Kernel for RunSteps<LINES> {
     }
 }
 
-/// Takes stack in proportion to the model.
+/// Takes stack in proportion to the model. Given sums, it adds each output's terms to its own.
 struct RunLarge<W>(PhantomData<W>);
 
 impl<W: Word> Kernel for RunLarge<W> {
     type On = OnLarge;
 
     #[inline(always)]
-    fn run<I: Isa>(isa: I, large: &Large, row: &[f32], _: &mut [u8]) -> Option<i32> {
+    fn run<I: Isa>(isa: I, large: &Large, row: &[f32], sums: &mut [u8]) -> Option<i32> {
         let contents = &large.contents;
         let lines = row_lines(contents.calibrators, W::PRECISION);
-        let job = |scratch: &mut VecView<Line>| {
+        let (lists, mut own) =
+            (large.lists.as_ref().filter(|_| !sums.is_empty()), [contents.bias.to_le_bytes()]);
+        let sums = if lists.is_some() { sums.as_chunks_mut().0 } else { &mut own[..] };
+        let mut job = |scratch: &mut VecView<Line>| {
             scratch.resize(lines, Line::zeroed()).ok()?;
             let bytes = bytemuck::must_cast_slice_mut(scratch);
             calibrate::each_step::<I, W>(isa, contents, large.in_order, |step| {
                 step.run(row, bytes);
                 Some(())
             })?;
-            let mut sum = contents.bias;
-            terms::each_step::<I, W>(isa, contents, |step| {
-                sum = sum.wrapping_add(step.run(bytes));
-                Some(())
-            })?;
+            let mut sum = 0;
+            for (output, place) in sums.iter_mut().enumerate() {
+                let list = match lists {
+                    Some(lists) => lists.of(&lists.heads.get(output)?),
+                    None => contents.blocks,
+                };
+                sum = i32::from_le_bytes(*place);
+                terms::each_step::<I, W>(isa, contents, list, |step| {
+                    sum = sum.wrapping_add(step.run(bytes));
+                    Some(())
+                })?;
+                *place = sum.to_le_bytes();
+            }
             Some(sum)
         };
         match lines {
-            ..=48 => on_stack::<48>(&job),
-            49..=256 => on_stack::<256>(&job),
-            _ => on_stack::<{ row_lines(MAX_CALIBRATORS, Precision::Bits32) }>(&job),
+            ..=48 => on_stack::<48>(&mut job),
+            49..=256 => on_stack::<256>(&mut job),
+            _ => on_stack::<{ row_lines(MAX_CALIBRATORS, Precision::Bits32) }>(&mut job),
         }
     }
 }
 
 /// Never inlined, or the caller's frame would have the size of the largest.
 #[inline(never)]
-fn on_stack<const LINES: usize>(job: &dyn Fn(&mut VecView<Line>) -> Option<i32>) -> Option<i32> {
+fn on_stack<const LINES: usize>(
+    job: &mut dyn FnMut(&mut VecView<Line>) -> Option<i32>,
+) -> Option<i32> {
     job(&mut Vec::<Line, LINES>::new())
 }

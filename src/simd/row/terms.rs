@@ -31,17 +31,24 @@ impl BlockStep<'_> {
     pub fn run(&self, calibrated: &mut [u8]) -> i32 {
         (self.kernel)(self, &(), calibrated)
     }
+
+    /// The step for the block of the same shape that lies so many bytes further.
+    #[inline(always)]
+    pub fn further(&self, bytes: usize) -> Option<Self> {
+        Some(Self { block: self.block.further(bytes)?, ..*self })
+    }
 }
 
-/// Hands each step of a model to `take`, until that returns `None`.
+/// Hands each step of a list of blocks to `take`, until that returns `None`.
 #[inline(always)]
 pub(super) fn each_step<'a, I: Isa, W: Word>(
     isa: I,
-    contents: &Contents<'a>,
+    contents: &Contents,
+    list: &'a [u8],
     mut take: impl FnMut(BlockStep<'a>) -> Option<()>,
 ) -> Option<()> {
     let (narrow, interpolation) = (isa.narrower(), contents.interpolation);
-    for block in Blocks(contents.blocks, W::PRECISION) {
+    for block in Blocks(list, W::PRECISION) {
         let (kernel, cells) = match BlockKernel::new(Widths::of::<I, W>(), &block, interpolation) {
             BlockKernel::Terms { shape, cells } => {
                 (CompileSum::<I, W>(isa, PhantomData).with_form_of(shape), cells)
