@@ -18,8 +18,11 @@ const ROWS: usize = 40;
 fn main() -> Result<(), Box<dyn Error>> {
     let folder = PathBuf::from(std::env::args_os().nth(1).ok_or("usage: pin_models FOLDER")?);
     let pin = |kind: String, spec: &Spec, file: ModelFile| {
-        let name =
-            format!("v{}-{kind}-{}", monolattice::format::FIRST_VERSION, u8::from(file.precision()));
+        let name = format!(
+            "v{}-{kind}-{}",
+            monolattice::format::FIRST_VERSION,
+            u8::from(file.precision())
+        );
         let path = folder.join(name.to_lowercase());
         File::create_new(path.with_extension("mlat"))?.write_all(file.bytes())?;
         let rows = simulate::probes::values(spec, ROWS, 1);

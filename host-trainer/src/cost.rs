@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use crate::Result;
 use crate::error::invalid;
-use crate::file::ModelFile;
-use crate::model::{Precision, Spec};
+use crate::file::{self, JointFile, ModelFile};
+use crate::model::{Joint, Precision, Spec};
 
 // `.ci/firmware` measures on a Cortex-M4F that these are upper bounds.
 /// The code of one precision, interpolation and input type, with the links.
@@ -17,6 +17,9 @@ const CODE_BYTES: usize = 4736;
 const CURVE_BYTES: usize = 448;
 /// The frames of scoring, without the calibrators' outputs.
 const FRAME_BYTES: usize = 416;
+/// What several outputs add to the code, and to the frames.
+const OUTPUTS_CODE_BYTES: usize = 2560;
+const OUTPUTS_FRAME_BYTES: usize = 256;
 // The limits of a firmware build, which are lower than those that a host's build reports.
 const FIRMWARE_FEATURES: usize = 512;
 const FIRMWARE_CALIBRATORS: usize = 2048;
@@ -53,17 +56,33 @@ impl Rounded {
     }
 }
 
+/// The bytes that a model's stripped file would have. Nothing is proved.
+pub fn joint_bytes(joint: &Joint, precision: Precision) -> Result<usize> {
+    file::stripped_length(joint, precision)
+}
+
 /// The flash and stack that a model takes.
 pub fn footprint(file: &ModelFile) -> Footprint {
+    joint_footprint(&file.clone().into())
+}
+
+/// The same for a model of one output or more.
+pub fn joint_footprint(file: &JointFile) -> Footprint {
     let mut steps = SCRATCH_STEPS.into_iter().chain([FIRMWARE_CALIBRATORS]);
     let words = steps.find(|&words| file.model().calibrator_count() <= words);
+    let outputs = || file.outputs().iter().map(ModelFile::stored);
     let fits = file.model().feature_count() <= FIRMWARE_FEATURES
-        && file.stored().terms.iter().all(|term| term.sizes.len() <= FIRMWARE_AXES);
-    let word_bytes = file.stored().settings.precision.word_bytes();
+        && outputs().flat_map(|each| &each.terms).all(|term| term.sizes.len() <= FIRMWARE_AXES);
+    let word_bytes = file.outputs()[0].stored().settings.precision.word_bytes();
+    let curve = if outputs().all(|each| each.curve.is_empty()) { 0 } else { CURVE_BYTES };
+    let (code, frames) = match file.only() {
+        Some(_) => (CODE_BYTES, FRAME_BYTES),
+        None => (CODE_BYTES + OUTPUTS_CODE_BYTES, FRAME_BYTES + OUTPUTS_FRAME_BYTES),
+    };
     Footprint {
         model: file.stripped().bytes().len(),
-        code: CODE_BYTES + if file.stored().curve.is_empty() { 0 } else { CURVE_BYTES },
-        stack: words.filter(|_| fits).map(|words| FRAME_BYTES + words * word_bytes),
+        code: code + curve,
+        stack: words.filter(|_| fits).map(|words| frames + words * word_bytes),
     }
 }
 

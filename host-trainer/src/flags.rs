@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::error::{ensure, invalid};
+use crate::file::{JointFile, ModelFile};
 use crate::model::{Constraint, Direction, Interpolation, LossKind, Precision};
-use crate::wording::find_name;
+use crate::wording::{find_name, list};
 
 /// Gives each variant its word on the command line, and its help.
 macro_rules! choices {
@@ -41,6 +42,30 @@ choices!(LossKind {
     Softmax = "softmax": "The probability of each class",
     Ordinal = "ordinal": "The same for classes that have an order",
 });
+
+/// The flag that picks one output of a model.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct OutputFlag {
+    /// Use only this output: a target's name, or a class's label
+    #[arg(long = "for", id = "for", value_name = "NAME", allow_negative_numbers = true)]
+    pub name: Option<String>,
+}
+
+impl OutputFlag {
+    /// The index of the output that the flag names, if it was given.
+    pub fn index(&self, file: &JointFile) -> Result<Option<usize>> {
+        self.name.as_deref().map(|name| file.find(name)).transpose()
+    }
+
+    /// The output that the flag names, or else the only one.
+    pub fn one<'a>(&self, file: &'a JointFile) -> Result<&'a ModelFile> {
+        let named = self.index(file)?.map(|index| &file.outputs()[index]);
+        named.or(file.only()).ok_or_else(|| {
+            let names = list(file.names().iter().map(String::as_str));
+            invalid!("the model has several outputs, so choose one with `--for`: {names}")
+        })
+    }
+}
 
 /// Flags that each state a [`Constraint`].
 #[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]

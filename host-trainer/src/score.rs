@@ -9,7 +9,7 @@ use crate::Result;
 use crate::data::{Chunk, RowStream, RowValues, Rows};
 use crate::error::invalid;
 use crate::feed::{Counts, Watch};
-use crate::file::ModelFile;
+use crate::file::{JointFile, ModelFile};
 use crate::io::csv_text;
 
 /// The score of each row. Widening is exact, and an integer model's is its result over its scale.
@@ -24,6 +24,32 @@ pub fn scores(file: &ModelFile, rows: &Rows) -> Result<Vec<f64>> {
         RowValues::Integer(values) => {
             let scale = file.score_scale();
             each_row(&model, values, |row| Ok(f64::from(model.score_int(row)?) / scale))
+        }
+    }
+}
+
+/// Each target's value or each class's probability, row after row.
+pub fn output_scores(file: &JointFile, rows: &Rows) -> Result<Vec<f64>> {
+    if let Some(only) = file.only() {
+        return scores(only, rows);
+    }
+    let (model, count) = (file.model(), file.outputs().len());
+    match &rows.values {
+        RowValues::Float(values) => {
+            let mut scores = vec![0.0; rows.len() * count];
+            model.score_outputs_batch(values, &mut scores).map_err(unsuitable)?;
+            Ok(scores.into_iter().map(f64::from).collect())
+        }
+        RowValues::Integer(values) => {
+            let mut results = vec![0; rows.len() * count];
+            for (row, results) in
+                values.chunks(model.feature_count()).zip(results.chunks_mut(count))
+            {
+                model.score_outputs_int(row, results).map_err(unsuitable)?;
+            }
+            let scales = file.outputs().iter().map(ModelFile::score_scale).collect_vec();
+            let scaled = results.into_iter().zip(scales.iter().cycle());
+            Ok(scaled.map(|(result, scale)| f64::from(result) / scale).collect())
         }
     }
 }

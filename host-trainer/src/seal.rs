@@ -2,14 +2,21 @@
 
 use crate::Result;
 use crate::error::invalid;
-use crate::file::ModelFile;
-use crate::model::{Precision, Spec};
+use crate::file::{JointFile, ModelFile};
+use crate::model::{Joint, Precision, Spec};
 use crate::verify::{Claims, findings};
 
 /// Rounds a model, packs it, and proves every claim that it declares from what was stored.
 pub fn seal(spec: &Spec, precision: Precision) -> Result<ModelFile> {
     let file = ModelFile::unproved(spec, precision)?;
     prove(&file)?;
+    Ok(file)
+}
+
+/// The same for a model of one output or more.
+pub fn seal_joint(joint: &Joint, precision: Precision) -> Result<JointFile> {
+    let file = JointFile::unproved(joint, precision)?;
+    joint.try_map(|index, _| prove(&file.outputs()[index]))?;
     Ok(file)
 }
 

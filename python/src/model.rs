@@ -90,7 +90,7 @@ impl ModelFile {
 
     fn export(&self, py: Python<'_>, path: PathBuf, options: &str) -> Result<String> {
         let (to, name, self_test, breakpoints, conversion) = from_json(options)?;
-        let options = export::Options { to, name, self_test, breakpoints, conversion };
+        let options = export::Options { to, name, self_test, slopes: false, solve: false, breakpoints, conversion };
         let exported = in_threads(py, |_| export::export(&self.file, &options, &path))?;
         exported.write(&[])?;
         warn(py, &exported.warnings)?;

@@ -4,9 +4,12 @@
 #[path = "../../src/export/probes.rs"]
 pub mod probes;
 
+mod joint;
+
 use fastrand::Rng;
 use itertools::Itertools;
 
+pub use joint::{KINDS, integer_joint, joint};
 use monolattice_trainer::model::{
     Calibrator, Curve, Direction, Feature, Input, Interpolation, Lattice, LinearTerm, Link, Shape,
     Spec,
@@ -56,58 +59,41 @@ impl Ensemble {
 /// A small model with any mix of what the format can hold. Its `monotonic` claims are true.
 pub fn model(seed: u64) -> Spec {
     let mut rng = Rng::with_seed(seed);
+    any_features(&mut rng).complete(&mut rng, seed)
+}
+
+fn any_features(rng: &mut Rng) -> Maker {
     let interpolation =
         if rng.bool() { Interpolation::Multilinear } else { Interpolation::Simplex };
     let mut maker = Maker::new(rng.u64(..), interpolation, rng.bool());
-    let features = pick(&mut rng, &[1, 2, 3, 5, 8, 19, 40]);
+    let features = pick(rng, &[1, 2, 3, 5, 8, 19, 40]);
     let common_knots = rng.bool().then(|| rng.usize(2..20));
     for _ in 0..features {
         if rng.u8(..4) == 0 {
-            let labels = (0..pick(&mut rng, &[1, 2, 5, 70])).map(|code| format!("c{code}"));
+            let labels = (0..pick(rng, &[1, 2, 5, 70])).map(|code| format!("c{code}"));
             maker.add_feature(
                 Feature { categories: Some(labels.collect()), ..Feature::default() },
                 Vec::new(),
             );
         } else {
             let count =
-                common_knots.unwrap_or_else(|| pick(&mut rng, &[1, 2, 3, 8, 9, 10, 17, 40, 140]));
-            let knots = random_knots(&mut rng, count);
+                common_knots.unwrap_or_else(|| pick(rng, &[1, 2, 3, 8, 9, 10, 17, 40, 140]));
+            let knots = random_knots(rng, count);
             let monotonic =
-                pick(&mut rng, &[None, Some(Direction::Increasing), Some(Direction::Decreasing)]);
-            let special = pick(&mut rng, &[&[][..], &[], &[], &[-9.0], &[0.0, 999.0]]).to_vec();
+                pick(rng, &[None, Some(Direction::Increasing), Some(Direction::Decreasing)]);
+            let special = pick(rng, &[&[][..], &[], &[], &[-9.0], &[0.0, 999.0]]).to_vec();
             maker.add_feature(Feature { monotonic, special, ..Feature::default() }, knots);
         }
     }
-    for _ in 0..rng.usize(..4) {
-        let sizes = match rng.u8(..3) {
-            0 => (0..rng.usize(1..=4)).map(|_| pick(&mut rng, &[2, 3, 3, 4, 9])).collect(),
-            _ => vec![2; rng.usize(1..=9)],
-        };
-        let count = pick(&mut rng, &[1, 2, 7, 35]).min(1 + 4000 / sizes.iter().product::<usize>());
-        for _ in 0..count {
-            let read = sizes.iter().map(|_| rng.usize(..features)).collect_vec();
-            maker.add_lattice(&read, &sizes, (rng.f64() - 0.3) * 4.0 / count as f64);
-        }
-    }
-    for feature in rng.choose_multiple(0..features, pick(&mut Rng::with_seed(seed), &[0, 1, 40])) {
-        maker.add_linear_term(feature);
-    }
-    let mut spec = maker.spec;
-    spec.bias = rng.f64() * 2.0 - 1.0;
-    spec.output.link = pick(&mut rng, &[Link::Identity, Link::Logistic, Link::Exponential]);
-    if rng.u8(..4) == 0 {
-        let inputs =
-            (0..rng.usize(2..9)).map(|knot| knot as f64 - 3.0 + 0.7 * rng.f64()).collect_vec();
-        let outputs =
-            rising(&mut rng, inputs.len()).iter().map(|output| 5.0 * output - 2.0).collect();
-        spec.output.calibrator = Some(Curve { inputs, outputs });
-    }
-    spec
+    maker
 }
 
 /// [`model`] for integer input, with a scale that keeps each feature's knots apart.
 pub fn integer_model(seed: u64) -> Spec {
-    let mut spec = model(seed);
+    with_integer_input(model(seed))
+}
+
+fn with_integer_input(mut spec: Spec) -> Spec {
     spec.input = Input::Integer;
     for (index, feature) in
         spec.features.iter_mut().enumerate().filter(|(_, each)| each.categories.is_none())
@@ -124,6 +110,7 @@ pub fn integer_model(seed: u64) -> Spec {
     spec
 }
 
+#[derive(Clone)]
 struct Maker {
     rng: Rng,
     spec: Spec,
@@ -142,6 +129,38 @@ impl Maker {
         self.spec.features.push(Feature { name: format!("x{}", self.knots.len()), ..feature });
         self.knots.push(knots);
         self.shared.iter_mut().for_each(|shared| shared.push(None));
+    }
+
+    /// Gives the features terms and output stages of any kind.
+    fn complete(mut self, rng: &mut Rng, seed: u64) -> Spec {
+        let features = self.spec.features.len();
+        for _ in 0..rng.usize(..4) {
+            let sizes = match rng.u8(..3) {
+                0 => (0..rng.usize(1..=4)).map(|_| pick(rng, &[2, 3, 3, 4, 9])).collect(),
+                _ => vec![2; rng.usize(1..=9)],
+            };
+            let count = pick(rng, &[1, 2, 7, 35]).min(1 + 4000 / sizes.iter().product::<usize>());
+            for _ in 0..count {
+                let read = sizes.iter().map(|_| rng.usize(..features)).collect_vec();
+                self.add_lattice(&read, &sizes, (rng.f64() - 0.3) * 4.0 / count as f64);
+            }
+        }
+        for feature in
+            rng.choose_multiple(0..features, pick(&mut Rng::with_seed(seed), &[0, 1, 40]))
+        {
+            self.add_linear_term(feature);
+        }
+        let mut spec = self.spec;
+        spec.bias = rng.f64() * 2.0 - 1.0;
+        spec.output.link = pick(rng, &[Link::Identity, Link::Logistic, Link::Exponential]);
+        if rng.u8(..4) == 0 {
+            let inputs =
+                (0..rng.usize(2..9)).map(|knot| knot as f64 - 3.0 + 0.7 * rng.f64()).collect_vec();
+            let outputs =
+                rising(rng, inputs.len()).iter().map(|output| 5.0 * output - 2.0).collect();
+            spec.output.calibrator = Some(Curve { inputs, outputs });
+        }
+        spec
     }
 
     /// A calibrator that moves as its feature claims.

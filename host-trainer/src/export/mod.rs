@@ -69,6 +69,12 @@ pub struct Options {
     #[arg(long, value_name = "ROWS", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "16")]
     pub self_test: Option<usize>,
+    /// Add PREFIX_slopes() to C source: the change of the score per unit of each feature
+    #[arg(long)]
+    pub slopes: bool,
+    /// Add PREFIX_solve() to C source: the input at which the score reaches a wanted value
+    #[arg(long)]
+    pub solve: bool,
     /// Move a table onto these breakpoints of a feature; repeat it for other features
     #[arg(long, value_name = "FEATURE=A,B,C")]
     pub breakpoints: Vec<String>,
@@ -95,9 +101,13 @@ pub struct Export {
 
 /// A model in another form, as files at and beside `destination`.
 pub fn export(file: &ModelFile, options: &Options, destination: &Path) -> Result<Export> {
-    let Options { to, name, self_test, breakpoints, conversion } = options;
+    let Options { to, name, self_test, slopes, solve, breakpoints, conversion } = options;
     let is_source = matches!(to, Format::C | Format::Arduino);
     ensure!(is_source || self_test.is_none(), "a self-test goes only with `c` and `arduino`");
+    ensure!(
+        is_source || !(*slopes || *solve),
+        "`slopes` and `solve` go only with `c` and `arduino`"
+    );
     ensure!(
         self_test.is_none_or(|rows| (1..=MOST_TEST_ROWS).contains(&rows)),
         "a self-test has 1 to {MOST_TEST_ROWS} rows"

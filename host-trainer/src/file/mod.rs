@@ -1,7 +1,12 @@
 //! Model files: from a [`Spec`] to its [`Stored`] integers, to bytes, and back.
+//!
+//! A file of several outputs is ordinary models, linked. Each is rounded as if it were alone, and
+//! reading the file takes them apart again.
 
 mod bound;
+mod joint;
 mod knots;
+mod link;
 mod pack;
 mod quantise;
 mod sections;
@@ -16,16 +21,19 @@ use std::sync::Arc;
 use monolattice::limits::MAX_FILE_BYTES;
 use monolattice::{LoadError, Model};
 
-use crate::error::invalid;
-use crate::model::{Input, Precision, Spec};
-use crate::wording::exact;
+use crate::error::{ensure, invalid};
+use crate::model::{Input, Joint, Precision, Spec};
+use crate::wording::{counted, exact};
 use crate::{Error, Result, io};
 pub use bound::Bound;
 pub(crate) use bound::Resolution;
+pub use joint::JointFile;
+pub(crate) use joint::stripped_length;
 pub(crate) use knots::Domain;
-pub use stored::{Stored, StoredGrid, StoredTerm};
+use sections::Notes;
+pub use stored::{Stored, StoredGrid, StoredJoint, StoredOutput, StoredTerm};
 
-/// A valid model file in memory. Clones share it.
+/// A valid model file of one output, in memory. Clones share it.
 #[derive(Clone)]
 pub struct ModelFile(Arc<Contents>);
 
@@ -43,6 +51,12 @@ self_cell::self_cell!(
     }
 );
 
+impl Loaded {
+    fn load(bytes: Vec<u8>) -> Result<Self> {
+        Ok(Self::try_new(bytes, |bytes| Model::load(bytes))?)
+    }
+}
+
 impl ModelFile {
     /// Rounds a model to a file. Every order within the model's tables holds in the file too.
     ///
@@ -54,18 +68,30 @@ impl ModelFile {
 
     /// Checks the bytes of a file.
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
-        let loaded = Loaded::try_new(bytes, |bytes| Model::load(bytes))?;
-        let stored = unpack::stored(&loaded.borrow_dependent().payload()?)?;
-        let spec = unpack::spec(&stored, loaded.borrow_dependent())?;
-        Ok(Self(Arc::new(Contents { loaded, stored, spec })))
+        Self::from_loaded(Loaded::load(bytes)?)
     }
 
     /// Reads and checks a file.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let file = File::open(path).map_err(Error::io(path))?;
-        let bytes = io::read_at_most(file, path, MAX_FILE_BYTES)?;
-        Self::from_bytes(bytes).map_err(|error| error.within(path.display()))
+        read_with(path.as_ref(), Self::from_bytes)
+    }
+
+    fn from_loaded(loaded: Loaded) -> Result<Self> {
+        let model = loaded.borrow_dependent();
+        ensure!(
+            !pack::has_heads(model),
+            "the model has {} in format version 2, but this needs an ordinary model of one; \
+             `export --to mlat --for NAME` takes one out",
+            counted(model.output_count(), "output")
+        );
+        let payload = model.payload()?;
+        let stored = unpack::stored(&payload)?;
+        let spec = unpack::spec(&stored, &stored.grids, model, Notes::read(payload.sections)?)?;
+        Ok(Self::new(loaded, stored, spec))
+    }
+
+    fn new(loaded: Loaded, stored: Stored, spec: Spec) -> Self {
+        Self(Arc::new(Contents { loaded, stored, spec }))
     }
 
     /// The bytes of the file.
@@ -106,7 +132,7 @@ impl ModelFile {
 
     /// The result of an integer model that stands for a score of 1.
     pub fn score_scale(&self) -> f64 {
-        self.stored().score_scale(self.spec().output.scale)
+        stored::score_scale(&self.stored().settings, self.spec().output.scale)
     }
 
     /// How an integer model's result gives its score, in words.
@@ -124,7 +150,7 @@ impl ModelFile {
 
     /// The same model without names, claims and notes, for a device.
     pub fn stripped(&self) -> Self {
-        let stripped = || Self::from_bytes(pack::strip(self.model().payload()?)?);
+        let stripped = || Self::from_bytes(pack::strip(&self.model())?);
         stripped().expect("dropping sections leaves a valid file")
     }
 }
@@ -144,4 +170,15 @@ impl From<LoadError> for Error {
 /// How far the scores of [`ModelFile::unproved`] can lie from those of `spec`, for any row.
 pub fn rounding_bound(spec: &Spec, precision: Precision) -> Result<Bound> {
     Ok(quantise::quantise(spec, precision)?.1)
+}
+
+/// The same for each output of [`JointFile::unproved`], taken as an ordinary model.
+pub fn rounding_bounds(joint: &Joint, precision: Precision) -> Result<Vec<Bound>> {
+    Ok(quantise::quantise_joint(joint, precision)?.into_iter().map(|output| output.1).collect())
+}
+
+fn read_with<T>(path: &Path, from_bytes: fn(Vec<u8>) -> Result<T>) -> Result<T> {
+    let file = File::open(path).map_err(Error::io(path))?;
+    let bytes = io::read_at_most(file, path, MAX_FILE_BYTES)?;
+    from_bytes(bytes).map_err(|error| error.within(path.display()))
 }

@@ -2,68 +2,156 @@
 
 use std::cmp::Reverse;
 
-use monolattice::Capacity;
 use monolattice::format::{
-    self, Bank, BankKind, Block, InputType, Interpolation, Payload, Precision, Settings, section,
+    self, Bank, BankKind, Block, Head, Heads, InputType, Interpolation, Link, Payload, Precision,
+    Settings, section,
 };
+use monolattice::{Capacity, Model};
 
 use super::sections;
-use super::stored::{Stored, StoredGrid, StoredTerm};
+use super::stored::{Stored, StoredGrid, StoredJoint, StoredOutput, StoredTerm};
 use crate::Result;
-use crate::model::{Spec, admit};
+use crate::error::invalid;
+use crate::model::{Joint, Spec, admit};
+
+/// The version of a file with heads.
+const JOINT_VERSION: u16 = 2;
 
 /// One more bank adds about a tenth to a row's time on a host. That is reckoned to be worth padding
 /// of this share of the tables, within these bounds in bytes.
 const BANK_PRICE_SHARE: usize = 32;
 const BANK_PRICES: [usize; 2] = [64, 1024];
 
-/// The file of `stored`, with the names, claims and notes of `spec`.
+/// The file of `stored`, with the names, claims and notes of `spec`. It has the first version,
+/// which every device in the field takes.
 pub(super) fn pack(stored: &Stored, spec: &Spec) -> Result<Vec<u8>> {
+    pack_with(stored, |payload| sections::describe(payload, spec))
+}
+
+/// The file of `stored`, with the sections that `describe` makes for its payload.
+pub(super) fn pack_with(
+    stored: &Stored,
+    describe: impl FnOnce(&Payload) -> Vec<u8>,
+) -> Result<Vec<u8>> {
     let Stored { settings, grids, terms, curve } = stored;
-    let (mut outputs, mut banks, mut blocks) = (Vec::new(), Vec::new(), Vec::new());
-    for grid in grids {
-        put_words(&mut outputs, interleave(&grid.columns, |column| column), settings.precision);
-    }
-    for block in terms
-        .chunk_by(|a, b| a.sizes == b.sizes)
-        .flat_map(|alike| alike.chunks(terms_in_a_block(&alike[0], settings.precision)))
-    {
-        let together =
-            if is_quicker_apart(block, settings.interpolation) { 1 } else { block.len() };
-        block.chunks(together).for_each(|terms| put_block(&mut blocks, terms, settings.precision));
-    }
-    let price =
-        ((outputs.len() + blocks.len()) / BANK_PRICE_SHARE).clamp(BANK_PRICES[0], BANK_PRICES[1]);
-    for bank in split_into_banks(grids, price) {
-        put_bank(&mut banks, bank, settings.input);
-    }
-    banks.push(0);
-    blocks.push(0);
-    let curve: Vec<u8> =
-        curve.iter().flat_map(|&(raw, output)| [raw, output]).flat_map(i32::to_le_bytes).collect();
-    let payload = Payload {
-        outputs: &outputs,
-        blocks: &blocks,
-        banks: &banks,
-        curve: &curve,
-        settings: *settings,
-        sections: &[],
+    let mut arrays = Arrays::default();
+    arrays.put_terms(terms, settings);
+    arrays.put_curve(curve);
+    arrays.put_grids(grids, settings);
+    let payload = arrays.payload(*settings);
+    frame(format::FIRST_VERSION, payload, describe(&payload))
+}
+
+/// The file of several outputs, with the names, claims and notes of `joint`.
+pub(super) fn pack_joint(stored: &StoredJoint, joint: &Joint) -> Result<Vec<u8>> {
+    let mut arrays = Arrays::default();
+    let mut heads = Vec::new();
+    let (mut list, mut listed, mut points) = (0, None, 0);
+    let count = |points: usize| {
+        u16::try_from(points)
+            .map_err(|_| invalid!("the output calibrators have more than {} points", u16::MAX))
     };
-    frame(payload, sections::describe(&payload, spec, stored.score_scale(spec.output.scale)))
-}
-
-/// The file of `payload`, with only the sections that a device can use.
-pub(super) fn strip(payload: Payload) -> Result<Vec<u8>> {
-    let mut kept = Vec::new();
-    for tag in [section::IDENTITY, section::REFERENCE] {
-        if let Some(body) = format::find_section(payload.sections, tag) {
-            sections::put(&mut kept, tag, body);
+    for StoredOutput { settings, terms, curve } in &stored.outputs {
+        if listed.replace(terms) != Some(terms) {
+            list = arrays.blocks.len();
+            arrays.put_terms(terms, settings);
         }
+        let head = Head {
+            blocks: list as u32,
+            bias: settings.bias,
+            output_bias: settings.output_bias,
+            first_point: count(points)?,
+            points: count(curve.len())?,
+            link: settings.link,
+            raw_exponent: settings.raw_exponent,
+            output_exponent: settings.output_exponent,
+            score_exponent: settings.score_exponent,
+        };
+        heads.push(head.to_bytes());
+        arrays.put_curve(curve);
+        points += curve.len();
     }
-    frame(payload, kept)
+    let shared = Settings {
+        link: Link::Identity,
+        bias: 0,
+        output_bias: 0,
+        raw_exponent: 0,
+        output_exponent: 0,
+        score_exponent: 0,
+        ..stored.outputs[0].settings
+    };
+    arrays.put_grids(&stored.grids, &shared);
+    let payload = arrays.payload(shared);
+    let heads: Vec<u8> = Heads { kind: stored.kind.into(), heads: &heads }.to_bytes().collect();
+    frame(JOINT_VERSION, payload, sections::describe_joint(&payload, &heads, stored, joint))
 }
 
-fn frame(payload: Payload, mut sections: Vec<u8>) -> Result<Vec<u8>> {
+/// Whether a file is of the version that can hold several outputs.
+pub(super) fn has_heads(model: &Model) -> bool {
+    !model.bytes()[format::MAGIC.len()..].starts_with(&format::FIRST_VERSION.to_le_bytes())
+}
+
+/// A model's file, with only the sections that a device can use.
+pub(super) fn strip(model: &Model) -> Result<Vec<u8>> {
+    let (payload, has_heads) = (model.payload()?, has_heads(model));
+    let tags = [section::IDENTITY, section::REFERENCE];
+    let mut kept = Vec::new();
+    for tag in has_heads.then_some(section::HEADS).into_iter().chain(tags) {
+        sections::copy(&mut kept, tag, payload.sections);
+    }
+    frame(if has_heads { JOINT_VERSION } else { format::FIRST_VERSION }, payload, kept)
+}
+
+/// The byte strings of a payload.
+#[derive(Default)]
+struct Arrays {
+    outputs: Vec<u8>,
+    blocks: Vec<u8>,
+    banks: Vec<u8>,
+    curve: Vec<u8>,
+}
+
+impl Arrays {
+    /// Adds one list of blocks.
+    fn put_terms(&mut self, terms: &[StoredTerm], settings: &Settings) {
+        let Settings { precision, interpolation, .. } = *settings;
+        for block in terms
+            .chunk_by(|a, b| a.sizes == b.sizes)
+            .flat_map(|alike| alike.chunks(terms_in_a_block(&alike[0], precision)))
+        {
+            let together = if is_quicker_apart(block, interpolation) { 1 } else { block.len() };
+            block.chunks(together).for_each(|terms| put_block(&mut self.blocks, terms, precision));
+        }
+        self.blocks.push(0);
+    }
+
+    fn put_curve(&mut self, curve: &[(i32, i32)]) {
+        let numbers = curve.iter().flat_map(|&(raw, output)| [raw, output]);
+        self.curve.extend(numbers.flat_map(i32::to_le_bytes));
+    }
+
+    /// This comes last, because the size of the tables decides how much padding a bank is worth.
+    fn put_grids(&mut self, grids: &[StoredGrid], settings: &Settings) {
+        for grid in grids {
+            let words = interleave(&grid.columns, |column| column);
+            put_words(&mut self.outputs, words, settings.precision);
+        }
+        // The byte that ends the blocks is no table.
+        let tables = self.outputs.len() + self.blocks.len() - 1;
+        let price = (tables / BANK_PRICE_SHARE).clamp(BANK_PRICES[0], BANK_PRICES[1]);
+        for bank in split_into_banks(grids, price) {
+            put_bank(&mut self.banks, bank, settings.input);
+        }
+        self.banks.push(0);
+    }
+
+    fn payload(&self, settings: Settings) -> Payload<'_> {
+        let Self { outputs, blocks, banks, curve } = self;
+        Payload { outputs, blocks, banks, curve, settings, sections: &[] }
+    }
+}
+
+fn frame(version: u16, payload: Payload, mut sections: Vec<u8>) -> Result<Vec<u8>> {
     let trailer: (&[u8], Settings, &[u8]) = (payload.curve, payload.settings, &sections);
     let slack = sections::encode(&trailer).len() + format::CHECKSUM_BYTES;
     if let Some(lacking @ 1..) = format::SLACK_BYTES.checked_sub(slack) {
@@ -73,13 +161,9 @@ fn frame(payload: Payload, mut sections: Vec<u8>) -> Result<Vec<u8>> {
     let payload = sections::encode(&Payload { sections: &sections, ..payload });
     let length = format::HEADER_BYTES + payload.len() + format::CHECKSUM_BYTES;
     admit(Capacity::FileBytes, length as u128)?;
-    let mut file = [
-        &format::MAGIC[..],
-        &format::FIRST_VERSION.to_le_bytes(),
-        &(length as u32).to_le_bytes(),
-        &payload,
-    ]
-    .concat();
+    let mut file =
+        [&format::MAGIC[..], &version.to_le_bytes(), &(length as u32).to_le_bytes(), &payload]
+            .concat();
     file.extend(format::checksum(&file).to_le_bytes());
     Ok(file)
 }

@@ -7,17 +7,39 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use monolattice::Capacity;
 use monolattice::format::{self, Settings};
 
 use super::bound::{self, Bound, FLOAT_ROUNDING};
 use super::knots::Domain;
 use super::steps::Steps;
-use super::stored::{Stored, StoredGrid, StoredTerm, axis_end, unit};
+use super::stored::{Stored, StoredGrid, StoredTerm, axis_end, in_file_order, unit};
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::model::{Curve, Interval, Lattice, Precision, Shape, Spec, admit};
+use crate::model::{
+    Curve, Exponents, Interval, Joint, Lattice, OutputKind, Precision, Shape, Spec,
+};
 use crate::wording::{brief, exact};
+
+/// Rounds each output. Classes are compared by their raw scores, so they get one unit.
+pub(super) fn quantise_joint(joint: &Joint, precision: Precision) -> Result<Vec<(Stored, Bound)>> {
+    joint.check()?;
+    let mut rounded = joint.try_map(|_, spec| quantise(spec, precision))?;
+    let apart = match joint.kind {
+        OutputKind::Targets => rounded.len(),
+        OutputKind::Classes => 0,
+        OutputKind::OrderedClasses => 1,
+    };
+    let exponent = |output: &(Stored, Bound)| output.0.settings.raw_exponent;
+    let Some(raw) = rounded[apart..].iter().map(exponent).max() else { return Ok(rounded) };
+    for (output, spec) in rounded.iter_mut().zip(joint.specs()).skip(apart) {
+        if exponent(output) != raw {
+            let scales = Some(Exponents { raw, output: raw });
+            *output =
+                quantise(&Spec { scales, precision: Some(precision), ..spec.clone() }, precision)?;
+        }
+    }
+    Ok(rounded)
+}
 
 pub(super) fn quantise(spec: &Spec, precision: Precision) -> Result<(Stored, Bound)> {
     spec.check()?;
@@ -59,7 +81,7 @@ pub(super) fn quantise(spec: &Spec, precision: Precision) -> Result<(Stored, Bou
             + bound::lattice_error(&values, Shape(&sizes), &axis_errors, spec.interpolation);
         terms.push((columns, sizes, values));
     }
-    let (grids, first_columns) = grids.into_file_order()?;
+    let (grids, first_columns) = in_file_order(grids.grids)?;
     let terms = terms.into_iter().map(|(columns, sizes, values)| StoredTerm {
         calibrators: columns
             .iter()
@@ -352,28 +374,5 @@ impl<'a> Grids<'a> {
         let columns = &mut self.grids[grid].columns;
         columns.push(outputs);
         ColumnId { grid, index: columns.len() - 1 }
-    }
-
-    /// The grids, with like ones together, and where each one's first column went.
-    fn into_file_order(self) -> Result<(Vec<StoredGrid>, Vec<usize>)> {
-        let mut first_columns = vec![0; self.grids.len()];
-        let likeness = |(_, grid): &(usize, StoredGrid)| {
-            (
-                grid.knots.is_empty(),
-                grid.specials.len(),
-                Reverse(grid.knots.len()),
-                grid.columns.len() > 1,
-                grid.feature,
-            )
-        };
-        let (mut grids, mut columns) = (Vec::new(), 0);
-        for (number, grid) in self.grids.into_iter().enumerate().sorted_by_key(likeness) {
-            admit(Capacity::Knots, grid.knots.len() as u128)?;
-            first_columns[number] = columns;
-            columns += grid.columns.len();
-            grids.push(grid);
-        }
-        admit(Capacity::Calibrators, columns as u128)?;
-        Ok((grids, first_columns))
     }
 }

@@ -1,10 +1,14 @@
 //! A model as the integers that its file holds, without the file's interleaving.
 
+use std::cmp::Reverse;
 use std::f64::consts::LN_2;
 
+use itertools::Itertools;
+use monolattice::Capacity;
 use monolattice::format::{self, Settings};
 
-use crate::model;
+use crate::Result;
+use crate::model::{self, OutputKind, admit};
 
 /// The integer tables of a model. `docs/format.md` says how they are scored.
 #[derive(Clone, Debug, PartialEq)]
@@ -13,6 +17,28 @@ pub struct Stored {
     pub settings: Settings,
     /// The calibrators, which are numbered through the grids in order.
     pub grids: Vec<StoredGrid>,
+    /// The lattices and additive terms.
+    pub terms: Vec<StoredTerm>,
+    /// The output calibrator, if any: raw scores and their outputs.
+    pub curve: Vec<(i32, i32)>,
+}
+
+/// The integer tables of a model of one output or more.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredJoint {
+    /// What the outputs mean together.
+    pub kind: OutputKind,
+    /// The calibrators of all outputs, which are numbered through the grids in order.
+    pub grids: Vec<StoredGrid>,
+    /// What each output makes of them.
+    pub outputs: Vec<StoredOutput>,
+}
+
+/// What a [`Stored`] model has beside its grids.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredOutput {
+    /// Its own link, biases and exponents, and the choices that all outputs share.
+    pub settings: Settings,
     /// The lattices and additive terms.
     pub terms: Vec<StoredTerm>,
     /// The output calibrator, if any: raw scores and their outputs.
@@ -64,11 +90,6 @@ impl Stored {
         unit(self.settings.raw_exponent, link)
     }
 
-    /// The integer result that stands for a score of 1, given any scale that was chosen for it.
-    pub(super) fn score_scale(&self, chosen: Option<f64>) -> f64 {
-        chosen.unwrap_or_else(|| libm::ldexp(1.0, -i32::from(self.settings.score_exponent)))
-    }
-
     /// The greatest sum of the terms and the bias, in units.
     pub(super) fn greatest_sum(&self) -> i64 {
         let most = |words: &[i32]| i64::from(words.iter().copied().max().unwrap_or(0));
@@ -84,6 +105,34 @@ impl Stored {
     pub fn output_unit(&self) -> f64 {
         unit(self.settings.output_exponent, self.settings.link)
     }
+}
+
+/// The grids, with like ones together, and where each one's first column went.
+pub(super) fn in_file_order(grids: Vec<StoredGrid>) -> Result<(Vec<StoredGrid>, Vec<usize>)> {
+    let mut first_columns = vec![0; grids.len()];
+    let likeness = |(_, grid): &(usize, StoredGrid)| {
+        (
+            grid.knots.is_empty(),
+            grid.specials.len(),
+            Reverse(grid.knots.len()),
+            grid.columns.len() > 1,
+            grid.feature,
+        )
+    };
+    let (mut ordered, mut columns) = (Vec::new(), 0);
+    for (number, grid) in grids.into_iter().enumerate().sorted_by_key(likeness) {
+        admit(Capacity::Knots, grid.knots.len() as u128)?;
+        first_columns[number] = columns;
+        columns += grid.columns.len();
+        ordered.push(grid);
+    }
+    admit(Capacity::Calibrators, columns as u128)?;
+    Ok((ordered, first_columns))
+}
+
+/// The integer result that stands for a score of 1, given any scale that was chosen for it.
+pub(super) fn score_scale(settings: &Settings, chosen: Option<f64>) -> f64 {
+    chosen.unwrap_or_else(|| libm::ldexp(1.0, -i32::from(settings.score_exponent)))
 }
 
 /// A link reads base-2 logarithms, which spares scoring a multiplication.
@@ -118,4 +167,5 @@ twins! {
     Interpolation = Interpolation { Multilinear, Simplex }
     Input = InputType { Float, Integer }
     Link = Link { Identity, Logistic, Exponential }
+    OutputKind = OutputKind { Targets, Classes, OrderedClasses }
 }

@@ -5,20 +5,57 @@ use std::ffi::CStr;
 
 use itertools::Itertools;
 use monolattice::format::{self, Banks, Blocks, InputType, Payload, Precision, section};
-use monolattice::{MISSING_INT, Model};
+use monolattice::{Capacity, MISSING_INT, Model};
 
 use super::knots::Domain;
 use super::quantise::only_counts_steps;
 use super::sections::Notes;
 use super::steps::Steps;
-use super::stored::{Stored, StoredGrid, StoredTerm, axis_end};
+use super::stored::{Stored, StoredGrid, StoredJoint, StoredOutput, StoredTerm, axis_end};
 use crate::Result;
 use crate::error::ensure;
 use crate::model::{
-    Calibrator, Curve, Exponents, Feature, Lattice, LinearTerm, Output, SCORE_SCALES, Spec,
+    Calibrator, Curve, Exponents, Feature, Lattice, LinearTerm, Output, SCORE_SCALES, Spec, admit,
 };
 
+/// What an error calls the outputs of a file once each is a model of its own.
+pub(super) const APART: &str = "its outputs, taken apart";
+
 pub(super) fn stored(payload: &Payload) -> Result<Stored> {
+    let settings = payload.settings;
+    let (terms, curve) = (terms(payload.blocks, settings.precision), points(payload.curve));
+    let stored = Stored { settings, grids: grids(payload), terms, curve };
+    check_sums(&stored)?;
+    Ok(stored)
+}
+
+/// The integers of a file with heads, whose offsets the loader has checked.
+pub(super) fn stored_joint(model: &Model) -> Result<StoredJoint> {
+    let payload = model.payload()?;
+    let (heads, mut words) = (payload.heads()?, 0);
+    let output = |own: Payload| {
+        let terms = terms(own.blocks, own.settings.precision);
+        // Heads may share a list, so a small file could unpack into more than memory holds.
+        words += terms.iter().map(|term| term.values.len() + term.calibrators.len()).sum::<usize>();
+        admit(Capacity::FileBytes, 2 * words as u128).map_err(|error| error.within(APART))?;
+        Ok(StoredOutput { settings: own.settings, terms, curve: points(own.curve) })
+    };
+    let outputs = heads.iter().filter_map(|head| head.payload(&payload)).map(output);
+    let outputs = outputs.collect::<Result<_>>()?;
+    Ok(StoredJoint { kind: heads.kind.into(), grids: grids(&payload), outputs })
+}
+
+pub(super) fn output_names(model: &Model) -> Vec<String> {
+    let prefix = if model.output_kind() == format::OutputKind::Targets { "y" } else { "" };
+    let name = |index| model.output_name(index).map_or_else(|| format!("{prefix}{index}"), text);
+    (0..model.output_count()).map(name).collect()
+}
+
+fn text(name: &CStr) -> String {
+    name.to_string_lossy().into_owned()
+}
+
+fn grids(payload: &Payload) -> Vec<StoredGrid> {
     let settings = payload.settings;
     let precision = settings.precision;
     let mut outputs = payload.outputs;
@@ -36,7 +73,12 @@ pub(super) fn stored(payload: &Payload) -> Result<Stored> {
                 .collect(),
         }
     });
-    let terms = Blocks(payload.blocks, precision).flat_map(|block| {
+    grids.collect()
+}
+
+/// The terms of the list at the start of `blocks`.
+fn terms(blocks: &[u8], precision: Precision) -> Vec<StoredTerm> {
+    let terms = Blocks(blocks, precision).flat_map(|block| {
         (0..block.count).map(move |term| StoredTerm {
             calibrators: (0..block.axis_count.max(1))
                 .rev()
@@ -46,21 +88,15 @@ pub(super) fn stored(payload: &Payload) -> Result<Stored> {
             values: column(block.values, precision, term, block.count, block.vertices),
         })
     });
-    let curve = payload
-        .curve
-        .as_chunks()
-        .0
-        .iter()
-        .map(|&bytes| i32::from_le_bytes(bytes))
-        .tuples()
-        .collect();
-    let stored = Stored { settings, grids: grids.collect(), terms: terms.collect(), curve };
-    check_sums(&stored)?;
-    Ok(stored)
+    terms.collect()
+}
+
+fn points(curve: &[u8]) -> Vec<(i32, i32)> {
+    curve.as_chunks().0.iter().map(|&bytes| i32::from_le_bytes(bytes)).tuples().collect()
 }
 
 /// The scorer's sums wrap, which is safe but would make proofs about the real numbers false.
-fn check_sums(stored: &Stored) -> Result<()> {
+pub(super) fn check_sums(stored: &Stored) -> Result<()> {
     let most = stored.curve.iter().map(|point| point.1).max().unwrap_or(0);
     let greatest =
         stored.greatest_sum().max(i64::from(stored.settings.output_bias) + i64::from(most));
@@ -94,13 +130,18 @@ fn key_value(bytes: [u8; 4], input: InputType) -> f64 {
     }
 }
 
-pub(super) fn spec(stored: &Stored, model: &Model) -> Result<Spec> {
+/// One output in real numbers. `model` and `grids` are those of the whole file that it is from.
+pub(super) fn spec(
+    stored: &Stored,
+    grids: &[StoredGrid],
+    model: &Model,
+    notes: Notes,
+) -> Result<Spec> {
     let settings = &stored.settings;
     let sections = model.payload()?.sections;
-    let notes = Notes::read(sections)?;
     let unit = stored.raw_unit();
     let mut spec = Spec {
-        features: features(stored, model, &notes)?,
+        features: features(grids, model, &notes)?,
         interpolation: settings.interpolation.into(),
         bias: f64::from(settings.bias) * unit,
         output: output(stored, notes.score_scale)?,
@@ -162,10 +203,9 @@ pub(super) fn spec(stored: &Stored, model: &Model) -> Result<Spec> {
     Ok(spec)
 }
 
-fn features(stored: &Stored, model: &Model, notes: &Notes) -> Result<Vec<Feature>> {
-    let text = |name: &CStr| name.to_string_lossy().into_owned();
+fn features(grids: &[StoredGrid], model: &Model, notes: &Notes) -> Result<Vec<Feature>> {
     let mut names = model.feature_names().map(text);
-    let grids = stored.grids.iter().into_group_map_by(|grid| grid.feature);
+    let grids = grids.iter().into_group_map_by(|grid| grid.feature);
     let feature = |index: usize| {
         let labels = model.category_names(index).map(text).collect_vec();
         let mut feature = Feature {
@@ -178,7 +218,7 @@ fn features(stored: &Stored, model: &Model, notes: &Notes) -> Result<Vec<Feature
         if let Some(grids) = grids.get(&index) {
             let agree = grids.iter().map(|grid| &grid.specials).all_equal();
             ensure!(agree, "the model is malformed: a feature's special values disagree");
-            let domain = Domain::of(&feature, stored.settings.input.into());
+            let domain = Domain::of(&feature, model.input_type().into());
             let written = |&key: &f64| {
                 let mut codes = notes.special.iter().filter(|entry| entry.0 == index);
                 codes.find(|entry| domain.key(entry.1) == key).map_or(domain.value(key), |it| it.1)

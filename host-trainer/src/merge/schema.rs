@@ -1,15 +1,13 @@
 //! Brings models onto one list of features, matching features and categories by name.
 
-use std::collections::HashMap;
-
 use itertools::Itertools;
 
 use crate::Result;
 use crate::data::parse_number;
 use crate::error::ensure;
 use crate::model::edit::references;
-use crate::model::{Calibrator, Feature, Input, Interpolation, LEVEL_FEATURE, Spec};
-use crate::wording::label_key;
+use crate::model::unite::{absorb, widen};
+use crate::model::{Calibrator, Feature, Interpolation, LEVEL_FEATURE, Spec};
 
 /// The weighted sum of the models' raw scores, with every term as it was. It claims nothing.
 pub(super) fn concatenate(parts: &[(&Spec, f64)]) -> Result<Spec> {
@@ -82,46 +80,6 @@ fn common_ground(specs: &[&Spec]) -> Result<Spec> {
         sum.features.sort_by_key(|feature| feature.name == LEVEL_FEATURE);
     }
     Ok(sum)
-}
-
-fn absorb(union: &mut Feature, feature: &Feature, input: Input) -> Result<()> {
-    let name = &feature.name;
-    ensure!(
-        union.categories.is_some() == feature.categories.is_some(),
-        "`{name}` is categorical in one model and numeric in another"
-    );
-    ensure!(union.scale == feature.scale, "`{name}` has different integer scales in the models");
-    if let (Some(labels), Some(more)) = (&mut union.categories, &feature.categories) {
-        *labels = labels.iter().chain(more).unique().cloned().collect();
-    }
-    for &value in &feature.special {
-        match union.special_index(value).filter(|_| input == Input::Float) {
-            Some(index) if Feature::is_long_code(value) => union.special[index] = value,
-            None if !union.special.contains(&value) => union.special.push(value),
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
-/// The same function, with an output for each category and special value of `union`.
-fn widen(calibrator: &Calibrator, own: &Feature, union: &Feature) -> Calibrator {
-    let mut wide = calibrator.clone();
-    wide.special = union.special.iter().map(|&value| calibrator.at(own, value)).collect();
-    if let (Some(known), Some(all)) = (&own.categories, &union.categories)
-        && known != all
-    {
-        // As when reading a row: the same spelling, or else the first like it.
-        let pairs = known.iter().zip(calibrator.outputs.iter().copied());
-        let alike = pairs.clone().map(|(label, y)| (label_key(label), y)).into_group_map();
-        let exact: HashMap<_, _> = pairs.collect();
-        let output = |label: &String| {
-            let first_alike = || alike.get(&label_key(label))?.first();
-            *exact.get(label).or_else(first_alike).unwrap_or(&calibrator.missing)
-        };
-        wide.outputs = all.iter().map(output).collect();
-    }
-    wide
 }
 
 /// The reference row over `features`, if the models give each of them one value.

@@ -3,17 +3,19 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Feature, Link, Spec};
+use super::{Constraint, Feature, Link, Spec};
 use crate::Result;
 use crate::error::{ensure, invalid};
 use crate::wording::counted;
 
 /// The most outputs of one model.
-pub const MAX_OUTPUTS: usize = u8::MAX as usize;
+pub const MAX_OUTPUTS: usize = monolattice::format::Heads::MAX;
 /// The name of the one output of a model that records no target.
 const UNNAMED: &str = "score";
 /// Log-odds whose chance is exactly 1, as a float and as an integer.
 const CERTAIN: f64 = 40.0;
+/// Log-odds just below the least that are: 31 in base 2.
+const LEAST_CERTAIN: f64 = 21.48;
 
 /// A model of one output or more.
 ///
@@ -141,12 +143,22 @@ impl Joint {
         if let Some(name) = self.outputs.iter().map(|output| &output.name).duplicates().next() {
             return Err(invalid!("two outputs are named {name:?}"));
         }
-        for (index, NamedSpec { name, spec }) in self.outputs.iter().enumerate() {
-            ensure!(!name.contains('\0'), "the name of an output holds a NUL character");
-            let checked = spec.check().and_then(|()| self.check_output(index));
-            checked.map_err(|error| error.within(format!("output {name:?}")))?;
-        }
-        Ok(())
+        ensure!(
+            !self.outputs.iter().any(|output| output.name.contains('\0')),
+            "the name of an output holds a NUL character"
+        );
+        self.try_map(|index, spec| spec.check().and_then(|()| self.check_output(index))).map(drop)
+    }
+
+    /// Works on each output and its index. If there are several, an error says on which it arose.
+    pub fn try_map<T>(&self, mut work: impl FnMut(usize, &Spec) -> Result<T>) -> Result<Vec<T>> {
+        let each = self.outputs.iter().enumerate().map(|(index, NamedSpec { name, spec })| {
+            work(index, spec).map_err(|error| match self.outputs.len() {
+                1 => error,
+                _ => error.within(format!("output {name:?}")),
+            })
+        });
+        each.collect()
     }
 
     fn check_output(&self, index: usize) -> Result<()> {
@@ -163,11 +175,15 @@ impl Joint {
             "a class needs the logistic link, and cannot have an output calibrator"
         );
         match (self.kind, index) {
+            (OutputKind::Classes, _) => {
+                ensure!(
+                    !spec.constraints.iter().any(|it| matches!(it, Constraint::Bounds { .. })),
+                    "a class's probability depends on the other classes, so it cannot have bounds"
+                );
+            }
             (OutputKind::OrderedClasses, 0) => {
                 ensure!(
-                    spec.lattices.is_empty()
-                        && spec.linear.is_empty()
-                        && spec.bias >= CERTAIN - 1.0,
+                    spec.lattices.is_empty() && spec.linear.is_empty() && spec.bias > LEAST_CERTAIN,
                     "every row is in the first ordered class or a later one, so it must have no \
                      terms and a bias of {CERTAIN}"
                 );

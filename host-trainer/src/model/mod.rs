@@ -15,6 +15,7 @@ mod seen;
 mod shape;
 mod task;
 mod training;
+pub(crate) mod unite;
 mod value;
 
 use serde::{Deserialize, Serialize};

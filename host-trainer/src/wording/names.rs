@@ -73,7 +73,7 @@ pub fn find_name(names: &[impl AsRef<str>], wanted: &str, kind: &str) -> Result<
 }
 
 /// The first few names, each in backticks.
-fn list<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
+pub fn list<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
     let more = names.len().saturating_sub(LISTED);
     let shown = names.take(LISTED).map(|name| quote(name.as_bytes())).join(", ");
     if more == 0 { shown } else { format!("{shown} and {more} more") }

@@ -116,7 +116,14 @@ fn use_model(file: &ModelFile) -> Result<()> {
     inspect(file, true)?.to_string();
     verify(file, &Claims::default())?.to_string();
     let (to, conversion) = (Format::CArray, Default::default());
-    let options =
-        export::Options { to, name: None, self_test: None, breakpoints: vec![], conversion };
+    let options = export::Options {
+        to,
+        name: None,
+        self_test: None,
+        slopes: false,
+        solve: false,
+        breakpoints: vec![],
+        conversion,
+    };
     export::export(file, &options, Path::new("model.h")).map(drop)
 }

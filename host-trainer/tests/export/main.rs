@@ -52,7 +52,15 @@ fn import_table(text: &str) -> ModelFile {
 }
 
 fn export_options(to: Format) -> Options {
-    Options { to, name: None, self_test: None, breakpoints: vec![], conversion: Default::default() }
+    Options {
+        to,
+        name: None,
+        self_test: None,
+        slopes: false,
+        solve: false,
+        breakpoints: vec![],
+        conversion: Default::default(),
+    }
 }
 
 fn export_text(file: &ModelFile, to: Format) -> String {

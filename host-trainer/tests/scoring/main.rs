@@ -3,6 +3,7 @@
 mod damage;
 mod exact;
 mod inputs;
+mod joint;
 mod oracle;
 mod promises;
 mod repair;
