@@ -42,7 +42,9 @@ mod scalar;
 mod scratch;
 #[cfg(simd)]
 mod simd;
+mod slopes;
 mod softmax;
+mod solve;
 
 pub mod format;
 pub mod limits;
@@ -55,3 +57,5 @@ pub use lanes::Slots;
 pub use model::Model;
 pub use names::{Identity, bare_label};
 pub use reasons::{Rank, Reason};
+pub use slopes::Slope;
+pub use solve::SolveError;

@@ -7,15 +7,37 @@ mod joint;
 mod oracle;
 mod promises;
 mod repair;
+mod slopes;
+mod solve;
+mod tangents;
 
+use itertools::Itertools;
 use monolattice::{Backend, MISSING_INT, Model};
 use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::model::{Precision, Spec};
+use monolattice_trainer::model::{Feature, Precision, Spec};
 
 const PRECISIONS: [Precision; 2] = [Precision::Bits16, Precision::Bits32];
 
 fn build(spec: &Spec, precision: Precision) -> ModelFile {
     ModelFile::unproved(spec, precision).unwrap()
+}
+
+/// Every four seeds give both input types at both precisions.
+fn random_file(seed: u64) -> ModelFile {
+    let spec = if seed % 4 < 2 { simulate::model(seed) } else { simulate::integer_model(seed) };
+    build(&spec, PRECISIONS[seed as usize % 2])
+}
+
+/// A number as a row holds it.
+fn key(feature: &Feature, value: f64) -> f64 {
+    feature.scale.map_or(f64::from(value as f32), |scale| (value * scale).round())
+}
+
+/// A feature's first and last knots, as a row holds them.
+fn knot_range(spec: &Spec, feature: usize) -> Option<(f64, f64)> {
+    let own = spec.calibrators.iter().filter(|each| each.feature == feature);
+    let knots = own.flat_map(|each| &each.inputs).map(|&knot| key(&spec.features[feature], knot));
+    knots.minmax().into_option()
 }
 
 fn parse(body: &str) -> Spec {
