@@ -13,8 +13,8 @@ mod tangents;
 
 use itertools::Itertools;
 use monolattice::{Backend, MISSING_INT, Model};
-use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::model::{Feature, Precision, Spec};
+use monolattice_trainer::file::{JointFile, ModelFile};
+use monolattice_trainer::model::{Feature, OutputKind, Precision, Spec};
 
 const PRECISIONS: [Precision; 2] = [Precision::Bits16, Precision::Bits32];
 
@@ -26,6 +26,12 @@ fn build(spec: &Spec, precision: Precision) -> ModelFile {
 fn random_file(seed: u64) -> ModelFile {
     let spec = if seed % 4 < 2 { simulate::model(seed) } else { simulate::integer_model(seed) };
     build(&spec, PRECISIONS[seed as usize % 2])
+}
+
+/// The same, of several outputs.
+fn random_joint(seed: u64, kind: OutputKind) -> JointFile {
+    let make = if seed % 4 < 2 { simulate::joint } else { simulate::integer_joint };
+    JointFile::unproved(&make(seed, kind), PRECISIONS[seed as usize % 2]).unwrap()
 }
 
 /// A number as a row holds it.

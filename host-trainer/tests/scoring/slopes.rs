@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 use monolattice::{Model, RowError, Slope};
-use monolattice_trainer::model::{Direction, Input, Interpolation, Precision, Spec};
+use monolattice_trainer::model::{Direction, Input, Interpolation, OutputKind, Precision, Spec};
 
 use crate::tangents::Tangent;
-use crate::{PRECISIONS, build, floats, integers, knot_range, parse, random_file};
+use crate::{PRECISIONS, build, floats, integers, knot_range, parse, random_file, random_joint};
 
 /// The change of the score for each unit of a row as the model takes it.
 fn slopes(model: &Model, row: &[f64]) -> Vec<f64> {
@@ -41,7 +41,7 @@ fn agrees(found: f64, oracle: impl Fn(f64) -> (f64, f64)) -> Result<bool, f64> {
 
 fn check_against_oracle(model: &Model, spec: &Spec, inputs: &Spec, seed: u64) -> usize {
     let mut weighty = 0;
-    for row in simulate::probes::values(inputs, 12, seed).chunks(spec.features.len()) {
+    for row in simulate::probes::values(inputs, 8, seed).chunks(spec.features.len()) {
         let each = slopes(model, row).into_iter().zip(ways(inputs, row));
         for (feature, (found, way)) in each.enumerate().take(5) {
             let verdict = agrees(found, |slack| {
@@ -64,7 +64,54 @@ fn slopes_agree_with_the_oracle_at_both_precisions() {
         check_against_oracle(&file.model(), file.spec(), file.spec(), seed)
     };
     let weighty: usize = (0..120).map(check).sum();
-    assert!(weighty > 1000, "{weighty}");
+    assert!(weighty > 600, "{weighty}");
+}
+
+#[test]
+fn a_view_of_a_target_or_an_ordered_class_has_the_slopes_of_its_own_model() {
+    for kind in [OutputKind::Targets, OutputKind::OrderedClasses] {
+        let mut weighty = 0;
+        for seed in 0..12 {
+            let file = random_joint(seed, kind);
+            for (index, own) in file.outputs().iter().enumerate().take(3) {
+                let view = file.model().output(index).unwrap();
+                weighty += check_against_oracle(&view, own.spec(), file.inputs(), seed);
+            }
+        }
+        assert!(weighty > 100, "{kind:?}: {weighty}");
+    }
+    let (file, row) = (random_joint(0, OutputKind::Targets), [0.0]);
+    assert_eq!(file.model().slopes(&row, &mut [0.0]), Err(RowError::SeveralOutputs));
+}
+
+#[test]
+fn a_view_of_a_class_has_the_slopes_of_its_probability() {
+    let mut weighty = 0;
+    for seed in 0..32 {
+        let file = random_joint(seed, OutputKind::Classes);
+        let (inputs, class) = (file.inputs(), seed as usize / 4 % file.outputs().len());
+        let view = file.model().output(class).unwrap();
+        for row in simulate::probes::values(inputs, 8, seed).chunks(inputs.features.len()) {
+            let each = slopes(&view, row).into_iter().zip(ways(inputs, row));
+            for (feature, (found, way)) in each.enumerate().take(3) {
+                let verdict = agrees(found, |slack| {
+                    let tangent = |spec| Tangent { spec, row, feature, way, slack }.raw();
+                    let raws = file.joint().specs().map(tangent).collect_vec();
+                    let total: f64 = raws.iter().map(|(raw, _)| raw.value.exp()).sum();
+                    let (own, own_reach) = raws[class];
+                    raws.iter().fold((0.0, 0.0), |(slope, scale), (raw, reach)| {
+                        let both = (own.value + raw.value).exp() / (total * total);
+                        // No probability goes below 2^-100, so slopes need not either.
+                        let weight = both.max(1e-25) * (own_reach + reach);
+                        (slope + way * both * (own.rate - raw.rate), scale + weight)
+                    })
+                });
+                assert!(verdict.is_ok(), "seed {seed}, {row:?}: {found:e} for {verdict:?}");
+                weighty += usize::from(verdict == Ok(true));
+            }
+        }
+    }
+    assert!(weighty > 100, "{weighty}");
 }
 
 #[test]

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 use monolattice::{MISSING_INT, Model, RowError, SolveError};
-use monolattice_trainer::model::{Input, Precision, Spec};
+use monolattice_trainer::model::{Input, OutputKind, Precision, Spec};
 
-use crate::{build, floats, integers, key, knot_range, parse, random_file};
+use crate::{build, floats, integers, key, knot_range, parse, random_file, random_joint};
 
 fn score(model: &Model, row: &[f64]) -> f64 {
     match model.input_type().into() {
@@ -81,6 +81,25 @@ fn the_solved_value_reaches_the_score_and_the_one_below_does_not() {
     });
     let [inside, beyond] = counts.fold([0; 2], |[a, b], [c, d]| [a + c, b + d]);
     assert!(inside > 500 && beyond > 200, "{inside} {beyond}");
+}
+
+#[test]
+fn a_view_is_solved_within_its_own_knots_unless_it_is_of_an_unordered_class() {
+    for kind in [OutputKind::Targets, OutputKind::OrderedClasses] {
+        let mut inside = 0;
+        for seed in 0..24 {
+            let file = random_joint(seed, kind);
+            for (index, own) in file.outputs().iter().enumerate().take(3) {
+                inside +=
+                    check_definition(&file.model().output(index).unwrap(), own.spec(), seed)[0];
+            }
+        }
+        assert!(inside > 100, "{kind:?}: {inside}");
+    }
+    let file = random_joint(0, OutputKind::Classes);
+    let (model, row) = (file.model(), vec![0.0; file.model().feature_count()]);
+    assert_eq!(model.solve(&row, 0, 0.5), Err(RowError::SeveralOutputs.into()));
+    assert_eq!(model.output(1).unwrap().solve(&row, 0, 0.5), Err(SolveError::ClassProbability));
 }
 
 /// A line from 0 to 16 over `-8..=8`, whose special values score above and below it.
