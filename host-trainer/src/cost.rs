@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use monolattice::format::{self, HEADER_BYTES, Head, SLACK_BYTES};
 use monolattice::limits::SCRATCH_STEPS;
 use serde::Serialize;
 
@@ -59,6 +60,20 @@ impl Rounded {
 /// The bytes that a model's stripped file would have. Nothing is proved.
 pub fn joint_bytes(joint: &Joint, precision: Precision) -> Result<usize> {
     file::stripped_length(joint, precision)
+}
+
+/// About what a stripped file of one output takes beside its grids and terms.
+pub(crate) const EMPTY_FILE_BYTES: usize = HEADER_BYTES + SLACK_BYTES + 6;
+
+/// The most that a file of so many outputs takes beyond [`EMPTY_FILE_BYTES`].
+pub(crate) fn joining_bytes(outputs: usize) -> usize {
+    outputs * (Head::BYTES + 1) + 6
+}
+
+/// What a grid of so many knots takes, with so many calibrators on it.
+pub(crate) fn grid_bytes(knots: usize, calibrators: usize, precision: Precision) -> usize {
+    let word_bytes = format::Precision::from(precision).word_bytes();
+    3 * size_of::<u16>() + knots * size_of::<f32>() + (1 + knots) * calibrators * word_bytes
 }
 
 /// The flash and stack that a model takes.

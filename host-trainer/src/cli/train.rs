@@ -5,16 +5,17 @@ use std::path::{Path, PathBuf};
 use super::bar::Bar;
 use crate::data::{ReadOptions, Table, read_table};
 use crate::error::ensure;
-use crate::file::ModelFile;
+use crate::file::JointFile;
 use crate::flags::ShapeFlags;
 use crate::import::read_model;
-use crate::train::{Options, train};
+use crate::train::{Options, train_joint};
 use crate::{Result, io};
 
 const EXAMPLES: &str = "\
 Examples:
   monolattice train loans.csv --target default --increasing debt --decreasing income -o loans.mlat
-  monolattice train loans.csv --config loans.toml --max-bytes 2048 -o small.mlat";
+  monolattice train loans.csv --config loans.toml --max-bytes 2048 -o small.mlat
+  monolattice train gas.csv --target density --target enthalpy --max-error 0.1% -o gas.mlat";
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -46,21 +47,27 @@ pub fn run(args: Args) -> Result<()> {
         [Some(&args.data), args.validation.as_ref(), args.config.as_ref(), options.start.as_ref()];
     let inputs: Vec<&Path> = inputs.into_iter().flatten().map(PathBuf::as_path).collect();
     io::check_destination(&args.output, &inputs)?;
-    let start = options.start.as_deref().map(read_model).transpose()?;
+    let start = options.start.as_deref().map(read_model).transpose()?.map(JointFile::from);
+    let options = options.with_targets_of(start.as_ref());
     ensure!(
         !options.target.is_empty() || start.is_some(),
         "name the column to predict with --target"
     );
 
-    let model = start.as_ref().map(ModelFile::spec);
+    let model = start.as_ref().map(JointFile::inputs);
     let table = read(&args.data, &options.read_options_from(model), &options)?;
     let validation = args
         .validation
         .as_ref()
         .map(|path| read(path, &options.validation_read_options(&table, model), &options));
-    let trained =
-        train(start.as_ref(), &table, validation.transpose()?.as_ref(), &options, &Bar::new())?;
-    io::warn(&trained.summary.warnings);
+    let trained = train_joint(
+        start.as_ref(),
+        &table,
+        validation.transpose()?.as_ref(),
+        &options,
+        &Bar::new(),
+    )?;
+    io::warn(&trained.summary.warnings());
     io::write_file(&args.output, trained.file.bytes(), &inputs)?;
 
     if args.output == Path::new("-") {

@@ -71,9 +71,15 @@ pub fn finish(mut spec: Spec, options: &Options) -> Result<ModelFile> {
         Err(error) if !options.range.is_empty() => Err(error.within("`range` cannot be covered")),
         sealed => sealed,
     }?;
-    let (bytes, budget) = (file.stripped().bytes().len(), options.max_bytes.unwrap_or(usize::MAX));
-    ensure!(bytes <= budget, "`max-bytes` is {budget}, but the least possible is {bytes}");
+    check_budget(file.stripped().bytes().len(), options)?;
     Ok(file)
+}
+
+/// Refuses a model whose stripped file has more bytes than the options allow.
+pub(super) fn check_budget(bytes: usize, options: &Options) -> Result<()> {
+    let budget = options.max_bytes.unwrap_or(usize::MAX);
+    ensure!(bytes <= budget, "`max-bytes` is {budget}, but the least possible is {bytes}");
+    Ok(())
 }
 
 /// Moves the bias of a model of a mean until its file has the right `totals`. The user's own bounds

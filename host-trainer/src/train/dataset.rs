@@ -8,7 +8,7 @@ use super::engine::{FitGrid, Positions, Sample};
 use super::loss::Objective;
 use super::random::Random;
 use crate::data::{Column, Rows, Table, Values, encode_table};
-use crate::file::ModelFile;
+use crate::file::{JointFile, ModelFile};
 use crate::model::{Feature, Spec, Task};
 use crate::task::outcomes::ColumnReader;
 use crate::task::{Outcome, Outcomes};
@@ -153,15 +153,29 @@ impl<'a> Dataset<'a> {
 
     /// A saved model's scores of the examples that these rows give, from the scorer that users run.
     pub fn scores(&self, file: &ModelFile, rows: &[u32]) -> Result<Vec<f64>> {
+        self.in_parts(file.spec(), rows, |part| score::scores(file, part))
+    }
+
+    /// The same for each output, example after example.
+    pub fn output_scores(&self, file: &JointFile, rows: &[u32]) -> Result<Vec<f64>> {
+        self.in_parts(file.inputs(), rows, |part| score::output_scores(file, part))
+    }
+
+    /// Scores the examples that these rows give, as a model's inputs and a few at a time.
+    fn in_parts(
+        &self,
+        spec: &Spec,
+        rows: &[u32],
+        score: impl Fn(&Rows) -> Result<Vec<f64>>,
+    ) -> Result<Vec<f64>> {
         const ROWS_AT_A_TIME: usize = 4096;
-        let (mut scores, width) = (Vec::new(), file.spec().features.len());
+        let (mut scores, width) = (Vec::new(), spec.features.len());
         for rows in rows.chunks(ROWS_AT_A_TIME) {
             let cells = (0..rows.len() * self.levels.len()).cartesian_product(0..width);
             let values = cells.map(|(example, feature)| {
-                file.spec().features[feature].widen(self.value(rows, example, feature).into())
+                spec.features[feature].widen(self.value(rows, example, feature).into())
             });
-            scores
-                .extend(score::scores(file, &Rows::from_real(file.spec(), &values.collect_vec()))?);
+            scores.extend(score(&Rows::from_real(spec, &values.collect_vec()))?);
         }
         Ok(scores)
     }

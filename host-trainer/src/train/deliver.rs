@@ -3,6 +3,7 @@
 use super::balance::{Totals, balance, finish};
 use super::dataset::Dataset;
 use super::job::Job;
+use super::options::SmoothingLevel;
 use super::problem::{Fitted, HeldOut, Problem};
 use super::refine::Coverage;
 use super::solver::Points;
@@ -31,17 +32,10 @@ pub struct Trained {
 pub fn deliver(problem: &Problem, fitted: Fitted, start: Option<&ModelFile>) -> Result<Trained> {
     let (split, Job { options, task, dataset, .. }) = (problem.split, problem.split.job);
     let mut warnings = advice::warnings(problem);
-    let training = Some(record(problem, &fitted));
+    let training = Some(record(problem, &fitted.spec, Some(fitted.level)));
     let precision = options.precision.or(fitted.spec.precision);
     let mut spec = Spec { training, precision, ..fitted.spec };
-    if options.reference {
-        let rows: Vec<u32> = dataset.outcomes.rows().collect();
-        let weights = rows.iter().flat_map(|&row| {
-            std::iter::repeat_n(dataset.outcomes.given_weight(row), dataset.examples_per_row())
-        });
-        let column = |feature| dataset.column(&rows, feature).map(f64::from).zip(weights.clone());
-        spec.reference = Some(typical_row(&spec.features, column));
-    }
+    spec.reference = reference(split.job).or(spec.reference);
 
     let typical_rows = &split.rows[..split.sampled.len()];
     if precision.is_none()
@@ -95,14 +89,16 @@ pub fn deliver(problem: &Problem, fitted: Fitted, start: Option<&ModelFile>) -> 
     if let Some(Refinement { before, .. }) = refinement.as_ref().filter(|_| tolerance.is_none()) {
         warnings.extend(advice::worse_than_start(before, &training));
     }
+    let whole = file.clone().into();
     let summary = Summary {
         target: task.target.clone(),
         loss: task.loss.kind().name(),
         positive: task.two_labels().map(|[_, positive]| positive.clone()),
+        classes: Vec::new(),
         rows: split.rows.len(),
-        size: Size::of(&file),
+        size: Size::of(&whole),
         choices: fitted.choices,
-        constraints: summary::constraints(&file),
+        constraints: summary::constraints(&whole),
         training,
         largest_error,
         max_error: tolerance,
@@ -121,7 +117,19 @@ fn check_validation(Job { options, validation, .. }: &Job, file: &ModelFile) -> 
     checked.map_err(|error| error.within("validation data"))
 }
 
-fn record(problem: &Problem, fitted: &Fitted) -> Training {
+/// The typical row, if the options ask for a reference.
+pub fn reference(Job { options, dataset, model, .. }: &Job) -> Option<Vec<Option<f64>>> {
+    options.reference.then(|| {
+        let rows: Vec<u32> = dataset.outcomes.rows().collect();
+        let weights = rows.iter().flat_map(|&row| {
+            std::iter::repeat_n(dataset.outcomes.given_weight(row), dataset.examples_per_row())
+        });
+        let column = |feature| dataset.column(&rows, feature).map(f64::from).zip(weights.clone());
+        typical_row(&model.features, column)
+    })
+}
+
+pub fn record(problem: &Problem, spec: &Spec, level: Option<SmoothingLevel>) -> Training {
     let (Job { options, task, model, .. }, objective) =
         (problem.split.job, problem.sample.objective);
     let mut record = Training::new(task.clone());
@@ -132,8 +140,9 @@ fn record(problem: &Problem, fitted: &Fitted) -> Training {
     // The starting model's column stays on record even if these rows lack it.
     let inherited = options.weighting(Some(model)).inherited().map(String::from);
     record.task.weight = task.weight.clone().or(inherited);
-    (record.rows, record.smoothing) = (Some(problem.split.rows.len()), Some(fitted.level.name()));
-    record.seen = Some(feed::seen(&fitted.spec, &advice::watched_rows(problem)));
+    (record.rows, record.smoothing) =
+        (Some(problem.split.rows.len()), level.map(SmoothingLevel::name));
+    record.seen = Some(feed::seen(spec, &advice::watched_rows(problem)));
     model.training.iter().fold(record, Training::after)
 }
 

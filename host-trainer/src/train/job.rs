@@ -7,6 +7,7 @@ use super::options::{FeatureOptions, Knots, Options};
 use super::{range, schema, target};
 use crate::Result;
 use crate::data::{Column, Table};
+use crate::error::ensure;
 use crate::model::{Constraint, Direction, Link, Loss, Spec, Task, feature_index};
 use crate::task::Outcomes;
 
@@ -92,6 +93,15 @@ impl<'a> Job<'a> {
         }
         job.add_floor();
         Ok(job)
+    }
+
+    /// Refuses a job whose model would have several outputs.
+    pub fn check_one_output(&self) -> Result<()> {
+        ensure!(
+            self.options.target.len() <= 1 && !self.task.loss.has_classes(),
+            "this trains a model of one output, not one of several targets or of classes"
+        );
+        Ok(())
     }
 
     /// Whether the user has said how many knots a feature has, or where.

@@ -4,7 +4,8 @@
 //! form layers as the crate's do:
 //!
 //! ```text
-//! deliver  partition
+//! targets  classify
+//! run  ordered  deliver  partition
 //! fit  advice  summary
 //! auto  precise  refine  codes
 //! structure  balance
@@ -25,6 +26,7 @@ mod advice;
 mod auto;
 mod balance;
 mod blueprint;
+mod classify;
 mod clock;
 mod codes;
 mod dataset;
@@ -36,6 +38,7 @@ mod knots;
 mod limits;
 mod loss;
 mod options;
+mod ordered;
 mod partition;
 mod precise;
 mod probe;
@@ -45,6 +48,7 @@ mod prune;
 mod random;
 mod range;
 mod refine;
+mod run;
 mod schema;
 mod solver;
 mod split;
@@ -52,30 +56,70 @@ mod stream;
 mod structure;
 mod summary;
 mod target;
+mod targets;
 mod worst;
 
 use crate::Result;
 use crate::data::Table;
-use crate::file::ModelFile;
+use crate::file::{JointFile, ModelFile};
+use crate::model::OutputKind;
 
 pub use balance::{Totals, balance, finish};
 pub use deliver::Trained;
 pub use engine::Progress;
-use job::Job;
 pub use limits::CATEGORIES as MOST_CATEGORIES;
 pub use options::{
     AllowedError, FeatureOptions, Knots, Monotonic, Names, Options, Range, Sharing, SmoothingLevel,
     Special, Strength, Structure,
 };
 pub use partition::{Round, average, fit_partition, partition_totals};
-use problem::Problem;
-use random::Random;
 pub use refine::{Axis, Coverage};
-use split::Split;
-pub use summary::{CrossValidation, Refinement, Size, Summary};
+use run::Run;
+pub use summary::{CrossValidation, JointSummary, Refinement, Size, Summary};
 pub use worst::{Miss, Tolerance};
 
+/// The result of [`train_joint`].
+#[derive(Clone, Debug)]
+pub struct TrainedJoint {
+    /// The model to save.
+    pub file: JointFile,
+    /// What to tell the user.
+    pub summary: JointSummary,
+}
+
 /// Trains a new model, or refits `start`. Rows of `validation` guide the choices, but are not fitted.
+pub fn train_joint(
+    start: Option<&JointFile>,
+    table: &Table,
+    validation: Option<&Table>,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<TrainedJoint> {
+    let options = &options.with_targets_of(start);
+    options.check()?;
+    options.check_start(start.is_some())?;
+    let run = Run { table, validation, options, progress };
+    let has_targets =
+        start.is_some_and(|it| it.only().is_none() && it.kind() == OutputKind::Targets);
+    if options.target.len() > 1 || has_targets {
+        let (file, outputs) = options.with_threads(|| targets::train(run, start))?;
+        let (bytes, stripped_bytes) = (file.bytes().len(), file.stripped().bytes().len());
+        return Ok(TrainedJoint {
+            file,
+            summary: JointSummary::Targets { outputs, bytes, stripped_bytes },
+        });
+    }
+    let task = target::task(table, options, start.map(JointFile::inputs))?;
+    let (file, summary) = if task.loss.has_classes() {
+        options.with_threads(|| classify::train(run, &task, start))?
+    } else {
+        let trained = train(start.and_then(JointFile::only), table, validation, options, progress)?;
+        (trained.file.into(), trained.summary)
+    };
+    Ok(TrainedJoint { file, summary: JointSummary::One(summary.into()) })
+}
+
+/// The same for a model of one output.
 pub fn train(
     start: Option<&ModelFile>,
     table: &Table,
@@ -85,27 +129,12 @@ pub fn train(
 ) -> Result<Trained> {
     options.check()?;
     options.check_start(start.is_some())?;
+    let run = Run { table, validation, options, progress };
     options.with_threads(|| {
-        let random = &mut Random::new(options.seed.unwrap_or(0));
-        let mut job = Job::read(start.map(ModelFile::spec), table, validation, options)?;
-        codes::set_apart(&mut job)?;
-        range::reach_rows(&mut job.model, &job.dataset, options)?;
-        let split = Split::new(&job, random)?;
-        let grids = knots::first_grids(&job, &split.sampled)?;
-        let problem = Problem::new(&split, grids, progress, random)?;
-        if let Some(start) = start {
-            return refit(&refine::adapt_loss(problem), start, random);
-        }
-        let (problem, fitted) = fit::new_model(problem, random)?;
-        deliver::deliver(&problem, fitted, None)
+        run.on_problem(start.map(ModelFile::spec), |problem, random| {
+            problem.split.job.check_one_output()?;
+            let (problem, fitted) = run::fit_output(problem, start, random)?;
+            deliver::deliver(&problem, fitted, start)
+        })
     })
-}
-
-fn refit(problem: &Problem, start: &ModelFile, random: &mut Random) -> Result<Trained> {
-    let fitted = match refine::solve(problem, start.spec(), random)? {
-        Some(fitted) => fitted,
-        None => fit::to_all_rows(problem, refine::descend(problem, random)?, random)?,
-    };
-    let fitted = refine::limit_change(problem.split.job, start, fitted)?;
-    deliver::deliver(problem, fitted, Some(start))
 }

@@ -12,7 +12,7 @@ use super::random::Random;
 use super::split::Split;
 use crate::Result;
 use crate::error::ensure;
-use crate::model::{Link, Spec};
+use crate::model::{Joint, Link, Spec};
 use crate::task::Outcome;
 
 const FOLDS: usize = 5;
@@ -54,6 +54,7 @@ pub struct HeldOut {
 }
 
 /// A model that has been fitted, and how.
+#[derive(Clone)]
 pub struct Fitted {
     pub spec: Spec,
     pub level: SmoothingLevel,
@@ -63,6 +64,15 @@ pub struct Fitted {
     pub excess: f64,
     /// Whether the fit knew that scores are cut off at the bounds, and so may lie anywhere beyond.
     pub saw_bounds: bool,
+}
+
+/// The same for a model with an output for each class.
+pub struct Classified {
+    pub joint: Joint,
+    pub choices: String,
+    /// Held-out examples of the sample, and their probabilities, row after row.
+    pub held_out: Option<(Vec<u32>, Vec<f64>)>,
+    pub excess: f64,
 }
 
 impl SmoothingLevel {

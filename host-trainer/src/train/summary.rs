@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::refine::Coverage;
 use super::worst::{Miss, Tolerance};
-use crate::file::ModelFile;
-use crate::model::{Precision, Spec};
+use crate::file::JointFile;
+use crate::model::{NamedSpec, OutputKind, Precision};
 use crate::task::Metrics;
 use crate::wording::brief;
 use crate::wording::{brief_limit, counted};
@@ -22,6 +22,9 @@ pub struct Summary {
     pub loss: String,
     /// The label whose probability is the score.
     pub positive: Option<String>,
+    /// The labels, if there is an output for each.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub classes: Vec<String>,
     /// The rows that were fitted.
     pub rows: usize,
     /// The size and shape of the model.
@@ -46,6 +49,23 @@ pub struct Summary {
     pub refinement: Option<Refinement>,
     /// What the user should know.
     pub warnings: Vec<String>,
+}
+
+/// The same for a model of any number of outputs.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum JointSummary {
+    /// Of one target, which may have classes.
+    One(Box<Summary>),
+    /// Of several.
+    Targets {
+        /// Each as if it were a model of its own.
+        outputs: Vec<Summary>,
+        /// The size of the file that holds them all.
+        bytes: usize,
+        /// Its size without names and notes.
+        stripped_bytes: usize,
+    },
 }
 
 /// The size and shape of a model.
@@ -92,17 +112,18 @@ pub struct Refinement {
 }
 
 impl Size {
-    pub(super) fn of(file: &ModelFile) -> Self {
-        let spec = file.spec();
-
-        let unused = spec.features.iter().zip(spec.is_read()).filter(|entry| !entry.1);
+    pub(super) fn of(file: &JointFile) -> Self {
+        let (inputs, specs) = (file.inputs(), distinct_outputs(file).iter().map(|it| &it.spec));
+        let lattices = specs.clone().flat_map(|spec| &spec.lattices);
+        let is_read = |feature| inputs.calibrators.iter().any(|each| each.feature == feature);
+        let unused = inputs.features.iter().enumerate().filter(|entry| !is_read(entry.0));
         Self {
-            features: spec.features.len(),
-            unused: unused.map(|entry| entry.0.name.clone()).collect(),
-            curves: spec.linear.len(),
-            lattices: spec.lattices.len(),
-            axes: spec.lattices.iter().map(|lattice| lattice.sizes.len()).max().unwrap_or(0),
-            knots: spec.calibrators.iter().map(|each| each.inputs.len()).max().unwrap_or(0),
+            features: inputs.features.len(),
+            unused: unused.map(|entry| entry.1.name.clone()).collect(),
+            curves: specs.map(|spec| spec.linear.len()).sum(),
+            lattices: lattices.clone().count(),
+            axes: lattices.map(|lattice| lattice.sizes.len()).max().unwrap_or(0),
+            knots: inputs.calibrators.iter().map(|each| each.inputs.len()).max().unwrap_or(0),
             precision: file.precision(),
             bytes: file.bytes().len(),
             stripped_bytes: file.stripped().bytes().len(),
@@ -110,10 +131,57 @@ impl Size {
     }
 }
 
-pub(super) fn constraints(file: &ModelFile) -> Vec<String> {
-    let Spec { features, constraints, .. } = file.spec();
-    let directions = features.iter().filter_map(|f| Some(format!("{} {}", f.name, f.monotonic?)));
-    directions.chain(constraints.iter().map(ToString::to_string)).collect()
+/// Ordered classes all have the terms and claims of the second.
+fn distinct_outputs(file: &JointFile) -> &[NamedSpec] {
+    let outputs = &file.joint().outputs;
+    if file.kind() == OutputKind::OrderedClasses { &outputs[1..2] } else { outputs }
+}
+
+pub(super) fn constraints(file: &JointFile) -> Vec<String> {
+    let claims = |NamedSpec { name, spec }: &NamedSpec| {
+        let class =
+            if file.kind() == OutputKind::Classes { format!(" for {name}") } else { "".into() };
+        let directions = spec
+            .features
+            .iter()
+            .filter_map(|f| Some(format!("{} {}{class}", f.name, f.monotonic?)));
+        directions.chain(spec.constraints.iter().map(ToString::to_string)).collect_vec()
+    };
+    distinct_outputs(file).iter().flat_map(claims).collect()
+}
+
+impl JointSummary {
+    /// What the user should know. What is not so for every target comes under its name.
+    pub fn warnings(&self) -> Vec<String> {
+        let outputs = match self {
+            Self::One(summary) => return summary.warnings.clone(),
+            Self::Targets { outputs, .. } => outputs,
+        };
+        let own = |summary: &Summary| {
+            let named = summary.warnings.iter().map(|warning| {
+                let is_common = outputs.iter().all(|each| each.warnings.contains(warning));
+                if is_common {
+                    warning.clone()
+                } else {
+                    format!("output `{}`: {warning}", summary.target)
+                }
+            });
+            named.collect_vec()
+        };
+        outputs.iter().flat_map(own).unique().collect()
+    }
+}
+
+impl fmt::Display for JointSummary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::One(summary) => summary.fmt(f),
+            Self::Targets { outputs, bytes, stripped_bytes } => {
+                outputs.iter().try_for_each(|summary| writeln!(f, "{summary}"))?;
+                writeln!(f, "{:<17}{bytes} bytes, {stripped_bytes} stripped", "all in one file")
+            }
+        }
+    }
 }
 
 impl fmt::Display for Summary {
@@ -122,6 +190,11 @@ impl fmt::Display for Summary {
         let Self { target, loss, rows, size, .. } = self;
         match &self.positive {
             Some(label) => line("score", format_args!("the probability that {target} is {label}"))?,
+            None if !self.classes.is_empty() => {
+                let labels =
+                    self.classes.iter().format(if loss == "ordinal" { " < " } else { ", " });
+                line("scores", format_args!("the probability of each {target}: {labels}"))?
+            }
             None => line("score", format_args!("{target}, under the {loss} loss"))?,
         }
         line("data", format_args!("{rows} rows, {}", counted(size.features, "feature")))?;

@@ -22,6 +22,7 @@ pub fn task(table: &Table, options: &Options, start: Option<&Spec>) -> Result<Ta
     let target = options.target.first().or(earlier.as_ref().map(|task| &task.target));
     let column = table
         .column(target.ok_or_else(|| invalid!("name the column to predict with `target`"))?)?;
+    options.check_tolerances(std::slice::from_ref(&column.name))?;
     let (kind, labels) = match (options.loss_from(start), &earlier) {
         (Some(kind), Some(known)) if kind == known.loss.kind() && !known.labels.is_empty() => {
             let is_same = |order: &[String]| {
@@ -53,6 +54,14 @@ pub fn task(table: &Table, options: &Options, start: Option<&Spec>) -> Result<Ta
     ensure!(loss != Loss::Ranking || group.is_some(), "the ranking loss needs a `group` column");
     let group = group.map(|name| table.column(&name).map(|it| it.name.clone())).transpose()?;
     let weight = options.weighting(start).find(table)?;
+    if let Some(known) = start.and_then(Spec::task).map(|task| task.loss) {
+        ensure!(
+            known == loss || !(known.has_classes() || loss.has_classes()),
+            "a model under the {} loss cannot be refitted under the {} loss; train a new one",
+            known.kind().name(),
+            kind.name()
+        );
+    }
     let task = Task { target: column.name.clone(), loss, labels, weight, group };
     if let (Some(labels), Some(positive)) = (task.two_labels(), &options.positive) {
         classes::check_positive(labels, positive, "the starting model")?;

@@ -5,10 +5,61 @@ use itertools::Itertools;
 use super::{Monotonic, Options};
 use crate::Result;
 use crate::data::Table;
-use crate::error::invalid;
+use crate::error::{ensure, invalid};
+use crate::file::JointFile;
 use crate::flags::feature_and_output;
+use crate::model::{MAX_OUTPUTS, OutputKind};
+use crate::wording::find_name;
 
 impl Options {
+    /// These options, naming every target of a starting model if they name none.
+    #[must_use]
+    pub fn with_targets_of(&self, start: Option<&JointFile>) -> Self {
+        let is_several =
+            |file: &&JointFile| file.kind() == OutputKind::Targets && file.only().is_none();
+        match start.filter(is_several).filter(|_| self.target.is_empty()) {
+            Some(start) => Self { target: start.names().to_vec(), ..self.clone() },
+            None => self.clone(),
+        }
+    }
+
+    /// The options of one of several `targets`, for which the others are no features.
+    pub(in crate::train) fn for_target(
+        &self,
+        index: usize,
+        targets: &[String],
+        table: &Table,
+    ) -> Result<Self> {
+        ensure!(targets.len() <= MAX_OUTPUTS, "a model has at most {MAX_OUTPUTS} targets");
+        if let Some(name) = targets.iter().duplicates().next() {
+            return Err(invalid!("`{name}` is named as a target twice"));
+        }
+        self.check_tolerances(targets)?;
+        let place = |name: &str| find_name(targets, name, "target").ok();
+        let is_other = |name: &str| place(name).is_some_and(|place| place != index);
+        let mut own = self.directed_for(Some(index), targets, table)?;
+        if let Some(name) = own.increasing.iter().chain(&own.decreasing).find(|it| is_other(it)) {
+            return Err(invalid!(
+                "`{name}` is a target, and so cannot be a feature with a direction"
+            ));
+        }
+        own.target = vec![targets[index].clone()];
+        own.ignore.extend(targets.iter().filter(|name| is_other(name)).cloned());
+        own.categorical.retain(|name| !is_other(name));
+        own.as_is.retain(|name| !is_other(name));
+        own.constraints.retain(|claim| !claim.features().into_iter().any(is_other));
+        own.max_error.retain(|each| !each.target.as_deref().is_some_and(is_other));
+        // The last one counts, and a target's own comes before one for all.
+        own.max_error.sort_by_key(|each| each.target.is_some());
+        Ok(own)
+    }
+
+    pub(in crate::train) fn check_tolerances(&self, targets: &[String]) -> Result<()> {
+        let mut names = self.max_error.iter().filter_map(|each| each.target.as_deref());
+        let found = names.try_for_each(|name| find_name(targets, name, "target").map(drop));
+        found.map_err(|error| error.within("`max-error`"))
+    }
+
     /// These options with only the directions that are for all `outputs`, or for one of them, and
     /// with each under its feature's plain name.
     pub(in crate::train) fn directed_for(

@@ -49,6 +49,8 @@ pub struct Fitter<'a> {
     pub precision: Precision,
     pub power: Power,
     pub patience: f64,
+    /// The parameters that stay as they are, as the solver takes them.
+    pub held: &'a [bool],
 }
 
 impl<'a> Fitter<'a> {
@@ -62,7 +64,17 @@ impl<'a> Fitter<'a> {
         let precision = options.precision.unwrap_or(Precision::Bits16);
         let is_steered = options.tolerance().is_some() && inputs.len() <= FEW_INPUTS;
         let power = if is_steered { Power::Fourth } else { Power::Squares };
-        Self { options, progress, inputs, fitted, held_out, precision, power, patience: PATIENCE }
+        Self {
+            options,
+            progress,
+            inputs,
+            fitted,
+            held_out,
+            precision,
+            power,
+            patience: PATIENCE,
+            held: &[],
+        }
     }
 
     pub fn with(self, power: Power) -> Self {
@@ -107,7 +119,7 @@ impl<'a> Fitter<'a> {
             norm,
             spread: self.fitted.spread(),
             penalties: &[],
-            held: &[],
+            held: self.held,
             sliding: &[],
             steps: 0,
             patience: self.patience,

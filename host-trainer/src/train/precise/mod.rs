@@ -3,6 +3,7 @@
 //! A model grows from nothing, and the solver fits it after each move. That also shows how precise
 //! the rows are: on noisy ones the error soon stops falling. Few rows go through a teacher first.
 
+mod adopt;
 mod fitter;
 mod growth;
 mod inputs;
@@ -24,6 +25,7 @@ use super::random::Random;
 use super::solver;
 use crate::Result;
 use crate::model::{Interval, Loss, Precision, Spec};
+pub use adopt::adopt;
 use fitter::Fitter;
 use growth::Aim;
 use lessons::Teacher;

@@ -1,0 +1,151 @@
+//! Several targets: each is fitted as a model of its own, and then they share what they can.
+
+mod budget;
+mod unions;
+
+use itertools::Itertools;
+
+use super::deliver::{Trained, deliver};
+use super::options::Options;
+use super::problem::Fitted;
+use super::run::{Run, fit_output};
+use super::summary::Summary;
+use super::{balance, precise, target};
+use crate::Result;
+use crate::error::ensure;
+use crate::file::{JointFile, ModelFile};
+use crate::model::{Joint, Precision, Spec};
+use crate::seal::seal_joint;
+use budget::Budget;
+
+/// One output to train.
+struct Target<'a> {
+    name: String,
+    options: Options,
+    start: Option<&'a ModelFile>,
+}
+
+/// Trains the targets that the options name. Any other output of `start` stays as it is.
+pub fn train(run: Run, start: Option<&JointFile>) -> Result<(JointFile, Vec<Summary>)> {
+    let mut targets = read(run, start)?;
+    let mut budget = Budget::new(run.options, start, &targets);
+    let mut fits: Vec<Option<Fitted>> = vec![None; targets.len()];
+    let mut best = None;
+    loop {
+        for ((target, fit), bytes) in targets.iter_mut().zip(&mut fits).zip(budget.shares()) {
+            if fit.is_none() || target.options.max_bytes != bytes {
+                target.options.max_bytes = bytes;
+                *fit = Some(target.fit(run)?);
+            }
+        }
+        let trained = share(run, &targets, fits.iter().flatten().cloned().collect())?;
+        let file = join(start, &targets, &trained)?;
+        let bytes = file.stripped().bytes().len();
+        let summaries = trained.into_iter().map(|each| each.summary).collect_vec();
+        let sizes = summaries.iter().map(|summary| summary.size.stripped_bytes);
+        let is_worth_again = budget.revise(bytes, sizes.collect());
+        match balance::check_budget(bytes, run.options) {
+            Ok(()) => best = Some((file, summaries)),
+            Err(error) if best.is_none() && !is_worth_again => return Err(error),
+            Err(_) => {}
+        }
+        if let Some(best) = best.take_if(|_| !is_worth_again) {
+            return Ok(best);
+        }
+    }
+}
+
+fn read<'a>(run: Run, start: Option<&'a JointFile>) -> Result<Vec<Target<'a>>> {
+    let Run { table, options, .. } = run;
+    let name = |target: &String| table.column(target).map(|column| column.name.clone());
+    let names: Vec<String> = options.target.iter().map(name).try_collect()?;
+    let read = |(index, name): (usize, &String)| {
+        let options = options.for_target(index, &names, table)?;
+        let start = start.map(|file| file.find(name).map(|at| &file.outputs()[at])).transpose()?;
+        let task = target::task(table, &options, start.map(ModelFile::spec))?;
+        ensure!(
+            !task.loss.has_classes(),
+            "target `{name}` has classes, which take all of a model's outputs; train it on its own"
+        );
+        Ok(Target { name: name.clone(), options, start })
+    };
+    names.iter().enumerate().map(read).collect()
+}
+
+impl Target<'_> {
+    fn fit(&self, run: Run) -> Result<Fitted> {
+        let fitted = Run { options: &self.options, ..run }
+            .on_problem(self.start.map(ModelFile::spec), |problem, random| {
+                Ok(fit_output(problem, self.start, random)?.1)
+            });
+        self.named(fitted)
+    }
+
+    /// Delivers a fit with the first of these models that meets the options.
+    fn deliver(&self, run: Run, options: &Options, candidates: Candidates) -> Result<Trained> {
+        let Candidates { own, mut united, others } = candidates;
+        let start = self.start.map(ModelFile::spec);
+        self.named(Run { options, ..run }.on_problem(start, |problem, random| {
+            if start.is_some() {
+                return deliver(&super::refine::adapt_loss(problem), own.clone(), self.start);
+            }
+            united.spec = precise::adopt(&problem, united.spec, &others, random)?;
+            // The last bit of a rounding may take a shared model past a tolerance or a budget.
+            deliver(&problem, united, None).or_else(|_| deliver(&problem, own.clone(), None))
+        }))
+    }
+
+    fn named<T>(&self, result: Result<T>) -> Result<T> {
+        let share =
+            if self.options.max_bytes.is_some() { ", in its share of the bytes" } else { "" };
+        result.map_err(|error| error.within(format_args!("output `{}`{share}", self.name)))
+    }
+}
+
+/// An output as it was fitted, the same on knots that it shares, and the other outputs.
+struct Candidates<'a> {
+    own: &'a Fitted,
+    united: Fitted,
+    others: Vec<&'a Spec>,
+}
+
+/// Delivers each output, on the others' knots and calibrators where that saves bytes.
+fn share(run: Run, targets: &[Target], fits: Vec<Fitted>) -> Result<Vec<Trained>> {
+    let mut specs = fits.iter().map(|fit| fit.spec.clone()).collect_vec();
+    if targets.iter().all(|target| target.start.is_none()) {
+        unions::unite_knots(&mut specs, run.options);
+    }
+    let mut deliver = |index: usize, precision: Option<Precision>| -> Result<Trained> {
+        let (target, own) = (&targets[index], &fits[index]);
+        let others = specs.iter().enumerate().filter(|it| it.0 != index).map(|it| it.1).collect();
+        let united = Fitted { spec: specs[index].clone(), ..own.clone() };
+        let options = Options { precision, ..target.options.clone() };
+        let trained = target.deliver(run, &options, Candidates { own, united, others })?;
+        specs[index] = trained.spec.clone();
+        Ok(trained)
+    };
+    let mut all: Vec<Trained> =
+        (0..targets.len()).map(|index| deliver(index, run.options.precision)).try_collect()?;
+    if !all.iter().map(|each| each.file.precision()).all_equal() {
+        for (index, narrow) in all.iter_mut().enumerate() {
+            if narrow.file.precision() == Precision::Bits16 {
+                *narrow = deliver(index, Some(Precision::Bits32))?;
+            }
+        }
+    }
+    Ok(all)
+}
+
+fn join(start: Option<&JointFile>, targets: &[Target], trained: &[Trained]) -> Result<JointFile> {
+    let specs = trained.iter().map(|each| each.file.spec().clone());
+    let mut joint = Joint::targets(targets.iter().map(|target| &target.name), specs);
+    if let Some(start) = start {
+        let mut all = start.joint().clone();
+        for output in joint.outputs {
+            all.outputs[start.find(&output.name)?].spec = output.spec;
+        }
+        joint = all;
+    }
+    joint.unify_features()?;
+    seal_joint(&joint, trained[0].file.precision())
+}
