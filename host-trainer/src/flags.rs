@@ -7,7 +7,8 @@ use crate::Result;
 use crate::error::{ensure, invalid};
 use crate::file::{JointFile, ModelFile};
 use crate::model::{Constraint, Direction, Interpolation, LossKind, Precision};
-use crate::wording::{find_name, list};
+pub use crate::wording::feature_and_output;
+use crate::wording::list;
 
 /// Gives each variant its word on the command line, and its help.
 macro_rules! choices {
@@ -143,29 +144,6 @@ impl ShapeFlags {
         }
         all.extend(names(&self.clamped).map(|feature| Constraint::Clamped { feature }));
         Ok(all)
-    }
-}
-
-/// Reads `F` or `F:A`: a feature's name, and the index of the one output that it is meant for.
-///
-/// A text that names one of the `columns` is that column, even if it holds a colon.
-pub fn feature_and_output<'a>(
-    text: &'a str,
-    columns: &[impl AsRef<str>],
-    outputs: &[impl AsRef<str>],
-) -> Result<(&'a str, Option<usize>)> {
-    let column = |name: &str| find_name(columns, name, "column");
-    let output = |name: &str| find_name(outputs, name, "output");
-    let cuts = || text.match_indices(':').map(|(at, _)| (text[..at].trim(), text[at + 1..].trim()));
-    let mut with_column = cuts().filter(|cut| column(cut.0).is_ok());
-    let cut = (with_column.clone().find(|cut| output(cut.1).is_ok()))
-        .or_else(|| with_column.next())
-        .or_else(|| cuts().find(|cut| output(cut.1).is_ok()));
-    match cut.filter(|_| column(text).is_err()) {
-        Some((feature, name)) => {
-            Ok((feature, Some(output(name).map_err(|error| error.within(format!("`{text}`")))?)))
-        }
-        None => Ok((text, None)),
     }
 }
 

@@ -54,6 +54,15 @@ pub fn output_scores(file: &JointFile, rows: &Rows) -> Result<Vec<f64>> {
     }
 }
 
+/// What the view of one output gives: a target's value, a class's probability, or the chance of an
+/// ordered class or a later one.
+pub fn view_scores(file: &JointFile, output: usize, rows: &Rows) -> Result<Vec<f64>> {
+    if file.kind() != crate::model::OutputKind::Classes {
+        return scores(&file.outputs()[output], rows);
+    }
+    Ok(output_scores(file, rows)?.into_iter().skip(output).step_by(file.outputs().len()).collect())
+}
+
 /// The raw score of each row: the sum of the terms, before the output calibrator and the link.
 pub fn raw_scores(file: &ModelFile, rows: &Rows) -> Result<Vec<f64>> {
     let (model, unit) = (file.model(), f64::from(file.model().raw_unit()));

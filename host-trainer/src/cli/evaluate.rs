@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::evaluate::{Options, evaluate_csv};
-use crate::file::ModelFile;
+use crate::evaluate::{Evaluator, Options};
+use crate::file::JointFile;
+use crate::flags::OutputFlag;
 use crate::{Result, io};
 
 #[derive(clap::Args)]
@@ -17,6 +18,8 @@ pub struct Args {
     /// A CSV file with the model's features and the target; - is standard input
     data: PathBuf,
     #[command(flatten)]
+    output: OutputFlag,
+    #[command(flatten)]
     options: Options,
     /// Print the figures as JSON
     #[arg(long)]
@@ -24,10 +27,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let evaluation = evaluate_csv(&ModelFile::read(&args.model)?, &args.data, &args.options)?;
+    let file = JointFile::read(&args.model)?;
+    let evaluator = Evaluator::new(&file, args.output.index(&file)?, &args.options);
+    let evaluation = evaluator.on_csv(&args.data)?;
     io::warn(&evaluation.warnings);
-    if args.json {
-        return io::print_json(&evaluation.metrics);
-    }
-    io::print(format!("{:#}", evaluation.metrics))
+    if args.json { io::print_json(&evaluation) } else { io::print(evaluation.to_string()) }
 }

@@ -10,14 +10,14 @@ use serde_json::json;
 use super::bar::Bar;
 use crate::Result;
 use crate::data::Rows;
-use crate::error::invalid;
+use crate::error::{ensure, invalid};
 use crate::explain::{
-    Background, Explainer, Rank, Reason, read_typical_row, reasons, with_reference,
+    Line, Outputs, Rank, Reason, Reasons, Selection, Split, joint_with_reference, read_typical_row,
 };
-use crate::file::ModelFile;
+use crate::file::JointFile;
+use crate::flags::OutputFlag;
 use crate::io::{check_destination, csv_text, note, print_data, print_json, warn, write_file};
-use crate::model::Spec;
-use crate::score::scores;
+use crate::model::{OutputKind, Spec};
 use crate::task::{Weighting, read_inputs};
 use crate::train::Progress;
 use crate::wording::shortest;
@@ -36,6 +36,11 @@ pub struct Args {
     /// The rows to explain, as CSV
     #[arg(required_unless_present = "store_reference")]
     data: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputFlag,
+    /// Explain every class of each row, and not only its likeliest
+    #[arg(long, conflicts_with_all = ["for", "store_reference"])]
+    all_classes: bool,
     /// Rows to compare with [default: the model's reference row if it has one, else DATA]
     #[arg(long, value_name = "FILE", conflicts_with_all = ["reasons", "store_reference"])]
     background: Option<PathBuf>,
@@ -49,7 +54,7 @@ pub struct Args {
     #[arg(long, value_enum, default_value_t, requires = "reasons")]
     rank: Rank,
     /// Write a copy of the model that stores a reference row: the typical values of DATA
-    #[arg(long, value_name = "MODEL")]
+    #[arg(long, value_name = "MODEL", conflicts_with = "for")]
     store_reference: Option<PathBuf>,
     /// Set one value of that row, with NA for missing; repeat for others
     #[arg(long, value_name = "F=VALUE", requires = "store_reference", value_parser = assignment)]
@@ -73,26 +78,34 @@ fn assignment(text: &str) -> Result<(String, String)> {
 pub fn run(args: Args) -> Result<()> {
     let inputs = args.data.iter().chain([&args.model]).map(PathBuf::as_path).collect_vec();
     args.store_reference.iter().try_for_each(|output| check_destination(output, &inputs))?;
-    let file = ModelFile::read(&args.model)?;
+    let file = JointFile::read(&args.model)?;
     if let Some(output) = &args.store_reference {
         return store_reference(&file, output, &args);
     }
+    ensure!(
+        !args.all_classes || file.kind() == OutputKind::Classes,
+        "`--all-classes` applies only to a model of unordered classes, each with its own raw score"
+    );
+    let unnamed = if args.all_classes { Outputs::All } else { Outputs::Usual };
+    let selection = Selection::new(&file, args.output.index(&file)?.map_or(unnamed, Outputs::One))?;
     let data = args.data.as_deref().ok_or_else(|| invalid!("there are no rows to explain"))?;
-    let rows = read(data, file.spec())?;
+    let rows = read(data, selection.inputs())?;
+    selection.description().iter().for_each(|words| note(format_args!("explained: {words}")));
+    let printer = Printer { file: &file, selection: &selection, rows: &rows, bar: Bar::new() };
     match args.reasons {
-        Some(count) => print_reasons(&file, &rows, count.get().min(rows.width), &args),
-        None => print_contributions(&file, &rows, &args),
+        Some(count) => printer.reasons(count.get().min(rows.width), &args),
+        None => printer.contributions(&args),
     }
 }
 
-fn store_reference(file: &ModelFile, output: &Path, args: &Args) -> Result<()> {
-    let (column, model) = (args.weight.as_deref(), Some(file.spec()));
+fn store_reference(file: &JointFile, output: &Path, args: &Args) -> Result<()> {
+    let (column, model) = (args.weight.as_deref(), Some(file.inputs()));
     let weighting = Weighting { column, is_off: args.no_weight, model };
-    let read = args.data.as_ref().map(|path| read_typical_row(path, file.spec(), weighting));
+    let read = args.data.as_ref().map(|path| read_typical_row(path, file.inputs(), weighting));
     let (typical, warnings) = read.transpose()?.unzip();
     warn(&warnings.unwrap_or_default());
     let inputs = args.data.iter().chain([&args.model]).map(PathBuf::as_path).collect_vec();
-    write_file(output, with_reference(file, typical, &args.reference)?.bytes(), &inputs)
+    write_file(output, joint_with_reference(file, typical, &args.reference)?.bytes(), &inputs)
 }
 
 fn read(path: &Path, spec: &Spec) -> Result<Rows> {
@@ -101,91 +114,118 @@ fn read(path: &Path, spec: &Spec) -> Result<Rows> {
     Ok(rows)
 }
 
-/// The rows, a chunk at a time, while the bar follows.
-fn chunks(rows: &Rows, bar: &Bar) -> impl Iterator<Item = Rows> {
-    (0..rows.len()).step_by(CHUNK_ROWS).map(|start| {
-        bar.update("explaining", start as f64 / rows.len() as f64);
-        rows.select(&(start..rows.len()).take(CHUNK_ROWS).collect_vec())
-    })
+/// Prints a line for each row and output. If the outputs vary, each line starts with both.
+struct Printer<'a> {
+    file: &'a JointFile,
+    selection: &'a Selection<'a>,
+    rows: &'a Rows,
+    bar: Bar,
 }
 
-/// Prints what `lines` makes of each chunk of the rows, after the header.
-fn print_csv(
-    header: String,
-    rows: &Rows,
-    bar: &Bar,
-    lines: impl Fn(&Rows) -> Result<String>,
-) -> Result<()> {
-    let mut text = header + "\n";
-    for chunk in chunks(rows, bar) {
-        text += &lines(&chunk)?;
-        bar.hidden(|| print_data(std::mem::take(&mut text)))?;
+impl Printer<'_> {
+    /// The lines that `find` gives, a chunk of rows at a time, while the bar follows.
+    fn chunks<T>(
+        &self,
+        find: impl Fn(&Rows) -> Result<Vec<Line<T>>>,
+    ) -> impl Iterator<Item = Result<Vec<Line<T>>>> {
+        let count = self.rows.len();
+        (0..count).step_by(CHUNK_ROWS).map(move |start| {
+            self.bar.update("explaining", start as f64 / count as f64);
+            let mut lines =
+                find(&self.rows.select(&(start..count).take(CHUNK_ROWS).collect_vec()))?;
+            lines.iter_mut().for_each(|line| line.row += start);
+            Ok(lines)
+        })
     }
-    Ok(())
-}
 
-fn print_contributions(file: &ModelFile, rows: &Rows, args: &Args) -> Result<()> {
-    let spec = file.spec();
-    let given = args.background.as_deref().map(|path| read(path, spec)).transpose()?;
-    let limit = args.background_rows.map(NonZeroUsize::get);
-    let background = Background::choose(spec, given.as_ref(), rows, limit)?;
-    let bar = Bar::new();
-    bar.update("preparing", 0.0);
-    let explainer = Explainer::new(file, &background.rows)?;
-    let names = spec.features.iter().map(|feature| &feature.name).collect_vec();
-    if args.json {
-        let parts: Vec<_> =
-            chunks(rows, &bar).map(|each| explainer.explain(&each)).try_collect()?;
-        let contributions = parts.iter().flat_map(|part| part.contributions.chunks(rows.width));
-        drop(bar);
-        return print_json(&json!({
-            "background": background.description,
-            "base": explainer.base(),
-            "features": names,
-            "contributions": contributions.collect_vec(),
-            "raw_scores": parts.iter().flat_map(|part| &part.raw_scores).collect_vec(),
-        }));
+    fn is_labelled(&self) -> bool {
+        self.selection.only().is_none()
     }
-    bar.hidden(|| note(format_args!("background: {}", background.description)));
-    let header = format!("{},base,raw_score", names.iter().map(|name| csv_text(name)).join(","));
-    print_csv(header, rows, &bar, |chunk| {
-        let explanation = explainer.explain(chunk)?;
-        let line = |(values, raw): (&[f64], &f64)| {
+
+    fn print_csv<T: Sync>(
+        &self,
+        columns: String,
+        find: impl Fn(&Rows) -> Result<Vec<Line<T>>>,
+        cells: impl Fn(&T) -> String + Sync,
+    ) -> Result<()> {
+        let (is_labelled, names) = (self.is_labelled(), self.file.names());
+        let line = |Line { row, output, found }: &Line<T>| match is_labelled {
+            true => format!("{},{},{}\n", row + 1, csv_text(&names[*output]), cells(found)),
+            false => cells(found) + "\n",
+        };
+        let mut text = format!("{}{columns}\n", if is_labelled { "row,output," } else { "" });
+        for lines in self.chunks(find) {
+            text.par_extend(lines?.par_iter().map(line));
+            self.bar.hidden(|| print_data(std::mem::take(&mut text)))?;
+        }
+        Ok(())
+    }
+
+    fn contributions(self, args: &Args) -> Result<()> {
+        let spec = self.selection.inputs();
+        let given = args.background.as_deref().map(|path| self.bar.hidden(|| read(path, spec)));
+        let limit = args.background_rows.map(NonZeroUsize::get);
+        let background =
+            self.selection.background(given.transpose()?.as_ref(), self.rows, limit)?;
+        self.bar.update("preparing", 0.0);
+        let explainer = self.selection.explainer(&background.rows)?;
+        let find = |rows: &Rows| explainer.explain(rows);
+        let names = spec.features.iter().map(|feature| &feature.name).collect_vec();
+        if args.json {
+            let lines: Vec<_> = self.chunks(find).flatten_ok().try_collect()?;
+            let splits = || lines.iter().map(|line| &line.found);
+            let mut all = json!({
+                "background": background.description,
+                "base": lines[0].found.base,
+                "features": names,
+                "contributions": splits().map(|split| &split.contributions).collect_vec(),
+                "raw_scores": splits().map(|split| split.raw_score).collect_vec(),
+            });
+            if self.is_labelled() {
+                all["base"] = splits().map(|split| split.base).collect();
+                all["rows"] = lines.iter().map(|line| line.row + 1).collect();
+                all["outputs"] =
+                    lines.iter().map(|line| &*self.file.names()[line.output]).collect();
+            }
+            drop(self.bar);
+            return print_json(&all);
+        }
+        self.bar.hidden(|| note(format_args!("background: {}", background.description)));
+        let columns =
+            format!("{},base,raw_score", names.iter().map(|name| csv_text(name)).join(","));
+        self.print_csv(columns, find, |Split { base, contributions, raw_score }| {
             let (mut line, mut digits) = (String::new(), ryu::Buffer::new());
-            for &value in values.iter().chain([&explanation.base]) {
+            for &value in contributions.iter().chain([base]) {
                 line.extend([digits.format(value), ","]);
             }
-            line + digits.format(*raw) + "\n"
-        };
-        let each_row = explanation.contributions.par_chunks(rows.width);
-        Ok(each_row.zip(&explanation.raw_scores).map(line).collect())
-    })
-}
-
-fn print_reasons(file: &ModelFile, rows: &Rows, count: usize, args: &Args) -> Result<()> {
-    let name = |reason: &Reason| &file.spec().features[reason.feature].name;
-    let scored = |rows: &Rows| -> Result<_> {
-        let found = reasons(file, rows, args.rank, count)?;
-        Ok(scores(file, rows)?.into_iter().map(shortest).zip(found))
-    };
-    let bar = Bar::new();
-    if args.json {
-        let entry = |reason| json!({"feature": name(reason), "effect": shortest(reason.effect)});
-        let all: Vec<_> =
-            chunks(rows, &bar).map(|each| scored(&each)).flatten_ok().try_collect()?;
-        drop(bar);
-        let rows = all.iter().map(|(score, found)| {
-            json!({"score": score, "reasons": found.iter().map(entry).collect_vec()})
-        });
-        return print_json(&rows.collect_vec());
+            line + digits.format(*raw_score)
+        })
     }
-    let columns = (1..=count).map(|place| format!("reason_{place},effect_{place}")).join(",");
-    print_csv(format!("score,{columns}"), rows, &bar, |chunk| {
-        let line = |(score, found): (f64, Vec<Reason>)| {
+
+    fn reasons(self, count: usize, args: &Args) -> Result<()> {
+        let features = &self.selection.inputs().features;
+        let name = |reason: &Reason| &features[reason.feature].name;
+        let find = |rows: &Rows| self.selection.reasons(rows, args.rank, count);
+        if args.json {
+            let reason = |it: &Reason| json!({"feature": name(it), "effect": shortest(it.effect)});
+            let entry = |Line { row, output, found }: Line<Reasons>| {
+                let reasons = found.reasons.iter().map(reason).collect_vec();
+                let mut entry = json!({"score": shortest(found.score), "reasons": reasons});
+                if self.is_labelled() {
+                    entry["row"] = (row + 1).into();
+                    entry["output"] = self.file.names()[output].as_str().into();
+                }
+                entry
+            };
+            let all: Vec<_> = self.chunks(find).flatten_ok().map_ok(entry).try_collect()?;
+            drop(self.bar);
+            return print_json(&all);
+        }
+        let columns = (1..=count).map(|place| format!("reason_{place},effect_{place}")).join(",");
+        self.print_csv(format!("score,{columns}"), find, |Reasons { score, reasons }| {
             let cells =
-                found.iter().map(|each| format!("{},{}", csv_text(name(each)), each.effect));
-            format!("{score},{}\n", cells.pad_using(count, |_| ",".to_owned()).join(","))
-        };
-        Ok(scored(chunk)?.map(line).collect())
-    })
+                reasons.iter().map(|each| format!("{},{}", csv_text(name(each)), each.effect));
+            format!("{},{}", shortest(*score), cells.pad_using(count, |_| ",".to_owned()).join(","))
+        })
+    }
 }

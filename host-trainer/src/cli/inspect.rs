@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::file::ModelFile;
-use crate::inspect::inspect;
+use crate::file::JointFile;
+use crate::flags::OutputFlag;
+use crate::inspect::inspect_joint;
 use crate::{Result, io};
 
 #[derive(clap::Args)]
@@ -11,6 +12,8 @@ use crate::{Result, io};
 pub struct Args {
     /// The model file
     model: PathBuf,
+    #[command(flatten)]
+    output: OutputFlag,
     /// Also show each calibrator's outputs and each lattice's vertices
     #[arg(long)]
     tables: bool,
@@ -20,6 +23,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let inspection = inspect(&ModelFile::read(&args.model)?, args.tables)?;
+    let file = JointFile::read(&args.model)?;
+    let inspection = inspect_joint(&file, args.output.index(&file)?, args.tables)?;
     if args.json { io::print_json(&inspection) } else { io::print(inspection.to_string()) }
 }

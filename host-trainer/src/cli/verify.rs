@@ -4,22 +4,25 @@ use std::path::PathBuf;
 
 use crate::Result;
 use crate::error::ensure;
-use crate::file::ModelFile;
-use crate::flags::ShapeFlags;
+use crate::file::JointFile;
+use crate::flags::{OutputFlag, ShapeFlags};
 use crate::io::{print, print_json};
-use crate::verify::{Claims, verify};
+use crate::verify::{Claims, verify_joint};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   monolattice verify model.mlat
   monolattice verify model.mlat --decreasing debt --max-score 0.99
+  monolattice verify states.mlat --increasing vibration:worn
 
 The flags add claims to those that the model declares. It fails unless there are claims, and all
 are proved.")]
 pub struct Args {
     /// The model file
     model: PathBuf,
-    /// The score never falls as these features rise
+    #[command(flatten)]
+    output: OutputFlag,
+    /// The score never falls as these features rise; F:A is for output A alone
     #[arg(long, value_name = "F", value_delimiter = ',')]
     increasing: Vec<String>,
     /// The score never rises as these features rise
@@ -33,17 +36,19 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Args { model, increasing, decreasing, json, shapes } = args;
+    let Args { model, output, increasing, decreasing, json, shapes } = args;
     let claims = Claims { increasing, decreasing, constraints: shapes.constraints()? };
-    let verification = verify(&ModelFile::read(model)?, &claims)?;
+    let file = JointFile::read(model)?;
+    let verification = verify_joint(&file, output.index(&file)?, &claims)?;
+    let findings = verification.findings();
     let printed = if json { print_json(&verification) } else { print(verification.to_string()) };
     // A reader that leaves early must not turn a failed proof into success.
-    let open = verification.findings.iter().filter(|each| !each.verdict.is_proved()).count();
+    let open = findings.iter().filter(|each| !each.verdict.is_proved()).count();
     ensure!(
-        !verification.findings.is_empty(),
+        !findings.is_empty(),
         "there is nothing to prove: verify the full file if this one is stripped, or state a claim \
          with a flag such as --increasing"
     );
-    ensure!(open == 0, "not proved: {open} of {} claims", verification.findings.len());
+    ensure!(open == 0, "not proved: {open} of {} claims", findings.len());
     printed
 }

@@ -2,6 +2,7 @@
 
 mod background;
 mod game;
+mod joint;
 mod multilinear;
 mod reference;
 mod shapley;
@@ -9,6 +10,7 @@ mod simplex;
 mod typical;
 
 pub use background::{Background, sample};
-pub use reference::{Rank, Reason, reasons, reference_row, with_reference};
+pub use joint::{JointExplainer, Line, Outputs, Reasons, Selection, Split};
+pub use reference::{Rank, Reason, joint_with_reference, reasons, reference_row, with_reference};
 pub use shapley::{Explainer, Explanation};
 pub use typical::{TypicalRow, read_typical_row};

@@ -8,9 +8,9 @@ use super::TypicalRow;
 use crate::Result;
 use crate::data::{Column, RowValues, Rows, Table, Values, encode_table};
 use crate::error::{ensure, invalid};
-use crate::file::ModelFile;
+use crate::file::{JointFile, ModelFile};
 use crate::model::{Feature, Input, Spec, category_index, feature_index};
-use crate::seal::seal;
+use crate::seal::{seal, seal_joint};
 
 /// Which reasons come first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
@@ -85,8 +85,28 @@ pub fn with_reference(
     typical: Option<TypicalRow>,
     given: &[(String, String)],
 ) -> Result<ModelFile> {
-    let mut spec = file.spec().clone();
-    let mut values = match typical.or(spec.reference.take()) {
+    let reference = Some(new_reference(file.spec(), typical, given)?);
+    seal(&Spec { reference, ..file.spec().clone() }, file.precision())
+}
+
+/// The same for a model of one output or more, which all share the row.
+pub fn joint_with_reference(
+    file: &JointFile,
+    typical: Option<TypicalRow>,
+    given: &[(String, String)],
+) -> Result<JointFile> {
+    let (reference, mut joint) =
+        (new_reference(file.inputs(), typical, given)?, file.joint().clone());
+    joint.specs_mut().for_each(|spec| spec.reference = Some(reference.clone()));
+    seal_joint(&joint, file.precision())
+}
+
+fn new_reference(
+    spec: &Spec,
+    typical: Option<TypicalRow>,
+    given: &[(String, String)],
+) -> Result<TypicalRow> {
+    let mut values = match typical.or(spec.reference.clone()) {
         Some(row) => row.into_iter().map(Some).collect(),
         None => vec![None; spec.features.len()],
     };
@@ -97,8 +117,7 @@ pub fn with_reference(
     let unset = spec.features.iter().zip(&values).filter(|(_, value)| value.is_none());
     let unset = unset.map(|(feature, _)| format!("`{}`", feature.name)).join(", ");
     ensure!(unset.is_empty(), "there is no reference value for {unset}; give one, or a data file");
-    spec.reference = Some(values.into_iter().flatten().collect());
-    seal(&spec, file.precision())
+    Ok(values.into_iter().flatten().collect())
 }
 
 /// Reads a value by the rules for a cell, but refuses an unseen category.

@@ -148,6 +148,28 @@ impl JointFile {
         }
     }
 
+    /// The same for one `output`, if given. A class needs the features of all the others too.
+    pub fn inputs_of(&self, output: Option<usize>) -> &Spec {
+        let target = output.filter(|_| self.kind() == OutputKind::Targets);
+        target.map_or_else(|| self.inputs(), |index| self.outputs()[index].spec())
+    }
+
+    /// The indices of the outputs whose scores depend on the row: all but the first ordered class.
+    pub fn varying(&self) -> std::ops::Range<usize> {
+        usize::from(self.kind() == OutputKind::OrderedClasses)..self.outputs().len()
+    }
+
+    /// Refuses an output that is not among those.
+    pub(crate) fn check_varies(&self, output: usize) -> Result<()> {
+        ensure!(output < self.outputs().len(), "the model has no output {output}");
+        ensure!(
+            self.varying().contains(&output),
+            "every row is in the first class, `{}`, or a later one, so name a later class",
+            self.names()[output]
+        );
+        Ok(())
+    }
+
     /// The width of the file's table entries.
     pub fn precision(&self) -> Precision {
         self.0.outputs[0].precision()

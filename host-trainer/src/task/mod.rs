@@ -12,6 +12,7 @@ mod weight;
 
 pub use classes::evident_positive;
 pub use confusion::Confusion;
+pub(crate) use confusion::likeliest;
 pub(crate) use levels::read_inputs;
 pub use levels::{at_each_level, without_level};
 pub use metrics::Metrics;

@@ -3,6 +3,7 @@
 //! The scorer rounds each term by itself, and monotonely. So an order that every term keeps holds
 //! for the score to the last bit, and a difference holds within the rounding bound.
 
+mod joint;
 mod prover;
 mod range;
 mod search;
@@ -12,6 +13,7 @@ mod verdict;
 
 use itertools::Itertools;
 
+pub use joint::{JointVerification, Limits, OutputsVerification, verify_joint};
 use prover::Prover;
 pub use range::{Sensitivity, raw_range, score_range};
 use terms::Terms;
@@ -20,7 +22,7 @@ pub use verdict::{Exception, Finding, Verdict, Verification, Witness};
 use crate::Result;
 use crate::error::ensure;
 use crate::file::{ModelFile, rounding_bound};
-use crate::model::{Constraint, Direction, Spec, feature_index};
+use crate::model::{Constraint, Direction, OutputKind, Spec, feature_index};
 
 /// Claims to test beside those that a model declares.
 #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
@@ -32,6 +34,45 @@ pub struct Claims {
     pub decreasing: Vec<String>,
     /// Other shapes.
     pub constraints: Vec<Constraint>,
+}
+
+/// One thing to decide.
+#[derive(Clone, Debug, PartialEq)]
+enum Claim {
+    Direction(usize, Direction),
+    Shape(Constraint),
+}
+
+impl Claim {
+    fn is_bounds(&self) -> bool {
+        matches!(self, Self::Shape(Constraint::Bounds { .. }))
+    }
+}
+
+/// What a direction or an order is claimed of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Subject {
+    Score,
+    RawScore,
+    ChanceOfLater,
+}
+
+impl Subject {
+    fn of(kind: OutputKind) -> Self {
+        match kind {
+            OutputKind::Targets => Self::Score,
+            OutputKind::Classes => Self::RawScore,
+            OutputKind::OrderedClasses => Self::ChanceOfLater,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Score => "the score",
+            Self::RawScore => "the raw score",
+            Self::ChanceOfLater => "the chance of each class or a later one",
+        }
+    }
 }
 
 /// Decides each declared claim and each of `extra`, and bounds the score and its slopes.
@@ -72,6 +113,16 @@ pub(crate) fn turning_point(file: &ModelFile, feature: usize) -> Result<Option<(
 
 /// The declared directions, those of `extra`, the declared shapes, and then those of `extra`.
 pub(crate) fn findings(file: &ModelFile, extra: &Claims) -> Result<Vec<Finding>> {
+    findings_about(file, extra, Subject::Score, &mut |_| true)
+}
+
+/// The same, but only for the claims that are wanted.
+fn findings_about(
+    file: &ModelFile,
+    extra: &Claims,
+    subject: Subject,
+    is_wanted: &mut dyn FnMut(&Claim) -> bool,
+) -> Result<Vec<Finding>> {
     let spec = file.spec();
     let mut features = spec.features.clone();
     let declared = features.iter().enumerate();
@@ -86,21 +137,27 @@ pub(crate) fn findings(file: &ModelFile, extra: &Claims) -> Result<Vec<Finding>>
         }
     }
     let terms = Terms::new(spec);
-    let prover = Prover::new(file, &terms, &features)?;
-    let monotone = directions.into_iter().map(|(index, direction)| {
-        let never = if direction == Direction::Increasing { "falls" } else { "rises" };
-        Ok(Finding {
-            claim: format!("the score never {never} as {} rises", features[index].name),
-            declared: spec.features[index].monotonic == Some(direction),
-            verdict: prover.monotone(index, direction),
-            exceptions: Exception::all(spec, &[index]),
-        })
-    });
+    let prover = Prover::new(file, &terms, &features)?.about(subject);
+    let decide = |claim: Claim| {
+        let (claim, declared, named, verdict) = match claim {
+            Claim::Direction(index, direction) => {
+                let never = if direction == Direction::Increasing { "falls" } else { "rises" };
+                let words =
+                    format!("{} never {never} as {} rises", subject.name(), features[index].name);
+                let declared = spec.features[index].monotonic == Some(direction);
+                (words, declared, vec![index], prover.monotone(index, direction))
+            }
+            Claim::Shape(shape) => {
+                let declared = spec.constraints.contains(&shape);
+                (shape.to_string(), declared, prover.named(&shape)?, prover.constraint(&shape)?)
+            }
+        };
+        let exceptions = Exception::all(spec, &named);
+        Ok(Finding { output: None, claim, declared, verdict, exceptions })
+    };
+    let monotone =
+        directions.into_iter().map(|(index, direction)| Claim::Direction(index, direction));
     let undeclared = extra.constraints.iter().filter(|each| !spec.constraints.contains(each));
-    let shapes = spec.constraints.iter().chain(undeclared).map(|constraint| {
-        let (claim, declared) = (constraint.to_string(), spec.constraints.contains(constraint));
-        let exceptions = Exception::all(spec, &prover.named(constraint)?);
-        Ok(Finding { claim, declared, verdict: prover.constraint(constraint)?, exceptions })
-    });
-    monotone.chain(shapes).collect()
+    let shapes = spec.constraints.iter().chain(undeclared).cloned().map(Claim::Shape);
+    monotone.chain(shapes).filter(|claim| is_wanted(claim)).map(decide).collect()
 }

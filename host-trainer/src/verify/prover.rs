@@ -6,7 +6,7 @@ use super::range::score_range;
 use super::search::{Failure, Leg, Search, Test, spans, with};
 use super::slack::{self, Slack};
 use super::terms::{Pin, Step, Terms};
-use super::{Verdict, Witness};
+use super::{Subject, Verdict, Witness};
 use crate::Result;
 use crate::file::{ModelFile, Resolution, rounding_bound};
 use crate::model::{Constraint, category_index, feature_index};
@@ -23,6 +23,8 @@ pub(super) struct Prover<'a> {
     resolution: Resolution,
     /// The most that the scorer's arithmetic can move one raw score.
     rounding: f64,
+    /// Whether orders are claimed of the raw score, as those of an unordered class are.
+    on_raw_score: bool,
 }
 
 const EXACT: f64 = 0.0;
@@ -31,7 +33,11 @@ impl<'a> Prover<'a> {
     pub fn new(file: &'a ModelFile, terms: &'a Terms, features: &'a [Feature]) -> Result<Self> {
         let rounding = rounding_bound(file.spec(), file.precision())?.raw;
         let (search, resolution) = (Search::new(file, terms), Resolution::of(file));
-        Ok(Self { file, terms, search, features, resolution, rounding })
+        Ok(Self { file, terms, search, features, resolution, rounding, on_raw_score: false })
+    }
+
+    pub fn about(self, subject: Subject) -> Self {
+        Self { on_raw_score: subject == Subject::RawScore, ..self }
     }
 
     pub fn monotone(&self, feature: usize, direction: Direction) -> Verdict {
@@ -138,7 +144,7 @@ impl<'a> Prover<'a> {
             features: &[feature],
             cases: [steps.len(), 1],
             legs: &|[at, _]| vec![leg(sign, steps[at].from), leg(-sign, steps[at].to)],
-            on_raw_score: false,
+            on_raw_score: self.on_raw_score,
             floor: 0.0,
         })
     }
@@ -156,8 +162,9 @@ impl<'a> Prover<'a> {
         }
         if let Some(failure) = self.find_move(feature, &doubtful, -sign, pin) {
             let moves = if sign > 0.0 { "falls" } else { "rises" };
+            let score = if self.on_raw_score { "raw score" } else { "score" };
             let reason =
-                format!("from one row to the next the score {moves} by {}", brief(-failure.sum));
+                format!("from one row to the next the {score} {moves} by {}", brief(-failure.sum));
             return self.refuted(reason, &failure.rows);
         }
         let only_rounding = self.output_sign().is_some_and(|output| {

@@ -21,6 +21,19 @@ pub struct Sensitivity {
     pub raw_overall: f64,
 }
 
+impl Sensitivity {
+    /// Limits that hold for both of two outputs.
+    pub(super) fn max(self, other: Self) -> Self {
+        let max = |a: Option<f64>, b: Option<f64>| Some(a?.max(b?));
+        Self {
+            feature: self.feature,
+            raw_per_unit: max(self.raw_per_unit, other.raw_per_unit),
+            score_per_unit: max(self.score_per_unit, other.score_per_unit),
+            raw_overall: self.raw_overall.max(other.raw_overall),
+        }
+    }
+}
+
 /// Limits that no row's raw score passes. A rounded blend stays between its ends, so for a file's
 /// tables they hold to the last bit.
 pub fn raw_range(spec: &Spec) -> Interval {

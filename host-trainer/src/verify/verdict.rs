@@ -11,7 +11,9 @@ use super::search::exact_raw_score;
 use crate::file::ModelFile;
 use crate::io::csv_text;
 use crate::model::{Interval, Spec};
-use crate::wording::{brief_limit, exact, shortest};
+use crate::wording::{brief_limit, exact, printable, shortest};
+
+pub(super) const LARGEST: &str = "Largest change";
 
 /// The verdict on each claim, and the limits that hold for every row.
 #[derive(Clone, Debug, Serialize)]
@@ -31,6 +33,9 @@ pub struct Verification {
 /// The verdict on one claim.
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
+    /// The output that it is about, if that is one of several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
     /// The claim, in words.
     pub claim: String,
     /// Whether the model itself makes it.
@@ -113,6 +118,9 @@ pub struct Witness {
     pub raw_score: f64,
     /// The score.
     pub score: f64,
+    /// The values as a model reads them.
+    #[serde(skip)]
+    pub(super) row: Vec<f64>,
 }
 
 fn as_map<S: serde::Serializer>(pairs: &[(String, Value)], to: S) -> Result<S::Ok, S::Error> {
@@ -129,7 +137,12 @@ impl Witness {
             (feature.name.clone(), value)
         });
         let raw_score = exact_raw_score(file, row);
-        Self { values: values.collect(), raw_score, score: file.finish(raw_score) }
+        Self {
+            values: values.collect(),
+            raw_score,
+            score: file.finish(raw_score),
+            row: row.to_vec(),
+        }
     }
 
     /// The rows as CSV that `score` can read.
@@ -194,32 +207,42 @@ impl Verdict {
 
 impl fmt::Display for Verification {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.findings.is_empty() {
-            writeln!(f, "The model declares no claims, so nothing is proved.")?;
-        }
-        for finding @ Finding { claim, verdict, .. } in &self.findings {
-            let closeness = verdict.closeness().map(|words| format!(", {words}"));
-            writeln!(f, "{:<10} {claim}{}", verdict.name(), closeness.unwrap_or_default())?;
-            finding.excepted().iter().try_for_each(|words| writeln!(f, "{:<10} {words}", ""))?;
-            writeln!(f, "{:<10} ({})", "", verdict.reason())?;
-            if let Verdict::Refuted { rows, .. } = verdict {
-                Witness::to_csv(rows)
-                    .lines()
-                    .try_for_each(|line| writeln!(f, "{:<10} {line}", ""))?;
-            }
-        }
+        write_findings(f, &self.findings)?;
         let [low, high] = [self.score_range.low, self.score_range.high].map(shortest);
         writeln!(f, "\nEvery score lies between {low:?} and {high:?}.\n")?;
-        let names = self.sensitivities.iter().map(|each| each.feature.chars().count());
-        let width = names.fold("Largest change".len(), usize::max);
-        writeln!(f, "{:width$}  score per unit  raw per unit  raw overall", "Largest change")?;
-        for Sensitivity { feature, raw_per_unit, score_per_unit, raw_overall } in
-            &self.sensitivities
-        {
-            let [score, raw, overall] = [*score_per_unit, *raw_per_unit, Some(*raw_overall)]
-                .map(|limit| limit.map_or("-".to_owned(), brief_limit));
-            writeln!(f, "{feature:width$}  {score:>14}  {raw:>12}  {overall:>11}")?;
-        }
-        Ok(())
+        write_sensitivities(f, LARGEST, &self.sensitivities)
     }
+}
+
+pub(super) fn write_findings(f: &mut fmt::Formatter<'_>, findings: &[Finding]) -> fmt::Result {
+    if findings.is_empty() {
+        writeln!(f, "The model declares no claims, so nothing is proved.")?;
+    }
+    for finding @ Finding { output, claim, verdict, .. } in findings {
+        let output = output.as_ref().map(|name| printable(name) + ": ").unwrap_or_default();
+        let closeness = verdict.closeness().map(|words| format!(", {words}"));
+        writeln!(f, "{:<10} {output}{claim}{}", verdict.name(), closeness.unwrap_or_default())?;
+        finding.excepted().iter().try_for_each(|words| writeln!(f, "{:<10} {words}", ""))?;
+        writeln!(f, "{:<10} ({})", "", verdict.reason())?;
+        if let Verdict::Refuted { rows, .. } = verdict {
+            Witness::to_csv(rows).lines().try_for_each(|line| writeln!(f, "{:<10} {line}", ""))?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn write_sensitivities(
+    f: &mut fmt::Formatter<'_>,
+    title: &str,
+    sensitivities: &[Sensitivity],
+) -> fmt::Result {
+    let names = sensitivities.iter().map(|each| each.feature.chars().count());
+    let width = names.fold(title.len(), usize::max);
+    writeln!(f, "{title:width$}  score per unit  raw per unit  raw overall")?;
+    for Sensitivity { feature, raw_per_unit, score_per_unit, raw_overall } in sensitivities {
+        let [score, raw, overall] = [*score_per_unit, *raw_per_unit, Some(*raw_overall)]
+            .map(|limit| limit.map_or("-".to_owned(), brief_limit));
+        writeln!(f, "{feature:width$}  {score:>14}  {raw:>12}  {overall:>11}")?;
+    }
+    Ok(())
 }

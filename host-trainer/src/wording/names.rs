@@ -72,6 +72,29 @@ pub fn find_name(names: &[impl AsRef<str>], wanted: &str, kind: &str) -> Result<
     }
 }
 
+/// Reads `F` or `F:A`: a feature's name, and the index of the one output that it is meant for.
+///
+/// A text that names one of the `columns` is that column, even if it holds a colon.
+pub fn feature_and_output<'a>(
+    text: &'a str,
+    columns: &[impl AsRef<str>],
+    outputs: &[impl AsRef<str>],
+) -> Result<(&'a str, Option<usize>)> {
+    let column = |name: &str| find_name(columns, name, "column");
+    let output = |name: &str| find_name(outputs, name, "output");
+    let cuts = || text.match_indices(':').map(|(at, _)| (text[..at].trim(), text[at + 1..].trim()));
+    let mut with_column = cuts().filter(|cut| column(cut.0).is_ok());
+    let cut = (with_column.clone().find(|cut| output(cut.1).is_ok()))
+        .or_else(|| with_column.next())
+        .or_else(|| cuts().find(|cut| output(cut.1).is_ok()));
+    match cut.filter(|_| column(text).is_err()) {
+        Some((feature, name)) => {
+            Ok((feature, Some(output(name).map_err(|error| error.within(format!("`{text}`")))?)))
+        }
+        None => Ok((text, None)),
+    }
+}
+
 /// The first few names, each in backticks.
 pub fn list<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
     let more = names.len().saturating_sub(LISTED);
@@ -85,4 +108,10 @@ pub fn quote(text: &[u8]) -> String {
     let mut letters = text.chars().map(|letter| if letter.is_control() { '�' } else { letter });
     let shown: String = letters.by_ref().take(60).collect();
     format!("`{shown}{}`", if letters.next().is_some() { "…" } else { "" })
+}
+
+/// A name from a file, with nothing that a terminal would obey.
+pub fn printable(text: &str) -> String {
+    let shown = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
+    text.chars().map(shown).collect()
 }

@@ -1,18 +1,21 @@
 //! A description of a model, for people and for scripts.
 
+mod joint;
+
 use std::fmt;
 
 use itertools::Itertools;
 use serde::Serialize;
 
 use crate::Result;
-use crate::cost::{Footprint, footprint};
-use crate::file::ModelFile;
+use crate::cost::{Footprint, joint_footprint};
+use crate::file::{JointFile, ModelFile};
 use crate::model::{
     Calibrator, Curve, Direction, Feature, Input, Interpolation, Interval, Link, Precision, Spec,
     Training,
 };
-use crate::wording::{counted, exact, shortest};
+use crate::wording::{counted, exact, printable, shortest};
+pub use joint::{JointInspection, OutputsInspection, inspect_joint};
 
 /// The labels that the text lists for one feature.
 const LABELS_SHOWN: usize = 6;
@@ -20,13 +23,8 @@ const LABELS_SHOWN: usize = 6;
 /// What [`inspect`] found. Its `Display` is the command's text.
 #[derive(Clone, Debug, Serialize)]
 pub struct Inspection {
-    id: Option<String>,
-    schema: Option<String>,
-    bytes: usize,
-    stripped_bytes: usize,
-    is_stripped: bool,
-    precision: Precision,
-    input: Input,
+    #[serde(flatten)]
+    frame: Frame,
     score_exponent: Option<i32>,
     score_scale: Option<f64>,
     #[serde(skip)]
@@ -43,11 +41,32 @@ pub struct Inspection {
     training: Option<Training>,
     #[serde(skip)]
     predicts: Option<String>,
-    build_features: Vec<&'static str>,
-    footprint: Footprint,
+    #[serde(flatten)]
+    costs: Costs,
     #[serde(skip_serializing_if = "Option::is_none")]
     tables: Option<Contents>,
 }
+
+/// What holds for a file, however many outputs it has.
+#[derive(Clone, Debug, Serialize)]
+struct Frame {
+    id: Option<String>,
+    schema: Option<String>,
+    bytes: usize,
+    stripped_bytes: usize,
+    is_stripped: bool,
+    precision: Precision,
+    input: Input,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct Costs {
+    build_features: Vec<&'static str>,
+    footprint: Footprint,
+}
+
+/// Lines of text under their labels. One without a text is left out.
+type Lines = Vec<(&'static str, Option<String>)>;
 
 #[derive(Clone, Debug, Serialize)]
 struct LatticeGroup {
@@ -94,17 +113,9 @@ struct LatticeTable {
 
 /// Describes a model; `with_tables` adds every calibrator's outputs and every lattice's vertices.
 pub fn inspect(file: &ModelFile, with_tables: bool) -> Result<Inspection> {
-    let (spec, model) = (file.spec(), file.model());
-    let shapes = spec.lattices.iter().map(|lattice| &lattice.sizes).sorted().dedup_with_count();
-    let needs = model.payload()?.needs();
+    let (spec, model, whole) = (file.spec(), file.model(), file.clone().into());
     Ok(Inspection {
-        id: model.identity().map(|identity| format!("{:016x}", identity.id)),
-        schema: model.identity().map(|identity| format!("{:016x}", identity.schema)),
-        bytes: file.bytes().len(),
-        stripped_bytes: file.stripped().bytes().len(),
-        is_stripped: file.is_stripped(),
-        precision: file.precision(),
-        input: spec.input,
+        frame: Frame::new(&whole),
         score_exponent: (spec.input == Input::Integer).then(|| model.score_exponent()),
         score_scale: (spec.input == Input::Integer).then(|| file.score_scale()),
         score_rule: file.score_rule(),
@@ -113,18 +124,20 @@ pub fn inspect(file: &ModelFile, with_tables: bool) -> Result<Inspection> {
         output_knots: file.stored().curve.len(),
         calibrators: model.calibrator_count(),
         additive_terms: spec.linear.len(),
-        lattices: shapes
-            .map(|(count, sizes)| LatticeGroup { sizes: sizes.clone(), count })
-            .collect(),
+        lattices: lattice_groups(spec),
         features: features(spec),
         has_reference: spec.reference.is_some(),
         constraints: spec.constraints.iter().map(ToString::to_string).collect(),
         training: spec.training.clone(),
         predicts: predicts(spec),
-        build_features: needs.into_iter().flatten().map(|feature| feature.name()).collect(),
-        footprint: footprint(file),
+        costs: Costs::new(&whole)?,
         tables: with_tables.then(|| contents(spec)),
     })
+}
+
+fn lattice_groups(spec: &Spec) -> Vec<LatticeGroup> {
+    let shapes = spec.lattices.iter().map(|lattice| &lattice.sizes).sorted().dedup_with_count();
+    shapes.map(|(count, sizes)| LatticeGroup { sizes: sizes.clone(), count }).collect()
 }
 
 fn predicts(spec: &Spec) -> Option<String> {
@@ -132,6 +145,7 @@ fn predicts(spec: &Spec) -> Option<String> {
     let target = printable(&task.target);
     Some(match task.two_labels() {
         Some([_, label]) => format!("the probability that {target} is {label:?}"),
+        None if task.loss.has_classes() => format!("a part of a model of the classes of {target}"),
         None => format!("{target}, by {} loss", printable(&loss)),
     })
 }
@@ -196,59 +210,112 @@ fn as_score(value: f64) -> String {
     exact(shortest(value as f32))
 }
 
-/// A name from a file, with nothing that a terminal would obey.
-fn printable(text: &str) -> String {
-    let shown = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
-    text.chars().map(shown).collect()
+fn word(value: &dyn fmt::Debug) -> String {
+    format!("{value:?}").to_lowercase()
 }
 
-impl Inspection {
-    fn overview(&self) -> Vec<(&'static str, String)> {
-        let word = |value: &dyn fmt::Debug| format!("{value:?}").to_lowercase();
-        let shapes = self
-            .lattices
-            .iter()
-            .map(|LatticeGroup { sizes, count }| format!("{count} of {}", sizes.iter().join("x")));
-        let lattices = (!self.lattices.is_empty())
-            .then(|| format!("{}; {}", shapes.format(", "), word(&self.interpolation)));
-        let input = (self.score_rule.as_ref())
-            .map_or("floats".into(), |rule| format!("32-bit integers; the score is {rule}"));
-        let curve = (self.output_knots > 0)
-            .then(|| format!("a curve of {} knots, then the ", self.output_knots));
+fn link_text(curve_knots: usize, link: Link) -> String {
+    let curve = (curve_knots > 0).then(|| format!("a curve of {curve_knots} knots, then the "));
+    format!("{}{} link", curve.unwrap_or_default(), word(&link))
+}
+
+impl Frame {
+    fn new(file: &JointFile) -> Self {
+        let identity = file.model().identity();
+        Self {
+            id: identity.map(|identity| format!("{:016x}", identity.id)),
+            schema: identity.map(|identity| format!("{:016x}", identity.schema)),
+            bytes: file.bytes().len(),
+            stripped_bytes: file.stripped().bytes().len(),
+            is_stripped: file.is_stripped(),
+            precision: file.precision(),
+            input: file.inputs().input,
+        }
+    }
+
+    /// The `rule` says how to read an integer result.
+    fn opening(&self, rule: Option<String>) -> Lines {
+        let input = if self.input == Input::Float { "floats" } else { "32-bit integers" };
+        let input = [input].into_iter().chain(rule.as_deref()).join("; ");
+        vec![("ID", self.id.clone()), ("Schema", self.schema.clone()), ("Input", Some(input))]
+    }
+
+    fn closing(&self, costs: &Costs) -> Lines {
         let size = match self.is_stripped {
             true => format!("{} bytes, stripped of names, claims and notes", self.bytes),
             false => format!("{} bytes; {} stripped", self.bytes, self.stripped_bytes),
         };
-        let additive = counted(self.additive_terms, "additive term");
-        let lines = [
-            ("Predicts", self.predicts.clone()),
-            ("ID", self.id.clone()),
-            ("Schema", self.schema.clone()),
-            ("Input", Some(input)),
-            ("Calibrators", Some(format!("{}, with {additive}", self.calibrators))),
-            ("Lattices", lattices),
-            ("Output", Some(format!("{}{} link", curve.unwrap_or_default(), word(&self.link)))),
+        vec![
             ("Precision", Some(u8::from(self.precision).to_string())),
             ("File", Some(size)),
-            ("Build features", Some(self.build_features.join(","))),
-            ("On Cortex-M4F", Some(self.footprint.to_string())),
-        ];
-        lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
+            ("Build features", Some(costs.build_features.join(","))),
+            ("On Cortex-M4F", Some(costs.footprint.to_string())),
+        ]
+    }
+}
+
+impl Costs {
+    fn new(file: &JointFile) -> Result<Self> {
+        let needs = file.model().payload()?.needs().into_iter().flatten();
+        let build_features = needs.map(|feature| feature.name()).collect();
+        Ok(Self { build_features, footprint: joint_footprint(file) })
+    }
+}
+
+impl Inspection {
+    fn overview(&self) -> Lines {
+        let lattices = (!self.lattices.is_empty()).then(|| {
+            format!("{}; {}", self.lattices.iter().format(", "), word(&self.interpolation))
+        });
+        let additive = counted(self.additive_terms, "additive term");
+        let rule = self.score_rule.as_ref().map(|rule| format!("the score is {rule}"));
+        let mut lines = vec![("Predicts", self.predicts.clone())];
+        lines.extend(self.frame.opening(rule));
+        lines.extend([
+            ("Calibrators", Some(format!("{}, with {additive}", self.calibrators))),
+            ("Lattices", lattices),
+            ("Output", Some(link_text(self.output_knots, self.link))),
+        ]);
+        lines.extend(self.frame.closing(&self.costs));
+        lines
+    }
+}
+
+fn write_overview(f: &mut fmt::Formatter<'_>, indent: &str, lines: Lines) -> fmt::Result {
+    let mut lines = lines.into_iter().filter_map(|(label, text)| Some((label, text?)));
+    lines.try_for_each(|(label, text)| writeln!(f, "{indent}{label:<16}{text}"))
+}
+
+fn name_width<'a>(names: impl Iterator<Item = &'a String>) -> usize {
+    names.map(|name| printable(name).chars().count()).max().unwrap_or(0).min(40)
+}
+
+fn write_features(
+    f: &mut fmt::Formatter<'_>,
+    features: &[FeatureSummary],
+    has_reference: bool,
+) -> fmt::Result {
+    writeln!(f, "\nFeatures, in the order of a row")?;
+    let width = name_width(features.iter().map(|feature| &feature.name));
+    for (index, feature) in features.iter().enumerate() {
+        writeln!(f, "{index:>4}  {:<width$}  {feature}", printable(&feature.name))?;
+    }
+    if has_reference {
+        writeln!(f, "\nIt holds a reference row, so C can give reasons.")?;
+    }
+    Ok(())
+}
+
+impl fmt::Display for LatticeGroup {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {}", self.count, self.sizes.iter().format("x"))
     }
 }
 
 impl fmt::Display for Inspection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.overview().iter().try_for_each(|(label, text)| writeln!(f, "{label:<16}{text}"))?;
-        writeln!(f, "\nFeatures, in the order of a row")?;
-        let names = self.features.iter().map(|feature| printable(&feature.name)).collect_vec();
-        let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0).min(40);
-        for (index, (name, feature)) in names.iter().zip(&self.features).enumerate() {
-            writeln!(f, "{index:>4}  {name:<width$}  {feature}")?;
-        }
-        if self.has_reference {
-            writeln!(f, "\nIt holds a reference row, so C can give reasons.")?;
-        }
+        write_overview(f, "", self.overview())?;
+        write_features(f, &self.features, self.has_reference)?;
         if !self.constraints.is_empty() {
             writeln!(f, "\nConstraints")?;
             self.constraints.iter().try_for_each(|each| writeln!(f, "  {}", printable(each)))?;

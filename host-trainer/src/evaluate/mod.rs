@@ -1,17 +1,21 @@
 //! Measures a model on rows whose outcome is known.
 
+mod classes;
+mod joint;
+
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::{FileRows, ReadOptions, Rows, Table, encode_table, read_rows_with};
+use crate::data::{ReadOptions, Rows, Table};
 use crate::error::{ensure, invalid};
 use crate::file::ModelFile;
 use crate::model::{Loss, Spec, Task};
-use crate::task::{
-    Metrics, Outcome, Outcomes, Weighting, at_each_level, classes, threshold_for, without_level,
-};
-use crate::{Result, feed, score};
+use crate::task::classes::{check_positive, two};
+use crate::task::{Metrics, Outcome, Outcomes, Weighting, at_each_level, threshold_for};
+use crate::{Result, score};
+pub use classes::ClassEvaluation;
+pub use joint::{Evaluator, Fit, JointEvaluation};
 
 /// What to measure against. A trained model already knows its target.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -43,16 +47,59 @@ pub struct Options {
 impl Options {
     /// How to read the columns of outcomes that these options need beside a model's features.
     pub fn read_options(&self, spec: &Spec) -> Result<ReadOptions> {
-        let Task { target, group, .. } = task(spec, self)?;
-        // As numbers, long IDs of groups would merge.
-        let (required, categorical) = (vec![target], Vec::from_iter(group));
-        let mut read = ReadOptions { required, categorical, ..ReadOptions::default() };
-        self.weighting(spec).add_to(&mut read);
+        let task = task(spec, self)?;
+        let mut read = ReadOptions { required: vec![task.target], ..ReadOptions::default() };
+        self.add_to(&mut read, spec, task.group);
         Ok(read)
+    }
+
+    fn add_to(&self, read: &mut ReadOptions, spec: &Spec, group: Option<String>) {
+        // As numbers, long IDs of groups would merge.
+        read.categorical.extend(group);
+        self.weighting(spec).add_to(read);
     }
 
     fn weighting<'a>(&'a self, spec: &'a Spec) -> Weighting<'a> {
         Weighting { column: self.weight.as_deref(), is_off: self.no_weight, model: Some(spec) }
+    }
+
+    fn target_of(&self, spec: &Spec) -> Result<String> {
+        let target = self.target.clone().or_else(|| spec.task().map(|task| task.target));
+        target
+            .ok_or_else(|| invalid!("the model does not record its target; name it with `target`"))
+    }
+
+    fn has_threshold(&self) -> bool {
+        self.threshold.is_some() || self.positive_share.is_some()
+    }
+
+    fn check_threshold(&self) -> Result<()> {
+        for (name, value) in
+            [("threshold", self.threshold), ("positive-share", self.positive_share)]
+        {
+            ensure!(
+                value.is_none_or(|value| (0.0..=1.0).contains(&value)),
+                "`{name}` must be from 0 to 1"
+            );
+        }
+        Ok(())
+    }
+
+    /// The figures of some outcomes, each of which comes with the index of its score.
+    fn judge(
+        &self,
+        task: &Task,
+        scores: &[f64],
+        outcomes: impl Iterator<Item = (usize, Outcome)>,
+    ) -> (Metrics, Vec<Example>) {
+        let beside_score = |(index, outcome): (usize, Outcome)| {
+            let (score, target, weight) =
+                (scores[index], outcome.target.into(), outcome.weight.into());
+            ((score, outcome), Example { index, score, target, weight })
+        };
+        let (mut scored, examples): (Vec<_>, _) = outcomes.map(beside_score).unzip();
+        let threshold = self.positive_share.map(|share| threshold_for(&mut scored, share));
+        (Metrics::new(task, scored, threshold.or(self.threshold)), examples)
     }
 }
 
@@ -84,40 +131,28 @@ pub struct Example {
 
 /// Evaluates a model on a CSV file.
 pub fn evaluate_csv(file: &ModelFile, path: &Path, options: &Options) -> Result<Evaluation> {
-    let (columns, outcomes) = (without_level(file.spec()), options.read_options(file.spec())?);
-    let FileRows { rows, extra, warnings } = read_rows_with(path, &columns, &outcomes)?;
-    measure(file, (rows, warnings), &extra, options)
+    Ok(Evaluator::new(&file.clone().into(), None, options).on_csv(path)?.into_only())
 }
 
 /// Evaluates a model on a table that holds its features and the outcomes.
 pub fn evaluate(file: &ModelFile, table: &Table, options: &Options) -> Result<Evaluation> {
-    measure(file, encode_table(table, &without_level(file.spec()))?, table, options)
+    Ok(Evaluator::new(&file.clone().into(), None, options).on_table(table)?.into_only())
 }
 
 fn task(spec: &Spec, options: &Options) -> Result<Task> {
     spec.check_task()?;
-    let known = spec.task();
-    let target = options.target.clone().or(known.as_ref().map(|task| task.target.clone()));
-    let target = target
-        .ok_or_else(|| invalid!("the model does not record its target; name it with `target`"))?;
-    let known = known.unwrap_or_else(|| Task::new("", Loss::for_link(spec.output.link)));
-    let group = options.group.clone().or(known.group.clone());
-    let task = Task { target, group, ..known };
-    let is_set = options.threshold.is_some()
-        || options.positive_share.is_some()
-        || options.positive.is_some();
+    let known = spec.task().unwrap_or_else(|| Task::new("", Loss::for_link(spec.output.link)));
     ensure!(
-        task.loss == Loss::Logistic || !is_set,
+        !known.loss.has_classes(),
+        "this is one class out of a model of classes; measure it in the whole model, with `for`"
+    );
+    let group = options.group.clone().or(known.group.clone());
+    let task = Task { target: options.target_of(spec)?, group, ..known };
+    ensure!(
+        task.loss == Loss::Logistic || !(options.has_threshold() || options.positive.is_some()),
         "labels and thresholds apply only to a model of probabilities"
     );
-    for (name, value) in
-        [("threshold", options.threshold), ("positive-share", options.positive_share)]
-    {
-        ensure!(
-            value.is_none_or(|value| (0.0..=1.0).contains(&value)),
-            "`{name}` must be from 0 to 1"
-        );
-    }
+    options.check_threshold()?;
     ensure!(
         task.loss != Loss::Ranking || task.group.is_some(),
         "a ranking model needs a `group` column"
@@ -127,38 +162,30 @@ fn task(spec: &Spec, options: &Options) -> Result<Task> {
 
 fn measure(
     file: &ModelFile,
-    (rows, mut warnings): (Rows, Vec<String>),
+    mut task: Task,
+    rows: Rows,
     table: &Table,
     options: &Options,
 ) -> Result<Evaluation> {
     let (spec, weighting) = (file.spec(), options.weighting(file.spec()));
-    let mut task = Task { weight: weighting.find(table)?, ..task(spec, options)? };
-    warnings.extend(feed::warnings(&without_level(spec), &rows));
-    warnings.extend(weighting.warning(table));
+    task.weight = weighting.find(table)?;
     match (task.two_labels(), options.positive.as_deref()) {
-        (Some(classes), Some(positive)) => classes::check_positive(classes, positive, "the model")?,
+        (Some(classes), Some(positive)) => check_positive(classes, positive, "the model")?,
         (None, positive)
             if task.loss == Loss::Logistic && (positive.is_some() || spec.training.is_none()) =>
         {
-            task.labels = classes::two(table.column(&task.target)?, positive)?;
+            task.labels = two(table.column(&task.target)?, positive)?;
         }
         _ => {}
     }
-    let mut outcomes = Outcomes::read(table, &task)?;
-    warnings.append(&mut outcomes.warnings);
+    let outcomes = Outcomes::read(table, &task)?;
     let (levels, rows) = (task.levels(), at_each_level(spec, rows));
-    let scores = score::scores(file, &rows)?;
-
-    let (mut scored, mut examples) = (Vec::new(), Vec::new());
-    for row in outcomes.rows() {
+    let at_levels = outcomes.rows().flat_map(|row| {
         let outcome = outcomes.get(row);
-        let (target, weight) = (outcome.target.into(), outcome.weight.into());
-        for (index, &level) in (row as usize * levels.len()..).zip(levels) {
-            scored.push((scores[index], Outcome { level, ..outcome }));
-            examples.push(Example { index, score: scores[index], target, weight });
-        }
-    }
-    let threshold = options.positive_share.map(|share| threshold_for(&mut scored, share));
-    let metrics = Metrics::new(&task, scored, threshold.or(options.threshold));
+        let each = levels.iter().map(move |&level| Outcome { level, ..outcome });
+        (row as usize * levels.len()..).zip(each)
+    });
+    let (metrics, examples) = options.judge(&task, &score::scores(file, &rows)?, at_levels);
+    let warnings = weighting.warning(table).into_iter().chain(outcomes.warnings).collect();
     Ok(Evaluation { metrics, rows, examples, warnings })
 }
