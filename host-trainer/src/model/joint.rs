@@ -125,7 +125,13 @@ impl Joint {
             return first.clone();
         }
         let calibrators = self.specs().flat_map(|spec| &spec.calibrators).cloned().collect();
-        Spec { calibrators, ..without_terms(first) }
+        let mut inputs = Spec { calibrators, ..without_terms(first) };
+        if let Some(training) = &mut inputs.training {
+            // An output records odd values only in the features that it reads.
+            let seen = self.specs().filter_map(|spec| spec.training.as_ref()?.seen.clone());
+            training.seen = seen.reduce(|all, more| all.union(&more));
+        }
+        inputs
     }
 
     /// Checks each output, and that together they make one model.
