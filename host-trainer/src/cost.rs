@@ -78,7 +78,7 @@ pub(crate) fn grid_bytes(knots: usize, calibrators: usize, precision: Precision)
 
 /// The flash and stack that a model takes.
 pub fn footprint(file: &ModelFile) -> Footprint {
-    joint_footprint(&file.clone().into())
+    joint_footprint(&file.into())
 }
 
 /// The same for a model of one output or more.

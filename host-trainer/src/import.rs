@@ -3,13 +3,15 @@
 use std::fmt;
 use std::path::Path;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::error::ensure;
-use crate::file::{Bound, ModelFile, rounding_bound};
-use crate::lookup::LookupTable;
-use crate::model::{Direction, Interpolation, Precision, Spec, feature_index};
-use crate::seal::seal;
+use crate::error::{ensure, invalid};
+use crate::file::{Bound, JointFile, rounding_bounds};
+use crate::flags::feature_and_output;
+use crate::lookup;
+use crate::model::{Direction, Interpolation, Joint, OutputKind, Precision, Spec, feature_index};
+use crate::seal::seal_joint;
 use crate::wording::{brief_limit, counted};
 use crate::{Result, enforce, io};
 
@@ -22,7 +24,7 @@ pub struct ImportOptions {
     /// The bits of each table entry [default: the JSON's own, or 32]
     #[arg(long)]
     pub precision: Option<Precision>,
-    /// Claim that the score never falls as these features rise; refused if it does
+    /// Claim that the score never falls as these features rise, or with F:A that of output A alone; refused if it does
     #[arg(long, value_name = "FEATURES", value_delimiter = ',')]
     pub increasing: Vec<String>,
     /// Claim that it never rises
@@ -31,9 +33,9 @@ pub struct ImportOptions {
     /// Name a table's axes, or choose their columns; for a map, the side and then the top
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub features: Vec<String>,
-    /// Name a table's values; with one row per vertex, their column [default: the last]
+    /// Name a table's values; with one row per vertex, their column [default: the last]. Repeat it to choose or name several
     #[arg(long, value_name = "COLUMN")]
-    pub target: Option<String>,
+    pub target: Vec<String>,
     /// How to blend a table's entries [default: multilinear]
     #[arg(long)]
     pub interpolation: Option<Interpolation>,
@@ -44,7 +46,7 @@ pub struct ImportOptions {
 pub struct Imported {
     /// The model.
     #[serde(skip)]
-    pub file: ModelFile,
+    pub file: JointFile,
     /// What was found, in words.
     pub found: String,
     /// The bits of each table entry.
@@ -53,6 +55,9 @@ pub struct Imported {
     pub bytes: usize,
     /// How far rounding can move a result.
     pub bound: Bound,
+    /// The same for each output by its name, if there are several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<(String, Bound)>,
     /// The violations, each no larger than float rounding, that were mended.
     pub repairs: Vec<String>,
     /// What was left unread.
@@ -64,21 +69,22 @@ pub fn import(path: &Path, options: &ImportOptions) -> Result<Imported> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     let within = |error: crate::Error| error.within(path.display());
     if ["csv", "tsv", "txt"].iter().any(|table| extension == *table) {
-        let (table, mut warnings) =
-            LookupTable::read(path, &options.features, options.target.as_deref())?;
+        let (tables, mut warnings) = lookup::read(path, &options.features, &options.target)?;
         let named = options.target.iter().chain(&options.features);
-        if named.chain(&options.increasing).chain(&options.decreasing).next().is_none() {
-            warnings.extend(table.guessed_target());
+        if named.chain(&options.increasing).chain(&options.decreasing).next().is_none()
+            && let [only] = &tables[..]
+        {
+            warnings.extend(only.guessed_target());
         }
-        let spec = table.to_spec(options.interpolation.unwrap_or_default()).map_err(within)?;
-        let found = table.to_string();
+        let joint = lookup::to_joint(&tables, options.interpolation.unwrap_or_default());
+        let found = lookup::describe(&tables);
         // Sealing makes copies of the values, so this one goes first.
-        drop(table);
-        let imported = Imported::new(spec, options).map_err(within)?;
+        drop(tables);
+        let imported = joint.and_then(|joint| Imported::new(joint, options)).map_err(within)?;
         return Ok(Imported { found, warnings, ..imported });
     }
     ensure!(
-        options.features.is_empty() && options.target.is_none() && options.interpolation.is_none(),
+        options.features.is_empty() && options.target.is_empty() && options.interpolation.is_none(),
         "`features`, `target` and `interpolation` are for tables; a JSON model states its own"
     );
     ensure!(
@@ -86,70 +92,119 @@ pub fn import(path: &Path, options: &ImportOptions) -> Result<Imported> {
         "{}: save the sheet as CSV, and import that",
         path.display()
     );
-    let spec = Spec::from_json(&io::read_text(path, MAX_JSON_BYTES)?).map_err(within)?;
-    Imported::new(spec, options).map_err(within)
+    let joint = Joint::from_json(&io::read_text(path, MAX_JSON_BYTES)?).map_err(within)?;
+    Imported::new(joint, options).map_err(within)
 }
 
 /// Reads a model file, or else the look-up table in a `.csv` file.
-pub fn read_model(path: &Path) -> Result<ModelFile> {
+pub fn read_model(path: &Path) -> Result<JointFile> {
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv")) {
         return Ok(import(path, &ImportOptions::default())?.file);
     }
-    ModelFile::read(path)
+    JointFile::read(path)
 }
 
 impl Imported {
     /// Holds a model to its claims and those of `options`, and rounds it to a file.
-    pub fn new(mut spec: Spec, options: &ImportOptions) -> Result<Self> {
-        for (name, direction) in Direction::of_each(&options.increasing, &options.decreasing) {
-            let index = feature_index(&spec.features, name)?;
-            let claim = &mut spec.features[index].monotonic;
-            ensure!(
-                *claim.get_or_insert(direction) == direction,
-                "{name:?} cannot be both increasing and decreasing"
-            );
-        }
-        spec.check_task()?;
-        let repairs = enforce::repair(&mut spec)?;
-        let precision = options.precision.or(spec.precision).unwrap_or(Precision::Bits32);
-        if spec.precision != Some(precision) {
-            // Its margin was measured on other tables.
-            spec.training.iter_mut().for_each(|training| training.margin = None);
-        }
-        let (file, carried) = seal_at(&mut spec, precision)?;
-        let mut bound = rounding_bound(&spec, precision)?;
-        bound.score += carried;
+    pub fn new(model: impl Into<Joint>, options: &ImportOptions) -> Result<Self> {
+        let mut joint = model.into();
+        joint.check()?;
+        add_directions(&mut joint, options)?;
+        let own = own_precision(&joint)?;
+        let precision = options.precision.or(own).unwrap_or(Precision::Bits32);
+        let repairs = joint.try_edit(|spec| {
+            spec.check_task()?;
+            if spec.precision != Some(precision) {
+                // Its margin was measured on other tables.
+                spec.training.iter_mut().for_each(|training| training.margin = None);
+            }
+            Ok(enforce::repair(spec)?.iter().map(ToString::to_string).collect())
+        })?;
+        let (file, carried) = seal_at(&mut joint, own.unwrap_or(Precision::Bits32), precision)?;
+        let rounding = rounding_bounds(&joint, precision)?;
+        let scores = rounding.iter().zip(carried).map(|(bound, carried)| bound.score + carried);
+        let scores = joint.kind.score_bounds(scores.collect());
+        let bounds = rounding.iter().zip(scores).map(|(&bound, score)| Bound { score, ..bound });
+        let worst =
+            |a: Bound, b: Bound| Bound { raw: a.raw.max(b.raw), score: a.score.max(b.score) };
         Ok(Self {
-            found: format!(
-                "{}, {} and {}",
-                counted(spec.features.len(), "feature"),
-                counted(spec.lattices.len(), "lattice"),
-                counted(spec.linear.len(), "additive term")
-            ),
+            found: describe(&joint),
             precision,
             bytes: file.bytes().len(),
-            bound,
-            repairs: repairs.iter().map(ToString::to_string).collect(),
+            bound: bounds.clone().fold(Bound { raw: 0.0, score: 0.0 }, worst),
+            outputs: joint
+                .names()
+                .into_iter()
+                .zip(bounds)
+                .filter(|_| file.only().is_none())
+                .collect(),
+            repairs: joint.attribute(&repairs),
             warnings: Vec::new(),
             file,
         })
     }
 }
 
-/// Seals a model whose claims hold at this precision or at its own. Also returns the most that
-/// carrying them over from its own moves a score.
-fn seal_at(spec: &mut Spec, precision: Precision) -> Result<(ModelFile, f64)> {
-    let own = spec.precision.unwrap_or(Precision::Bits32);
-    match seal(spec, precision) {
-        Err(refusal) if own != precision => {
-            let proved = seal(spec, own).map_err(|_| refusal)?;
-            let rounding = rounding_bound(spec, own)?.score;
-            spec.clone_from(proved.spec());
-            let carried = enforce::carry(spec, &proved, precision)?;
-            Ok((seal(spec, precision)?, rounding + carried))
+fn add_directions(joint: &mut Joint, options: &ImportOptions) -> Result<()> {
+    let (kind, outputs) = (joint.kind, joint.names());
+    let features = joint.outputs[0].spec.features.clone();
+    let columns = features.iter().map(|feature| &feature.name).collect_vec();
+    for (text, direction) in Direction::of_each(&options.increasing, &options.decreasing) {
+        let (name, output) = feature_and_output(text, &columns, &outputs)?;
+        let feature = feature_index(&features, name)?;
+        ensure!(
+            kind != OutputKind::Classes || output.is_some(),
+            "a direction holds for the raw score of one class, so name it, as in `{name}:{}`",
+            outputs[0]
+        );
+        for (index, spec) in joint.specs_mut().enumerate() {
+            ensure!(
+                output.is_some_and(|output| output != index)
+                    || *spec.features[feature].monotonic.get_or_insert(direction) == direction,
+                "{text:?} cannot be both increasing and decreasing"
+            );
         }
-        sealed => Ok((sealed?, 0.0)),
     }
+    Ok(())
+}
+
+fn own_precision(joint: &Joint) -> Result<Option<Precision>> {
+    let stated = joint.specs().filter_map(|spec| spec.precision).dedup().at_most_one();
+    stated.map_err(|_| invalid!("the outputs differ in their `precision`, which all must share"))
+}
+
+/// Seals a model whose claims hold at this precision or at its `own`. Also returns the most that
+/// carrying them over from its own moves each output's score.
+fn seal_at(
+    joint: &mut Joint,
+    own: Precision,
+    precision: Precision,
+) -> Result<(JointFile, Vec<f64>)> {
+    match seal_joint(joint, precision) {
+        Err(refusal) if own != precision => {
+            let proved = seal_joint(joint, own).map_err(|_| refusal)?;
+            let rounding = rounding_bounds(joint, own)?;
+            joint.clone_from(proved.joint());
+            let carried = enforce::carry_joint(joint, &proved, precision)?;
+            let moved = rounding.iter().zip(carried).map(|(bound, carried)| bound.score + carried);
+            Ok((seal_joint(joint, precision)?, moved.collect()))
+        }
+        sealed => Ok((sealed?, vec![0.0; joint.outputs.len()])),
+    }
+}
+
+fn describe(joint: &Joint) -> String {
+    let total = |count: fn(&Spec) -> usize| joint.specs().map(count).sum();
+    let outputs = match joint.outputs.len() {
+        1 => String::new(),
+        count => format!("{count} outputs, "),
+    };
+    format!(
+        "{outputs}{}, {} and {}",
+        counted(joint.outputs[0].spec.features.len(), "feature"),
+        counted(total(|spec| spec.lattices.len()), "lattice"),
+        counted(total(|spec| spec.linear.len()), "additive term")
+    )
 }
 
 impl fmt::Display for Imported {
@@ -160,6 +215,11 @@ impl fmt::Display for Imported {
             writeln!(f, "Repaired what float rounding had bent:")?;
             self.repairs.iter().try_for_each(|repair| writeln!(f, "  {repair}"))?;
         }
-        writeln!(f, "Rounding moves a score by at most {}.", brief_limit(self.bound.score))
+        if self.outputs.is_empty() {
+            writeln!(f, "Rounding moves a score by at most {}.", brief_limit(self.bound.score))?;
+        }
+        self.outputs.iter().try_for_each(|(name, bound)| {
+            writeln!(f, "Rounding moves {name:?} by at most {}.", brief_limit(bound.score))
+        })
     }
 }

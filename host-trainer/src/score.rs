@@ -1,5 +1,6 @@
 //! Scores rows with a model file: in memory, or from one CSV file to another.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use itertools::Itertools;
@@ -11,6 +12,8 @@ use crate::error::invalid;
 use crate::feed::{Counts, Watch};
 use crate::file::{JointFile, ModelFile};
 use crate::io::csv_text;
+use crate::model::OutputKind;
+use crate::wording::quote;
 
 /// The score of each row. Widening is exact, and an integer model's is its result over its scale.
 pub fn scores(file: &ModelFile, rows: &Rows) -> Result<Vec<f64>> {
@@ -57,7 +60,7 @@ pub fn output_scores(file: &JointFile, rows: &Rows) -> Result<Vec<f64>> {
 /// What the view of one output gives: a target's value, a class's probability, or the chance of an
 /// ordered class or a later one.
 pub fn view_scores(file: &JointFile, output: usize, rows: &Rows) -> Result<Vec<f64>> {
-    if file.kind() != crate::model::OutputKind::Classes {
+    if file.kind() != OutputKind::Classes {
         return scores(&file.outputs()[output], rows);
     }
     Ok(output_scores(file, rows)?.into_iter().skip(output).step_by(file.outputs().len()).collect())
@@ -97,42 +100,89 @@ fn unsuitable(cause: RowError) -> crate::Error {
     invalid!("these rows are not for this model: {cause}")
 }
 
-/// The columns that [`write_csv`] writes beside `score`.
+/// The columns that [`write_csv`] writes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Columns<'a> {
-    /// Columns of the input, which are copied in front of it.
+    /// Columns of the input, which are copied in front of the scores.
     pub keep: &'a [&'a str],
-    /// Whether `raw_score` follows it.
+    /// Whether the raw scores follow them.
     pub raw: bool,
+    /// The one output whose view is scored, if not all are wanted.
+    pub output: Option<usize>,
+}
+
+impl Columns<'_> {
+    fn outputs<'f>(&self, file: &'f JointFile) -> &'f [ModelFile] {
+        self.output.map_or(file.outputs(), |index| &file.outputs()[index..=index])
+    }
+
+    /// The header, and a warning for each kept column that must give way to a score's name.
+    fn header(&self, file: &JointFile) -> (String, Vec<String>) {
+        let scores = match self.outputs(file) {
+            [_] => vec!["score".to_owned()],
+            _ => file.names().to_vec(),
+        };
+        let mut taken: HashSet<String> = scores.iter().cloned().collect();
+        let raw = scores.iter().filter(|_| self.raw).map(|name| unused(name, "raw_", &mut taken));
+        let written = scores.iter().cloned().chain(raw).collect_vec();
+        taken.extend(self.keep.iter().map(|&name| name.to_owned()));
+        let mut warnings = Vec::new();
+        let kept = self.keep.iter().map(|&name| {
+            if !written.iter().any(|each| each == name) {
+                return name.to_owned();
+            }
+            let copy = unused(name, "input_", &mut taken);
+            let [old, new] = [name, &copy].map(|name| quote(name.as_bytes()));
+            warnings.push(format!("the column {old} is kept as {new}, since a score has its name"));
+            copy
+        });
+        let names = kept.chain(written.iter().cloned());
+        (names.map(|name| csv_text(&name).into_owned()).join(",") + "\n", warnings)
+    }
+}
+
+/// Takes the name that has the `prefix` before it as often as is needed to make it new.
+fn unused(name: &str, prefix: &str, taken: &mut HashSet<String>) -> String {
+    let longer = format!("{prefix}{name}");
+    if taken.insert(longer.clone()) { longer } else { unused(&longer, prefix, taken) }
 }
 
 /// Scores a CSV file in constant memory, passes CSV text to `write`, and returns the warnings.
 pub fn write_csv(
-    file: &ModelFile,
+    file: impl Into<JointFile>,
     data: &Path,
     columns: Columns<'_>,
     mut write: impl FnMut(Vec<u8>) -> Result<()>,
 ) -> Result<Vec<String>> {
-    let stream = RowStream::open(data, file.spec(), columns.keep)?;
-    let names = columns.keep.iter().copied().chain(["score"]);
-    let header = names.chain(columns.raw.then_some("raw_score")).map(csv_text).join(",") + "\n";
+    let file = &file.into();
+    let spec = match (columns.output, file.kind()) {
+        (Some(index), OutputKind::Targets) => file.outputs()[index].spec(),
+        _ => file.inputs(),
+    };
+    let stream = RowStream::open(data, spec, columns.keep)?;
+    let (header, renamed) = columns.header(file);
     // The header waits for the first rows, so that a small file with a fault prints nothing.
     let mut header = Some(header.into_bytes());
-    let (watch, mut counts) = (Watch::new(file.spec()), Counts::default());
+    let (watch, mut counts) = (Watch::new(spec), Counts::default());
     let mut warnings = stream.run(
-        |chunk| Ok((format_chunk(file, &chunk, columns.raw)?, watch.count(&chunk.rows))),
+        |chunk| Ok((format_chunk(file, &chunk, columns)?, watch.count(&chunk.rows))),
         |(text, more)| {
             counts.add(&more);
             header.take().into_iter().chain([text]).try_for_each(&mut write)
         },
     )?;
-    warnings.extend(watch.warnings(&counts));
+    warnings.extend(watch.warnings(&counts).into_iter().chain(renamed));
     Ok(warnings)
 }
 
-fn format_chunk(file: &ModelFile, chunk: &Chunk<'_>, with_raw: bool) -> Result<Vec<u8>> {
-    let scores = scores(file, &chunk.rows)?;
-    let raw_scores = if with_raw { raw_scores(file, &chunk.rows)? } else { Vec::new() };
+fn format_chunk(file: &JointFile, chunk: &Chunk<'_>, columns: Columns<'_>) -> Result<Vec<u8>> {
+    let outputs = columns.outputs(file);
+    let scores = match columns.output {
+        Some(index) => view_scores(file, index, &chunk.rows)?,
+        None => output_scores(file, &chunk.rows)?,
+    };
+    let raw = outputs.iter().filter(|_| columns.raw).map(|each| raw_scores(each, &chunk.rows));
+    let raw: Vec<Vec<f64>> = raw.try_collect()?;
     let is_float = matches!(chunk.rows.values, RowValues::Float(_));
     let mut digits = ryu::Buffer::new();
     let mut push_number = |text: &mut Vec<u8>, number: f64| {
@@ -140,15 +190,15 @@ fn format_chunk(file: &ModelFile, chunk: &Chunk<'_>, with_raw: bool) -> Result<V
         text.extend_from_slice(shortest.strip_suffix(".0").unwrap_or(shortest).as_bytes());
     };
     let mut text = Vec::with_capacity(16 * scores.len());
-    for (row, &score) in scores.iter().enumerate() {
+    for (row, scores) in scores.chunks_exact(outputs.len()).enumerate() {
         for cell in chunk.kept(row) {
             text.extend_from_slice(csv_text(&String::from_utf8_lossy(cell)).as_bytes());
             text.push(b',');
         }
-        push_number(&mut text, score);
-        if let Some(&raw) = raw_scores.get(row) {
+        push_number(&mut text, scores[0]);
+        for &number in scores[1..].iter().chain(raw.iter().map(|column| &column[row])) {
             text.push(b',');
-            push_number(&mut text, raw);
+            push_number(&mut text, number);
         }
         text.push(b'\n');
     }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use crate::export::{Format, Options, export};
-use crate::file::ModelFile;
+use crate::file::JointFile;
+use crate::flags::OutputFlag;
 use crate::{Result, io};
 
 #[derive(clap::Args)]
@@ -19,6 +20,8 @@ pub struct Args {
     output: PathBuf,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    only: OutputFlag,
     /// Print the summary as JSON
     #[arg(long)]
     json: bool,
@@ -30,7 +33,11 @@ pub fn run(args: Args) -> Result<()> {
     } else {
         io::check_destination(&args.output, &[&args.model])?;
     }
-    let exported = export(&ModelFile::read(&args.model)?, &args.options, &args.output)?;
+    let mut file = JointFile::read(&args.model)?;
+    if let Some(index) = args.only.index(&file)? {
+        file = file.alone(index)?.into();
+    }
+    let exported = export(file, &args.options, &args.output)?;
     exported.write(&[&args.model])?;
     io::warn(&exported.warnings);
     io::print_summary(&exported, args.json, &args.output)

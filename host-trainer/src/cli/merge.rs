@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use itertools::Itertools;
 
 use crate::Result;
-use crate::file::ModelFile;
+use crate::file::JointFile;
 use crate::io::{check_destination, print, print_json, warn, write_file};
-use crate::merge::{MergeOptions, merge};
+use crate::merge::{MergeOptions, merge_joint};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:
@@ -29,8 +29,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let inputs = args.models.iter().map(PathBuf::as_path).collect_vec();
     check_destination(&args.output, &inputs)?;
-    let models: Vec<ModelFile> = inputs.iter().map(ModelFile::read).try_collect()?;
-    let merged = merge(&models.iter().collect_vec(), &args.options)?;
+    let models: Vec<JointFile> = inputs.iter().map(JointFile::read).try_collect()?;
+    let merged = merge_joint(&models.iter().collect_vec(), &args.options)?;
     write_file(&args.output, merged.file.bytes(), &inputs)?;
     warn(&merged.summary.warnings);
     match (args.output.as_os_str() == "-", args.json) {

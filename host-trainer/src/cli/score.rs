@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::file::ModelFile;
+use crate::file::JointFile;
+use crate::flags::OutputFlag;
 use crate::score::{Columns, write_csv};
 use crate::{Result, io};
 
@@ -16,15 +17,17 @@ pub struct Args {
     /// Copy these columns, such as an ID, to the output
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     keep: Vec<String>,
-    /// Add the column `raw_score`: the sum before the output calibrator and the link
+    /// Add `raw_score`, or `raw_NAME` for each output: the sum before the output calibrator and the link
     #[arg(long)]
     raw: bool,
+    #[command(flatten)]
+    only: OutputFlag,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let file = ModelFile::read(&args.model)?;
+    let file = JointFile::read(&args.model)?;
     let keep: Vec<&str> = args.keep.iter().map(String::as_str).collect();
-    let columns = Columns { keep: &keep, raw: args.raw };
+    let columns = Columns { keep: &keep, raw: args.raw, output: args.only.index(&file)? };
     io::warn(&write_csv(&file, &args.data, columns, io::print_data)?);
     Ok(())
 }

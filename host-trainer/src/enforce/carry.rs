@@ -7,15 +7,41 @@ use itertools::Itertools;
 
 use super::clip;
 use crate::Result;
-use crate::file::{Domain, ModelFile};
+use crate::file::{Domain, JointFile, ModelFile};
 use crate::model::edit::on_knots;
-use crate::model::{Constraint, Interval, Precision, Spec, feature_index, interpolate};
-use crate::verify::{Claims, needed_tolerance, score_range, turning_point, verify};
+use crate::model::{
+    Constraint, Interval, Joint, OutputKind, Precision, Spec, feature_index, interpolate,
+};
+use crate::verify::{Claims, Sensitivity, needed_tolerance, score_range, turning_point, verify};
 use crate::wording::shortest;
 
 /// Changes `spec`, which is the model of `proved` with another input or scale, as little as its
 /// claims need to hold at this precision. Returns the most that this moves a score.
 pub fn carry(spec: &mut Spec, proved: &ModelFile, precision: Precision) -> Result<f64> {
+    carry_by(spec, proved, precision, |slopes| slopes.score_per_unit)
+}
+
+/// The same for each output of a model, taken as an ordinary one.
+pub fn carry_joint(
+    joint: &mut Joint,
+    proved: &JointFile,
+    precision: Precision,
+) -> Result<Vec<f64>> {
+    let slope: fn(&Sensitivity) -> Option<f64> = match joint.kind {
+        // The other classes can bring any raw score to where the link is steepest.
+        OutputKind::Classes => |slopes| Some(slopes.raw_per_unit? / 4.0),
+        _ => |slopes| slopes.score_per_unit,
+    };
+    let outputs = joint.specs_mut().zip(proved.outputs());
+    outputs.map(|(spec, proved)| carry_by(spec, proved, precision, slope)).collect()
+}
+
+fn carry_by(
+    spec: &mut Spec,
+    proved: &ModelFile,
+    precision: Precision,
+    slope: fn(&Sensitivity) -> Option<f64>,
+) -> Result<f64> {
     if spec.constraints.is_empty() {
         return Ok(0.0);
     }
@@ -24,7 +50,7 @@ pub fn carry(spec: &mut Spec, proved: &ModelFile, precision: Precision) -> Resul
     let slopes = verify(proved, &Claims::default())?.sensitivities;
     let mut moved = 0.0;
     for feature in named.into_iter().unique() {
-        if let Some(slope) = slopes[feature].score_per_unit {
+        if let Some(slope) = slope(&slopes[feature]) {
             moved += slope * anchor(spec, feature, turning_point(proved, feature)?);
         }
     }

@@ -20,7 +20,7 @@ mod slope;
 mod widen;
 
 pub(crate) use around::mend_around;
-pub use carry::carry;
+pub use carry::{carry, carry_joint};
 pub use extend::extend;
 pub(crate) use project::Projection;
 pub use repair::{Repair, repair};

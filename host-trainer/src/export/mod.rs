@@ -23,11 +23,11 @@ use std::{fmt, fs};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::ensure;
-use crate::file::ModelFile;
+use crate::error::{ensure, invalid};
+use crate::file::JointFile;
 use crate::wording::brief_limit;
 use crate::{Error, Result, io};
-pub use convert::{Conversion, Converted};
+pub use convert::{Conversion, Converted, ConvertedOutput};
 pub use document::Document;
 use document::MARKER;
 use layout::Layout;
@@ -100,7 +100,7 @@ pub struct Export {
 }
 
 /// A model in another form, as files at and beside `destination`.
-pub fn export(file: &ModelFile, options: &Options, destination: &Path) -> Result<Export> {
+pub fn export(file: impl Into<JointFile>, options: &Options, destination: &Path) -> Result<Export> {
     let Options { to, name, self_test, slopes, solve, breakpoints, conversion } = options;
     let is_source = matches!(to, Format::C | Format::Arduino);
     ensure!(is_source || self_test.is_none(), "a self-test goes only with `c` and `arduino`");
@@ -113,15 +113,17 @@ pub fn export(file: &ModelFile, options: &Options, destination: &Path) -> Result
         "a self-test has 1 to {MOST_TEST_ROWS} rows"
     );
     ensure!(*to == Format::Table || breakpoints.is_empty(), "breakpoints go only with `table`");
-    let (converted, conversion) = conversion.apply(file)?.unzip();
+    let file = &file.into();
+    let (converted, conversion) = conversion.apply_joint(file)?.unzip();
     let file = converted.as_ref().unwrap_or(file);
-    let writer = || c::Writer::new(file, name.as_deref(), destination, self_test.is_some());
-    let layout = || Layout::new(file, self_test.unwrap_or(0));
+    let only = || file.only().ok_or_else(|| invalid!("choose one output with `--for`"));
+    let writer = || c::Writer::new(only()?, name.as_deref(), destination, self_test.is_some());
+    let layout = || Layout::new(only()?, self_test.unwrap_or(0));
     let single = |bytes: &[u8]| vec![Document::named(destination, bytes)];
     let mut warnings = conversion.iter().flat_map(|each| each.warnings.clone()).collect();
     let mut table_change = None;
     let files = match to {
-        Format::Json => single(file.spec().to_json().as_bytes()),
+        Format::Json => single(file.joint().to_json().as_bytes()),
         Format::Table => {
             let text;
             (text, table_change) = table::write(file, breakpoints, &mut warnings)?;

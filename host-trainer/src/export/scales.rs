@@ -24,21 +24,28 @@ const WILD: f64 = 100.0;
 /// The greatest magnitude in a row.
 const MOST: f64 = i32::MAX as f64;
 
-/// Gives a numeric feature its default scale if it has none, and brings its knots and special
-/// values within what a row can hold. The default is no less than `least`, if that fits. Returns a
-/// warning if a row cannot hold them all.
-pub(super) fn serve(spec: &mut Spec, index: usize, least: f64) -> Result<Option<String>> {
-    let feature = spec.features[index].clone();
-    let curves = spec.calibrators.iter().filter(|each| each.feature == index).collect_vec();
-    let axis = Axis::new(&curves, &feature.special);
-    let Feature { name, scale, special, .. } = &feature;
-    let scale = scale.or_else(|| axis.default_scale(least)).ok_or_else(|| {
+/// A numeric feature's own scale, or else its default: no less than `least`, if that fits.
+pub(super) fn choose(spec: &Spec, index: usize, least: f64) -> Result<f64> {
+    let Feature { name, scale, special, .. } = &spec.features[index];
+    let axis = Axis::new(&curves(spec, index), special);
+    scale.or_else(|| axis.default_scale(least)).ok_or_else(|| {
         invalid!(
             "{name:?} cannot be served in 32-bit integers: no scale both reaches {} and resolves \
              its curve; narrow its range, or choose what to lose with --scale",
             exact(axis.largest())
         )
-    })?;
+    })
+}
+
+fn curves(spec: &Spec, index: usize) -> Vec<&Calibrator> {
+    spec.calibrators.iter().filter(|each| each.feature == index).collect()
+}
+
+/// Gives a numeric feature its scale, and brings its knots and special values within what a row can
+/// hold. Returns a warning if a row cannot hold them all.
+pub(super) fn serve(spec: &mut Spec, index: usize, scale: f64) -> Result<Option<String>> {
+    let Feature { name, special, .. } = &spec.features[index].clone();
+    let axis = Axis::new(&curves(spec, index), special);
     ensure!(scale.is_normal() && scale > 0.0, "{name:?}: its scale must be positive, not {scale}");
     ensure!(
         axis.only_wild_is_beyond(scale),

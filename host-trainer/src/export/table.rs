@@ -5,45 +5,67 @@ use itertools::Itertools;
 use super::convert;
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::file::{ModelFile, rounding_bound};
-use crate::lookup::{LookupTable, is_multilinear};
+use crate::file::{JointFile, ModelFile, rounding_bound};
+use crate::lookup::{self, LookupTable, is_multilinear};
 use crate::model::{Interpolation, Precision, Spec, feature_index};
-use crate::seal::seal;
+use crate::seal::seal_joint;
 use crate::wording::brief_limit;
 
-/// The table as CSV. If it is rounded or has other `breakpoints`, also the most that this changes a
-/// score, where that can be proved. Whatever else is lost goes into the warnings.
+/// Each output's table, as one CSV file. If they are rounded or have other `breakpoints`, also the
+/// most that this changes a score, where that can be proved. Whatever else is lost goes into the
+/// warnings.
 pub(super) fn write(
-    file: &ModelFile,
+    file: &JointFile,
     breakpoints: &[String],
     warnings: &mut Vec<String>,
 ) -> Result<(String, Option<f64>)> {
-    let (spec, chosen) = (file.spec(), parse(file.spec(), breakpoints)?);
-    let mut table = LookupTable::sample(file, &chosen)?;
-    let is_changed = table.round_as_sheet(spec.allowed_scores()) || !breakpoints.is_empty();
-    for feature in spec.features.iter().filter(|feature| !feature.special.is_empty()) {
+    let inputs = file.inputs();
+    let mut tables = LookupTable::sample(file, &parse(inputs, breakpoints)?)?;
+    for feature in inputs.features.iter().filter(|feature| !feature.special.is_empty()) {
         warnings.push(format!("a table has no place for the special values of {:?}", feature.name));
     }
-    let mut change = None;
-    if is_changed && is_multilinear(spec) {
-        let rounding = rounding_bound(spec, file.precision())?.score;
-        // The scores are rounded both at the corners and between them.
-        change = table.largest_difference(file)?.map(|at_corners| at_corners + 2.0 * rounding);
+    let (mut changes, mut unproved) = (Vec::new(), Vec::new());
+    for (table, output) in tables.iter_mut().zip(file.outputs()) {
+        let spec = output.spec();
+        let is_changed = table.round_as_sheet(spec.allowed_scores()) || !breakpoints.is_empty();
+        let change = if is_changed { proved_change(table, output)? } else { None };
+        unproved.push(change.is_none() && (is_changed || !is_multilinear(spec)));
+        changes.extend(change);
     }
-    if change.is_none() && (is_changed || !is_multilinear(spec)) {
-        let plain = seal(&table.to_spec(Interpolation::Multilinear)?, Precision::Bits32)?;
-        let is_ordinary = |row: &[f64]| {
-            let mut values = row.iter().zip(&spec.features);
-            values
-                .all(|(value, feature)| !value.is_nan() && feature.special_index(*value).is_none())
+    if unproved.contains(&true) {
+        let warning = |(error, is_unproved): (f64, bool)| {
+            Vec::from_iter(is_unproved.then(|| {
+                format!(
+                    "the model is not multilinear between its breakpoints; interpolating the \
+                     table that way differed from it by up to {} on probe rows",
+                    brief_limit(error)
+                )
+            }))
         };
-        let error = brief_limit(convert::largest_difference(file, &plain, is_ordinary)?);
-        warnings.push(format!(
-            "the model is not multilinear between its breakpoints; interpolating the table that \
-             way differed from it by up to {error} on probe rows"
-        ));
+        let each = probed_changes(&tables, file)?.into_iter().zip(unproved).map(warning);
+        warnings.extend(file.joint().attribute(&each.collect_vec()));
     }
-    Ok((table.to_csv(), change))
+    Ok((lookup::to_csv(&tables), changes.into_iter().reduce(f64::max)))
+}
+
+fn proved_change(table: &LookupTable, output: &ModelFile) -> Result<Option<f64>> {
+    if !is_multilinear(output.spec()) {
+        return Ok(None);
+    }
+    let rounding = rounding_bound(output.spec(), output.precision())?.score;
+    // The scores are rounded both at the corners and between them.
+    Ok(table.largest_difference(output)?.map(|at_corners| at_corners + 2.0 * rounding))
+}
+
+/// How far each table, interpolated multilinearly, lies from its output on probe rows.
+fn probed_changes(tables: &[LookupTable], file: &JointFile) -> Result<Vec<f64>> {
+    let plain =
+        seal_joint(&lookup::to_joint(tables, Interpolation::Multilinear)?, Precision::Bits32)?;
+    let is_ordinary = |row: &[f64]| {
+        let mut values = row.iter().zip(&file.inputs().features);
+        values.all(|(value, feature)| !value.is_nan() && feature.special_index(*value).is_none())
+    };
+    convert::largest_differences(file, &plain, is_ordinary)
 }
 
 /// For each feature, the breakpoints that are given for it, in their order.

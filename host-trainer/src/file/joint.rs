@@ -112,6 +112,22 @@ impl JointFile {
         self.outputs().iter().exactly_one().ok()
     }
 
+    /// One output as a model that stands alone, with the scores of that output's view.
+    pub fn alone(&self, index: usize) -> Result<ModelFile> {
+        let output = &self.outputs()[index];
+        ensure!(
+            self.kind() != OutputKind::Classes,
+            "the probability of {:?} depends on the other classes, so it cannot stand alone",
+            self.names()[index]
+        );
+        if self.kind() == OutputKind::Targets || self.is_stripped() {
+            return Ok(output.clone());
+        }
+        // The record is of all the classes, and would mislead `evaluate` and a refit.
+        let spec = Spec { training: None, ..output.spec().clone() };
+        ModelFile::from_bytes(pack::pack(output.stored(), &spec)?)
+    }
+
     /// Each output's name. A stripped file's targets are `y0`, `y1` and so on, and its classes are
     /// named by their numbers.
     pub fn names(&self) -> &[String] {
@@ -191,6 +207,18 @@ impl From<ModelFile> for JointFile {
     fn from(file: ModelFile) -> Self {
         let name = file.spec().output_name().to_owned();
         Self::new(None, OutputKind::Targets, vec![name], vec![file])
+    }
+}
+
+impl From<&ModelFile> for JointFile {
+    fn from(file: &ModelFile) -> Self {
+        file.clone().into()
+    }
+}
+
+impl From<&Self> for JointFile {
+    fn from(file: &Self) -> Self {
+        file.clone()
     }
 }
 

@@ -35,15 +35,27 @@ pub(super) fn split(grids: &[StoredGrid], output: &StoredOutput) -> Result<Store
 /// Gives outputs whose lattices read the same calibrators one order of terms, and so the same
 /// blocks, in which the scorer finds each cell only once. The order of a sum changes no score.
 fn align_lattices(outputs: &mut [StoredOutput]) {
-    let outline = |term: &StoredTerm| (term.sizes.clone(), term.calibrators.clone());
     let mut orders = HashMap::new();
     for StoredOutput { terms, .. } in outputs {
-        let lattices = terms.iter().filter(|term| !term.sizes.is_empty()).map(outline);
-        let places: &mut HashMap<_, _> = orders
-            .entry(lattices.clone().sorted().collect_vec())
-            .or_insert_with(|| lattices.zip(0..).collect());
-        terms.sort_by_cached_key(|term| places.get(&outline(term)).copied());
+        let lattices = terms.extract_if(.., |term| !term.sizes.is_empty()).collect_vec();
+        let outlines = outlines(&lattices);
+        let places: &HashMap<_, usize> = orders
+            .entry(outlines.iter().cloned().sorted().collect_vec())
+            .or_insert_with(|| outlines.iter().cloned().zip(0..).collect());
+        let placed = lattices.into_iter().zip(&outlines).sorted_by_key(|it| places[it.1]);
+        terms.extend(placed.map(|it| it.0));
     }
+}
+
+/// Each lattice's sizes and calibrators, and how many up to it have the same.
+fn outlines(lattices: &[StoredTerm]) -> Vec<(Vec<usize>, Vec<usize>, usize)> {
+    let mut counts = HashMap::new();
+    let outline = |StoredTerm { sizes, calibrators, .. }: &StoredTerm| {
+        let count = counts.entry((sizes.clone(), calibrators.clone())).or_insert(0);
+        *count += 1;
+        (sizes.clone(), calibrators.clone(), *count)
+    };
+    lattices.iter().map(outline).collect()
 }
 
 /// What makes two grids one: the feature, the rows of a column, and the bits of the keys.

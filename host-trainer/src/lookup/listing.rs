@@ -20,6 +20,7 @@ pub(super) struct Listing {
     pub lines: Vec<usize>,
 }
 
+#[derive(Clone)]
 pub(super) struct ListedAxis {
     pub name: Option<String>,
     /// A map's breakpoints, or else one for each value.
@@ -50,7 +51,6 @@ impl Listing {
     pub fn into_table(
         self,
         names: &[String],
-        target: Option<&str>,
         (delimiter, decimal): (char, char),
     ) -> Result<(LookupTable, Vec<String>)> {
         let count = self.axes.len();
@@ -93,25 +93,30 @@ impl Listing {
         let left_out = |Axis { name, breakpoints }: &Axis| {
             format!("{name:?} is {} throughout, so the model does not take it", breakpoints[0])
         };
-        let target =
-            self.target.as_deref().filter(|_| self.orientation == Orientation::Vertices).or(target);
         let whole = values.iter().all(|value| value.fract() == 0.0);
         let table = LookupTable {
             values,
             axes,
-            target: target.or(self.target.as_deref()).unwrap_or(DEFAULT_TARGET).to_owned(),
+            target: self.target.as_deref().unwrap_or(DEFAULT_TARGET).to_owned(),
             arrangement: Arrangement {
                 orientation: self.orientation,
                 falling,
                 delimiter,
                 decimal,
                 whole,
+                panels: None,
             },
         };
         if table.axes.len() > 1 {
             check_sizes(&table.sizes())?;
         }
         Ok((table, fixed.iter().map(left_out).collect()))
+    }
+
+    /// Whether a list has its first column a second time.
+    pub fn repeats_an_axis(&self) -> bool {
+        self.orientation == Orientation::Vertices
+            && self.axes.iter().skip(1).any(|axis| axis.numbers == self.axes[0].numbers)
     }
 
     /// Where one axis lists the breakpoint of a value.

@@ -1,20 +1,26 @@
 //! Look-up tables as spreadsheets hold them: curves, maps, and lists with one row per vertex.
+//!
+//! Several tables on the same axes are the outputs of one model.
 
 mod listing;
+mod panel;
 mod read;
+mod sample;
+mod sheet;
 mod write;
-
-use std::fmt;
 
 use itertools::Itertools;
 
 use crate::Result;
 use crate::error::invalid;
 use crate::model::{
-    Arrangement, Calibrator, Feature, Interpolation, Lattice, LinearTerm, Loss, Orientation, Spec,
-    Task, Training,
+    Arrangement, Calibrator, Feature, Interpolation, Joint, Lattice, LinearTerm, Loss, Orientation,
+    Spec, Task, Training,
 };
-pub use write::is_multilinear;
+use crate::wording::counted;
+pub use read::read;
+pub use sample::is_multilinear;
+pub use write::to_csv;
 
 /// What values are called if the table does not say.
 const DEFAULT_TARGET: &str = "value";
@@ -38,7 +44,7 @@ struct Axis {
 
 impl LookupTable {
     /// The model that interpolates this table. A missing input counts as the least breakpoint.
-    pub fn to_spec(&self, interpolation: Interpolation) -> Result<Spec> {
+    fn to_spec(&self, interpolation: Interpolation) -> Result<Spec> {
         let mut spec = Spec { interpolation, ..Spec::default() };
         for (feature, Axis { name, breakpoints }) in self.axes.iter().enumerate() {
             if let Some((low, high)) =
@@ -97,10 +103,17 @@ impl LookupTable {
     }
 }
 
-impl fmt::Display for LookupTable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let axes =
-            self.axes.iter().map(|axis| format!("{} {:?}", axis.breakpoints.len(), axis.name));
-        write!(f, "a table of {:?} over {} breakpoints", self.target, axes.format(" x "))
-    }
+/// The model that has an output for each table.
+pub fn to_joint(tables: &[LookupTable], interpolation: Interpolation) -> Result<Joint> {
+    let specs: Vec<Spec> = tables.iter().map(|table| table.to_spec(interpolation)).try_collect()?;
+    Ok(Joint::targets(tables.iter().map(|table| &table.target), specs))
+}
+
+/// Tables on the same axes, in words.
+pub fn describe(tables: &[LookupTable]) -> String {
+    let count = if tables.len() == 1 { "a table".into() } else { counted(tables.len(), "table") };
+    let targets = tables.iter().map(|table| format!("{:?}", table.target)).format(", ");
+    let axes =
+        tables[0].axes.iter().map(|axis| format!("{} {:?}", axis.breakpoints.len(), axis.name));
+    format!("{count} of {targets} over {} breakpoints", axes.format(" x "))
 }

@@ -1,282 +1,184 @@
-//! Finds a table among the cells of a sheet.
-//!
-//! The table starts at the first row with two numbers. Text around it may name its axes; a number
-//! that it cannot place is an error.
+//! Reads the tables of a sheet, and names them.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use itertools::Itertools;
 
-use super::LookupTable;
-use super::listing::{ListedAxis, Listing, check_order};
+use super::listing::Listing;
+use super::panel::{Cut, Panel};
+use super::sheet::Sheet;
+use super::{DEFAULT_TARGET, LookupTable};
 use crate::Result;
-use crate::data::{
-    CellRow, Cells, Skipped, Symbols, is_underline, number_advice, read_cells, unmarked,
-};
+use crate::data::{Cells, Skipped, read_cells};
 use crate::error::{ensure, invalid};
-use crate::model::Orientation;
-use crate::wording::find_name;
+use crate::model::{MAX_OUTPUTS, Orientation, Panels, Titles};
+use crate::wording::{counted, find_name, fold};
 
-impl LookupTable {
-    /// Reads a table from CSV, with warnings. `names` and `target` choose among the sheet's columns,
-    /// or else override its names.
-    pub fn read(
-        path: &Path,
-        names: &[String],
-        target: Option<&str>,
-    ) -> Result<(Self, Vec<String>)> {
-        let within = |error: crate::Error| error.within(path.display());
-        let cells = read_cells(path)?;
-        let mut sheet = Sheet::new(&cells).map_err(within)?;
-        let listing = sheet.listing(names, target).map_err(within)?;
-        let warnings = sheet.skipped.warning().into_iter().chain(sheet.warnings);
-        let punctuation = cells.punctuation();
+/// Reads one table from CSV, or several on the same axes, with warnings. `names` and `targets`
+/// choose among the sheet's columns and tables, or else override its names.
+pub fn read(
+    path: &Path,
+    names: &[String],
+    targets: &[String],
+) -> Result<(Vec<LookupTable>, Vec<String>)> {
+    let cells = read_cells(path)?;
+    let read = || {
+        let (found, punctuation) = (Found::new(&cells, names, targets)?, cells.punctuation());
         drop(cells);
-        let (table, more) = listing.into_table(names, target, punctuation).map_err(within)?;
-        let warnings = warnings.chain(more).map(|warning| format!("{}: {warning}", path.display()));
-        Ok((table, warnings.collect()))
-    }
+        found.into_tables(names, targets, punctuation)
+    };
+    let (tables, warnings) = read().map_err(|error| error.within(path.display()))?;
+    let warnings = warnings.iter().unique().map(|warning| format!("{}: {warning}", path.display()));
+    Ok((tables, warnings.collect()))
 }
 
-/// A sheet's rows, split around those with numbers.
-struct Sheet<'a> {
-    cells: &'a Cells,
-    above: Vec<CellRow<'a>>,
-    /// The indices of the table's own rows.
-    body: Vec<usize>,
-    /// The columns in which the body has any text.
-    columns: Vec<usize>,
+/// What a sheet lists.
+#[derive(Default)]
+struct Found {
+    listings: Vec<Listing>,
+    panels: Option<Panels>,
     skipped: Skipped,
     warnings: Vec<String>,
 }
 
-fn name(text: &str) -> Option<String> {
-    Some(unmarked(text.trim()).to_owned()).filter(|name| !name.is_empty())
-}
-
-fn filled(row: CellRow<'_>) -> impl Iterator<Item = usize> {
-    row.cells().positions(|cell| !cell.is_empty())
-}
-
-impl<'a> Sheet<'a> {
-    fn new(cells: &'a Cells) -> Result<Self> {
-        let numbers = |index: usize| {
-            let is_number = |cell: &&str| cells.number(cell).is_some_and(f64::is_finite);
-            cells.row(index).cells().filter(is_number).count()
+impl Found {
+    /// One table, if the whole sheet can be read as one.
+    fn new(cells: &Cells, names: &[String], targets: &[String]) -> Result<Self> {
+        let whole = Panel::whole(cells);
+        let as_one = Sheet::new(cells, &whole).and_then(|it| Self::of(vec![it], names, targets));
+        // Lists side by side read as one, but with each breakpoint in several columns.
+        let is_settled = as_one.as_ref().is_ok_and(|found| !found.listings[0].repeats_an_axis());
+        let cut = if is_settled { None } else { Cut::of(cells) };
+        let sheets = cut.as_ref().and_then(|cut| {
+            let sheets = cut.panels.iter().map(|panel| Sheet::new(cells, panel));
+            Some((cut, sheets.collect::<Result<_>>().ok()?))
+        });
+        let mut found = match sheets {
+            Some((cut, sheets)) => Self::of(sheets, names, &[])?.titled(cut),
+            None => as_one?,
         };
-        let rows = 0..cells.row_count();
-        let start = rows.clone().find(|&index| numbers(index) >= 2);
-        let start =
-            start.ok_or_else(|| invalid!("no row holds two numbers, so this is no table"))?;
-        let is_note = |&index: &usize| numbers(index) == 0 && filled(cells.row(index)).count() <= 1;
-        let end = rows.end - rows.clone().rev().take_while(is_note).count();
-        let above = (0..start).map(|index| cells.row(index)).collect_vec();
-        // A table that ran over several pages has its headings on each.
-        let is_heading = |&index: &usize| {
-            above.iter().any(|heading| heading.cells().eq(cells.row(index).cells()))
-                && numbers(index) == 0
-        };
-        let (headings, body): (Vec<_>, Vec<_>) = (start..end).partition(is_heading);
-        ensure!(body.len() >= 2, "a table needs at least two rows of numbers");
-        let mut skipped = Skipped::default();
-        headings.into_iter().chain(end..rows.end).for_each(|at| skipped.add(|| cells.row(at).line));
-        skipped.merge(cells.comments);
-        let mut columns = BTreeSet::new();
-        body.iter().for_each(|&index| columns.extend(filled(cells.row(index))));
-        let columns = columns.into_iter().collect();
-        Ok(Self { cells, above, body, columns, skipped, warnings: Vec::new() })
+        found.skipped.merge(cells.comments);
+        Ok(found)
     }
 
-    fn rows(&self) -> impl Iterator<Item = CellRow<'a>> + Clone {
-        self.body.iter().map(|&index| self.cells.row(index))
-    }
-
-    fn row(&self, index: usize) -> CellRow<'a> {
-        self.cells.row(self.body[index])
-    }
-
-    fn is_number(&self, row: CellRow<'_>, column: usize) -> bool {
-        self.cells.number(row.cell(column)).is_some_and(f64::is_finite)
-    }
-
-    fn has_numbers(&self, column: usize) -> bool {
-        self.rows().any(|row| self.is_number(row, column))
-    }
-
-    /// The numbers of one quantity, from its cells' rows and columns.
-    fn numbers(&self, places: impl Iterator<Item = (CellRow<'a>, usize)>) -> Result<Vec<f64>> {
-        let mut symbols = Symbols::default();
-        let number = |(row, column): (CellRow<'_>, usize)| {
-            let (cell, line, column) = (row.cell(column), row.line, column + 1);
-            let Some(number) = self.cells.number(cell).filter(|number| number.is_finite()) else {
-                let found =
-                    if cell.is_empty() { "an empty cell".into() } else { format!("{cell:?}") };
-                let advice = number_advice(cell);
-                return Err(invalid!(
-                    "line {line}, column {column}: expected a number, found {found}{advice}"
-                ));
-            };
-            symbols.add(cell.as_bytes(), number, || (line, column));
-            Ok(number)
-        };
-        let numbers = places.map(number).try_collect()?;
-        match symbols.clash() {
-            Some(((line, column), clash)) => Err(invalid!("line {line}, column {column}: {clash}")),
-            None => Ok(numbers),
+    fn of(sheets: Vec<Sheet>, names: &[String], targets: &[String]) -> Result<Self> {
+        let mut found = Self::default();
+        for mut sheet in sheets {
+            found.listings.extend(sheet.listings(names, targets)?);
+            found.skipped.merge(sheet.skipped);
+            found.warnings.append(&mut sheet.warnings);
         }
+        Ok(found)
     }
 
-    fn across(&self, row: CellRow<'a>, columns: &[usize]) -> Result<Vec<f64>> {
-        self.numbers(columns.iter().map(|&column| (row, column)))
-    }
-
-    fn listing(&mut self, names: &[String], target: Option<&str>) -> Result<Listing> {
-        let start = self.columns.iter().position(|&column| self.has_numbers(column));
-        let (labels, columns) = self.columns.split_at(start.unwrap_or(0));
-        let (top, first, last) = (self.row(0), columns[0], columns[columns.len() - 1]);
-        if self.is_number(top, first) {
-            // With no corner to mark the start, a row with one number may be the first, mistyped.
-            let is_nearest =
-                |row: CellRow<'_>| self.above.last().is_some_and(|it| it.line == row.line);
-            let is_entry = |&&row: &&CellRow<'_>| {
-                self.is_number(row, first) || (is_nearest(row) && self.is_number(row, last))
-            };
-            if let Some(&row) = self.above.iter().find(is_entry) {
-                self.across(row, columns)?;
-            }
+    /// Names each table after its title, unless the tables name their values themselves.
+    fn titled(mut self, cut: &Cut) -> Self {
+        let mut own = self.listings.iter().map(|listing| &listing.target);
+        let are_named = own.clone().all(Option::is_some) && own.all_unique();
+        let titles =
+            cut.titles.as_ref().filter(|all| !are_named && all.len() == self.listings.len());
+        for (listing, title) in self.listings.iter_mut().zip(titles.into_iter().flatten()) {
+            // A map alone would take its title for the name of an axis.
+            listing.axes.iter_mut().for_each(|axis| _ = axis.name.take_if(|name| name == title));
+            listing.target = Some(title.clone());
         }
-        if let Some(header) = self.header(target.or(names.first().map(String::as_str))) {
-            return self.vertices(Some(header), names, target);
-        }
-        let width = columns.len();
-        let lacks_corner = top.cells().len() == last && width > 2 && self.is_number(top, first);
-        if lacks_corner {
-            self.map(labels, columns, &columns[..width - 1], "")
-        } else if self.body.len() == 2 && !labels.is_empty() {
-            self.two_rows(labels, columns)
-        } else if !self.is_number(top, first) {
-            self.map(labels, columns, &columns[1..], top.cell(first))
-        } else if self.body.len() == 2 && width > 2 {
-            self.two_rows(labels, columns)
-        } else {
-            ensure!(
-                width == 2 && self.body.len() > 2,
-                "line {}: is this a map, or one row per vertex? For a map, put the names of its \
-                 axes in the corner, as in `rpm\\load`; otherwise add a row that names each column",
-                top.line
-            );
-            self.vertices(None, names, target)
-        }
+        let titles = if titles.is_some() { cut.layout.titles } else { Titles::Nowhere };
+        Self { panels: Some(Panels { titles, ..cut.layout }), ..self }
     }
 
-    /// The row that names every column, by preference with the `wanted` name. Of two that adjoin,
-    /// the second gives units.
-    fn header(&self, wanted: Option<&str>) -> Option<CellRow<'a>> {
-        let is_name =
-            |row: CellRow<'_>, column| !row.cell(column).is_empty() && !self.is_number(row, column);
-        let is_full = |row| self.columns.iter().all(|&column| is_name(row, column));
-        let has_wanted = |row: CellRow<'_>| {
-            wanted.is_some_and(|name| find_name(&row.cells().collect_vec(), name, "column").is_ok())
-        };
-        let above =
-            self.above.iter().copied().filter(|row| !is_underline(row.cells())).collect_vec();
-        above.iter().copied().find(|&row| is_full(row) && has_wanted(row)).or(match above[..] {
-            [.., names, units] if is_full(names) && names.line + 1 == units.line => Some(names),
-            [.., names] if is_full(names) => Some(names),
-            _ => None,
-        })
-    }
-
-    fn vertices(
-        &mut self,
-        header: Option<CellRow<'_>>,
+    fn into_tables(
+        mut self,
         names: &[String],
-        target: Option<&str>,
-    ) -> Result<Listing> {
-        let title = |column| header.and_then(|header| name(header.cell(column)));
-        let mut columns = self.columns.clone();
-        // Remarks can be passed over: were they an axis or the values, vertices would repeat.
-        columns.retain(|&column| self.has_numbers(column));
-        let titles = columns.iter().filter_map(|&column| title(column)).collect_vec();
-        let find = |name: &str| find_name(&titles, name, "column").map(|at| columns[at]);
-        // Names that are all in the header choose columns; others rename them.
-        let chosen: Vec<usize> =
-            names.iter().map(|name| find(name)).try_collect().unwrap_or_default();
-        let others =
-            columns.iter().copied().filter(|column| !chosen.contains(column)).collect_vec();
-        let values = match (target, &others[..]) {
-            (Some(target), _) if header.is_some() => find(target)?,
-            (_, &[only]) => only,
-            (_, &[.., last]) if columns.last() == Some(&last) => last,
-            _ => return Err(invalid!("name the column of values with `--target`")),
+        targets: &[String],
+        punctuation: (char, char),
+    ) -> Result<(Vec<LookupTable>, Vec<String>)> {
+        let count = self.listings.len();
+        ensure!(count <= MAX_OUTPUTS, "the sheet has more than the limit of {MAX_OUTPUTS} tables");
+        self.choose(targets)?;
+        self.share_axis_names(names.is_empty())?;
+        let mut warnings = self.skipped.warning().into_iter().chain(self.warnings).collect_vec();
+        let panels = self.panels.filter(|_| self.listings.len() > 1);
+        let mut tables = Vec::<LookupTable>::new();
+        for listing in self.listings {
+            let (mut table, more) = listing.into_table(names, punctuation)?;
+            if let Some(first) = tables.first() {
+                check_axes(first, &table)?;
+            }
+            table.arrangement.panels = panels;
+            tables.push(table);
+            warnings.extend(more);
+        }
+        Ok((tables, warnings))
+    }
+
+    /// Keeps the tables that `targets` name, or else gives all the tables those names.
+    fn choose(&mut self, targets: &[String]) -> Result<()> {
+        let count = self.listings.len();
+        let own = self.listings.iter().filter_map(|it| it.target.as_ref()).unique().collect_vec();
+        if targets.is_empty() {
+            if count > 1 && own.len() < count {
+                for (listing, number) in self.listings.iter_mut().zip(1..) {
+                    listing.target = Some(format!("{DEFAULT_TARGET}{number}"));
+                }
+                self.warnings.push(format!(
+                    "the {count} tables have no titles of their own; name them by repeating `--target`"
+                ));
+            }
+            return Ok(());
+        }
+        let own = if own.len() == count { own } else { Vec::new() };
+        let chosen = targets.iter().map(|name| find_name(&own, name, "table")).collect_vec();
+        let is_renamed = match &self.listings[..] {
+            [only] => only.orientation != Orientation::Vertices || only.target.is_none(),
+            _ => chosen.iter().all(Result::is_err),
         };
-        ensure!(!chosen.contains(&values), "the column of values cannot be an axis as well");
-        columns
-            .retain(|column| *column != values && (chosen.is_empty() || chosen.contains(column)));
-
-        let is_unread = |column: &usize| *column != values && !columns.contains(column);
-        let unread = header.into_iter().flat_map(filled).filter(is_unread).filter_map(title);
-        self.warnings.extend(unread.map(|title| format!("the column {title:?} is left out")));
-        let mut around = Skipped::default();
-        let lines = self.above.iter().map(|row| row.line);
-        lines
-            .filter(|&line| header.is_none_or(|it| it.line != line))
-            .for_each(|line| around.add(|| line));
-        self.skipped.merge(around);
-
-        let down = |column| self.numbers(self.rows().map(|row| (row, column)));
-        let axis = |&column: &usize| Ok(ListedAxis { name: title(column), numbers: down(column)? });
-        Ok(Listing {
-            orientation: Orientation::Vertices,
-            axes: columns.iter().map(axis).collect::<Result<_>>()?,
-            target: title(values),
-            values: down(values)?,
-            lines: self.rows().map(|row| row.line).collect(),
-        })
+        if is_renamed && (targets.len() == count || count == 1 || own.is_empty()) {
+            ensure!(
+                targets.len() == count,
+                "the sheet has {}, but `--target` names {}",
+                counted(count, "table"),
+                targets.len()
+            );
+            self.listings.iter_mut().zip(targets).for_each(|it| it.0.target = Some(it.1.clone()));
+            return Ok(());
+        }
+        let chosen: Vec<usize> = chosen.into_iter().try_collect()?;
+        ensure!(chosen.iter().all_unique(), "`--target` names one table twice");
+        let mut all = self.listings.drain(..).map(Some).collect_vec();
+        self.listings.extend(chosen.into_iter().filter_map(|index| all[index].take()));
+        Ok(())
     }
 
-    fn two_rows(&self, labels: &[usize], columns: &[usize]) -> Result<Listing> {
-        let (inputs, outputs) = (self.row(0), self.row(1));
-        let label = |row: CellRow<'_>| labels.iter().find_map(|&column| name(row.cell(column)));
-        Ok(Listing {
-            orientation: Orientation::TwoRows,
-            axes: vec![ListedAxis { name: label(inputs), numbers: self.across(inputs, columns)? }],
-            target: label(outputs),
-            values: self.across(outputs, columns)?,
-            lines: vec![inputs.line; columns.len()],
-        })
+    /// Gives each axis the name that any table has for it. Unless it is to be renamed, they must agree.
+    fn share_axis_names(&mut self, must_agree: bool) -> Result<()> {
+        for axis in 0..self.listings[0].axes.len() {
+            let names = self.listings.iter().filter_map(|it| it.axes.get(axis)?.name.clone());
+            let names = names.unique_by(|name| fold(name)).collect_vec();
+            if let [first, second, ..] = &names[..] {
+                ensure!(
+                    !must_agree,
+                    "one table has the axis {first:?} where another has {second:?}; choose tables \
+                     with `--target`, or if that is one axis, name the axes with `--features`"
+                );
+                continue;
+            }
+            let axes = self.listings.iter_mut().filter_map(|listing| listing.axes.get_mut(axis));
+            axes.for_each(|axis| axis.name = names.first().cloned());
+        }
+        Ok(())
     }
+}
 
-    /// `columns` hold the side and the values, and `tops` the breakpoints above those values.
-    fn map(
-        &self,
-        labels: &[usize],
-        columns: &[usize],
-        tops: &[usize],
-        corner: &str,
-    ) -> Result<Listing> {
-        let (top, rows) = (self.row(0), self.rows().skip(1));
-        let tops = self.across(top, tops)?;
-        check_order(&tops, |_| top.line)?;
-        let sides = self.numbers(rows.clone().map(|row| (row, columns[0])))?;
-        let values = self.numbers(rows.clone().cartesian_product(columns[1..].iter().copied()))?;
-
-        let beside =
-            || self.rows().cartesian_product(labels).find_map(|(row, &at)| name(row.cell(at)));
-        let over = || columns[1..].iter().find_map(|&at| name(self.above.last()?.cell(at)));
-        let (side, top) = ["\\", " / ", "/"]
-            .iter()
-            .find_map(|mark| corner.split_once(mark).filter(|(_, top)| !top.contains(mark)))
-            .unwrap_or((corner, ""));
-        let side = ListedAxis { name: name(side).or_else(beside), numbers: sides };
-        let top = ListedAxis { name: name(top).or_else(over), numbers: tops };
-        Ok(Listing {
-            orientation: Orientation::Map,
-            axes: vec![side, top],
-            target: None,
-            values,
-            lines: rows.map(|row| row.line).collect(),
-        })
+fn check_axes(first: &LookupTable, table: &LookupTable) -> Result<()> {
+    let mut pairs = first.axes.iter().zip_longest(&table.axes);
+    match pairs.find(|pair| pair.as_ref().both().is_none_or(|(a, b)| a != b)) {
+        Some(pair) => Err(invalid!(
+            "{:?} and {:?} have different breakpoints for {:?}, so they cannot be one model; choose \
+             tables on the same axes with `--target`",
+            first.target,
+            table.target,
+            pair.into_left().name
+        )),
+        None => Ok(()),
     }
 }

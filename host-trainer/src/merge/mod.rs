@@ -2,6 +2,7 @@
 
 mod claims;
 mod fold;
+mod outputs;
 mod record;
 mod schema;
 mod truths;
@@ -10,6 +11,7 @@ mod unify;
 use std::fmt;
 
 use itertools::Itertools;
+use monolattice::Model;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
@@ -19,6 +21,7 @@ use crate::file::{ModelFile, Resolution, rounding_bound};
 use crate::model::{Curve, Interval, Precision, Spec};
 use crate::verify::raw_range;
 use crate::wording::brief_limit;
+pub use outputs::merge_joint;
 
 /// How to merge.
 #[derive(Clone, Debug, Default, Deserialize, clap::Args)]
@@ -35,17 +38,17 @@ pub struct MergeOptions {
     pub precision: Option<Precision>,
 }
 
-/// The result of [`merge`].
+/// The result of [`merge`] or [`merge_joint`].
 #[derive(Debug)]
-pub struct Merged {
+pub struct Merged<File = ModelFile> {
     /// The model.
-    pub file: ModelFile,
+    pub file: File,
     /// What became of the parts.
     pub summary: MergeSummary,
 }
 
 /// What became of the merged models.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct MergeSummary {
     /// The lattices of all the parts.
     pub lattices_before: usize,
@@ -55,7 +58,7 @@ pub struct MergeSummary {
     pub additive_terms: usize,
     /// Its size when stripped.
     pub stripped_bytes: usize,
-    /// The most that its raw score can differ from the weighted mean of the parts' raw scores.
+    /// The most that a raw score can differ from the weighted mean of the parts' raw scores.
     pub raw_rounding: f64,
     /// The parts' claims that are proved for it.
     pub kept: Vec<String>,
@@ -67,13 +70,13 @@ pub struct MergeSummary {
 
 /// Merges models, matching features and categories by name, and folds what folds exactly.
 pub fn merge(models: &[&ModelFile], options: &MergeOptions) -> Result<Merged> {
+    Ok(merge_unrounded(models, options)?.1)
+}
+
+/// The same, after the model that the file was rounded from.
+fn merge_unrounded(models: &[&ModelFile], options: &MergeOptions) -> Result<(Spec, Merged)> {
     let shares = shares(models.len(), &options.weights)?;
-    let mut schemas =
-        models.iter().map(|file| (file.is_stripped(), file.model().identity().map(|it| it.schema)));
-    ensure!(
-        !models.iter().any(|file| file.is_stripped()) || schemas.all_equal(),
-        "a stripped model has no names to match its features by; merge the full files"
-    );
+    check_schemas(models.iter().map(|file| file.model()))?;
     let parts = models.iter().zip(shares).filter(|&(_, share)| share > 0.0).collect_vec();
     let given = parts.iter().map(|(file, _)| file.spec()).collect_vec();
     let alike = given.iter().map(|spec| truths::as_numbers(spec, &given)).collect_vec();
@@ -121,7 +124,17 @@ pub fn merge(models: &[&ModelFile], options: &MergeOptions) -> Result<Merged> {
         dropped,
         warnings,
     };
-    Ok(Merged { file, summary })
+    Ok((spec, Merged { file, summary }))
+}
+
+fn check_schemas<'a>(mut models: impl Iterator<Item = Model<'a>> + Clone) -> Result<()> {
+    let is_stripped = |model: Model| model.feature_names().next().is_none();
+    let mut schemas = models.clone().map(|it| (is_stripped(it), it.identity().map(|it| it.schema)));
+    ensure!(
+        !models.any(is_stripped) || schemas.all_equal(),
+        "a stripped model has no names to match its features by; merge the full files"
+    );
+    Ok(())
 }
 
 fn shares(count: usize, weights: &[f64]) -> Result<Vec<f64>> {

@@ -19,7 +19,13 @@ pub(super) fn common(specs: &[&Spec], warnings: &mut Vec<String>) -> Result<Opti
         "the models estimate different things, so their mean would be none of them: they have {}",
         losses.join("; ")
     );
-    let outcome = |record: &&Training| (fold(&record.task.target), record.task.labels.clone());
+    let outcome = |record: &&Training| {
+        let Task { target, labels, loss, .. } = &record.task;
+        // The classes of a softmax may come in any order.
+        let labels =
+            labels.iter().cloned().sorted_by_key(|it| (*loss == Loss::Softmax).then(|| it.clone()));
+        (fold(target), labels.collect_vec())
+    };
     if !records.iter().map(outcome).all_equal() {
         let target = quote(first.task.target.as_bytes());
         warnings.push(format!(

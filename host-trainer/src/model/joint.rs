@@ -4,9 +4,9 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Constraint, Feature, Link, Spec};
-use crate::Result;
 use crate::error::{ensure, invalid};
 use crate::wording::counted;
+use crate::{Error, Result};
 
 /// The most outputs of one model.
 pub const MAX_OUTPUTS: usize = monolattice::format::Heads::MAX;
@@ -21,20 +21,24 @@ const LEAST_CERTAIN: f64 = 21.48;
 ///
 /// The outputs have the same features, input type, interpolation and reference row. Each has its
 /// own directions, constraints, calibrators, terms, output stages and record of training.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Joint {
     /// What the outputs mean together.
+    #[serde(default)]
     pub kind: OutputKind,
     /// The outputs, in the order of their scores.
     pub outputs: Vec<NamedSpec>,
 }
 
 /// One output.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct NamedSpec {
     /// A target's name, or a class's label.
     pub name: String,
     /// The output as an ordinary model.
+    #[serde(rename = "model")]
     pub spec: Spec,
 }
 
@@ -158,13 +162,30 @@ impl Joint {
 
     /// Works on each output and its index. If there are several, an error says on which it arose.
     pub fn try_map<T>(&self, mut work: impl FnMut(usize, &Spec) -> Result<T>) -> Result<Vec<T>> {
-        let each = self.outputs.iter().enumerate().map(|(index, NamedSpec { name, spec })| {
-            work(index, spec).map_err(|error| match self.outputs.len() {
-                1 => error,
-                _ => error.within(format!("output {name:?}")),
-            })
+        let count = self.outputs.len();
+        let each = self.outputs.iter().enumerate().map(|(index, output)| {
+            work(index, &output.spec).map_err(|error| output.blame(error, count))
         });
         each.collect()
+    }
+
+    /// Edits each output, likewise.
+    pub fn try_edit<T>(&mut self, mut edit: impl FnMut(&mut Spec) -> Result<T>) -> Result<Vec<T>> {
+        let count = self.outputs.len();
+        let each = (self.outputs.iter_mut())
+            .map(|output| edit(&mut output.spec).map_err(|error| output.blame(error, count)));
+        each.collect()
+    }
+
+    /// One list of remarks from one for each output. A remark names its output unless all have it.
+    pub(crate) fn attribute(&self, remarks: &[Vec<String>]) -> Vec<String> {
+        let named = self.outputs.iter().zip(remarks).flat_map(|(NamedSpec { name, .. }, own)| {
+            own.iter().map(move |remark| match remarks.iter().all(|each| each.contains(remark)) {
+                true => remark.clone(),
+                false => format!("output {name:?}: {remark}"),
+            })
+        });
+        named.unique().collect()
     }
 
     fn check_output(&self, index: usize) -> Result<()> {
@@ -179,6 +200,11 @@ impl Joint {
             self.kind == OutputKind::Targets
                 || (spec.output.link == Link::Logistic && spec.output.calibrator.is_none()),
             "a class needs the logistic link, and cannot have an output calibrator"
+        );
+        let labels = spec.training.as_ref().map_or(&[][..], |training| &training.task.labels);
+        ensure!(
+            self.kind == OutputKind::Targets || labels.is_empty() || labels == self.names(),
+            "its `labels` must be the names of the outputs, in their order"
         );
         match (self.kind, index) {
             (OutputKind::Classes, _) => {
@@ -209,6 +235,23 @@ impl Joint {
             _ => {}
         }
         Ok(())
+    }
+}
+
+impl NamedSpec {
+    fn blame(&self, error: Error, outputs: usize) -> Error {
+        if outputs == 1 { error } else { error.within(format!("output {:?}", self.name)) }
+    }
+}
+
+impl OutputKind {
+    /// How far each score can move, given how far each output's can as an ordinary model.
+    pub(crate) fn score_bounds(self, own: Vec<f64>) -> Vec<f64> {
+        if self == Self::Targets {
+            return own;
+        }
+        // A softmax is at most twice as steep as the logistic link, and so is a difference of two.
+        vec![2.0 * own.iter().copied().fold(0.0, f64::max); own.len()]
     }
 }
 

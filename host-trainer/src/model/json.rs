@@ -1,49 +1,92 @@
-//! The JSON form: a [`Spec`] under a format name and a version.
+//! The JSON form: a [`Spec`] or a [`Joint`] under a format name and a version.
 
 use std::fmt;
+use std::marker::PhantomData;
 
 use serde::de::value::MapAccessDeserializer;
-use serde::de::{DeserializeSeed, IgnoredAny, IntoDeserializer, MapAccess, Visitor};
+use serde::de::{
+    DeserializeOwned, DeserializeSeed, IgnoredAny, IntoDeserializer, MapAccess, Visitor,
+};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use super::Spec;
+use super::{Joint, Spec};
 use crate::Result;
 use crate::error::{ensure, invalid};
 
 const FORMAT: &str = "monolattice-model";
-const VERSION: u64 = 1;
+/// The version that holds one output, and the one that holds several.
+const PLAIN_VERSION: u64 = 1;
+const JOINT_VERSION: u64 = 2;
 
 impl Spec {
-    /// Parses the JSON form. It does not check what that says.
+    /// Parses the JSON form of one output. It does not check what that says.
     pub fn from_json(text: &str) -> Result<Self> {
-        let Heading { format, version } =
-            serde_json::from_str(text).map_err(|cause| invalid!("not a JSON model: {cause}"))?;
-        ensure!(format == FORMAT, "not a JSON model: `format` must be \"{FORMAT}\"");
-        ensure!(version == VERSION, "`version` is {version}, but this release reads {VERSION}");
-        // Straight from the text: a `Value` would drop a repeated key, and lose each error's line.
-        let mut document = serde_json::Deserializer::from_str(text);
-        let mut track = serde_path_to_error::Track::new();
-        let spec = serde_path_to_error::Deserializer::new(&mut document, &mut track)
-            .deserialize_map(SpecVisitor);
-        spec.map_err(|cause| match track.path() {
-            path if path.iter().len() == 0 => invalid!("{cause}"),
-            path => invalid!("{path}: {cause}"),
-        })
+        ensure!(
+            version(text)? == PLAIN_VERSION,
+            "`version` {JOINT_VERSION} holds several outputs, but this needs a model of one"
+        );
+        parse(text)
     }
 
     /// Writes the JSON form, with numbers that read back exactly.
     pub fn to_json(&self) -> String {
-        #[derive(Serialize)]
-        struct Document<'a> {
-            format: &'static str,
-            version: u64,
-            #[serde(flatten)]
-            model: &'a Spec,
-        }
-        let document = Document { format: FORMAT, version: VERSION, model: self };
-        serde_json::to_string_pretty(&document).expect("a model has only string keys") + "\n"
+        write(PLAIN_VERSION, self)
     }
+}
+
+impl Joint {
+    /// Parses the JSON form of one output or more. It does not check what that says.
+    pub fn from_json(text: &str) -> Result<Self> {
+        if version(text)? == PLAIN_VERSION {
+            parse::<Spec>(text).map(Self::from)
+        } else {
+            parse(text)
+        }
+    }
+
+    /// Writes the JSON form. One output is written as an ordinary model.
+    pub fn to_json(&self) -> String {
+        match &self.outputs[..] {
+            [only] => only.spec.to_json(),
+            _ => write(JOINT_VERSION, self),
+        }
+    }
+}
+
+fn version(text: &str) -> Result<u64> {
+    let Heading { format, version } =
+        serde_json::from_str(text).map_err(|cause| invalid!("not a JSON model: {cause}"))?;
+    ensure!(format == FORMAT, "not a JSON model: `format` must be \"{FORMAT}\"");
+    [PLAIN_VERSION, JOINT_VERSION].into_iter().find(|&known| version == known).ok_or_else(|| {
+        invalid!(
+            "`version` is {version}, but this release reads {PLAIN_VERSION} and {JOINT_VERSION}"
+        )
+    })
+}
+
+fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
+    // Straight from the text: a `Value` would drop a repeated key, and lose each error's line.
+    let mut document = serde_json::Deserializer::from_str(text);
+    let mut track = serde_path_to_error::Track::new();
+    let model = serde_path_to_error::Deserializer::new(&mut document, &mut track)
+        .deserialize_map(ModelVisitor(PhantomData));
+    model.map_err(|cause| match track.path() {
+        path if path.iter().len() == 0 => invalid!("{cause}"),
+        path => invalid!("{path}: {cause}"),
+    })
+}
+
+fn write(version: u64, model: &impl Serialize) -> String {
+    #[derive(Serialize)]
+    struct Document<T> {
+        format: &'static str,
+        version: u64,
+        #[serde(flatten)]
+        model: T,
+    }
+    let document = Document { format: FORMAT, version, model };
+    serde_json::to_string_pretty(&document).expect("a model has only string keys") + "\n"
 }
 
 /// The keys that are read first, because they say what the others mean.
@@ -54,17 +97,17 @@ struct Heading {
     version: Value,
 }
 
-struct SpecVisitor;
+struct ModelVisitor<T>(PhantomData<T>);
 
-impl<'de> Visitor<'de> for SpecVisitor {
-    type Value = Spec;
+impl<'de, T: Deserialize<'de>> Visitor<'de> for ModelVisitor<T> {
+    type Value = T;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Spec, A::Error> {
-        Spec::deserialize(MapAccessDeserializer::new(WithoutHeading(map)))
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
+        T::deserialize(MapAccessDeserializer::new(WithoutHeading(map)))
     }
 }
 

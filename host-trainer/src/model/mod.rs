@@ -20,7 +20,7 @@ mod value;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use arrangement::{Arrangement, Orientation};
+pub(crate) use arrangement::{Arrangement, Orientation, Panels, Titles};
 pub(crate) use check::{MAX_SPECIALS, SCORE_SCALES, admit, check_sizes};
 pub use claim::Constraint;
 pub(crate) use claim::{category_index, feature_index};

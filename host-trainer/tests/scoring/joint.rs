@@ -4,7 +4,9 @@ use itertools::Itertools;
 use monolattice::format::{self, section};
 use monolattice_trainer::cost::joint_bytes;
 use monolattice_trainer::file::{JointFile, ModelFile, rounding_bounds};
-use monolattice_trainer::model::{Direction, Joint, Loss, OutputKind, Precision, Task, Training};
+use monolattice_trainer::model::{
+    Direction, Input, Joint, Loss, OutputKind, Precision, Task, Training,
+};
 use monolattice_trainer::score::{output_scores, scores};
 use monolattice_trainer::seal::seal_joint;
 use simulate::{KINDS, probes};
@@ -45,7 +47,7 @@ fn targets_keep_the_bits_that_they_have_alone() {
             let alone = build(spec, precision);
             let column = together.iter().copied().skip(index).step_by(joint.outputs.len());
             assert_eq!(column.collect_vec(), scores(&alone, &rows).unwrap());
-            assert_eq!(output.stored(), alone.stored());
+            assert!(output.stored() == alone.stored());
         }
     }
 }
@@ -54,7 +56,9 @@ fn targets_keep_the_bits_that_they_have_alone() {
 fn probabilities_are_those_of_the_real_model() {
     for (joint, precision) in cases().filter(|case| case.0.kind != OutputKind::Targets) {
         let file = seal_joint(&joint, precision).unwrap();
-        let bounds = rounding_bounds(&joint, precision).unwrap();
+        // An integer row holds a special value's key, which only the file's own model knows.
+        let joint = if file.inputs().input == Input::Float { &joint } else { file.joint() };
+        let bounds = rounding_bounds(joint, precision).unwrap();
         let bound = 2e-6 + bounds.iter().map(|bound| bound.raw).fold(0.0, f64::max);
         let rows = probes::rows(file.inputs(), 40, 2);
         let found = output_scores(&file, &rows).unwrap();
