@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use monolattice_trainer::data::{Encoder, Rows};
 use monolattice_trainer::explain::{self, Background, Explainer};
+use monolattice_trainer::flags::OutputFlag;
 use monolattice_trainer::import::{ImportOptions, Imported, read_model};
 use monolattice_trainer::model::{Input, Precision, Spec};
 use monolattice_trainer::report::ReportOptions;
@@ -60,14 +61,14 @@ impl ModelFile {
     /// A model in any form that a refit can start from.
     #[staticmethod]
     fn read_start(path: PathBuf) -> Result<Self> {
-        Ok(read_model(&path)?.into())
+        Ok(OutputFlag::default().one(&read_model(&path)?)?.clone().into())
     }
 
     #[staticmethod]
     fn from_json(text: &str, precision: Option<u8>) -> Result<Self> {
         let precision = precision.map(Precision::try_from).transpose().map_err(invalid)?;
         let options = ImportOptions { precision, ..ImportOptions::default() };
-        Ok(Imported::new(Spec::from_json(text)?, &options)?.file.into())
+        Ok(Imported::new(Spec::from_json(text)?, &options)?.file.alone(0)?.into())
     }
 
     /// The features that come from the data, which are all but a quantile's level.

@@ -47,7 +47,7 @@ pub fn run(args: Args) -> Result<()> {
         [Some(&args.data), args.validation.as_ref(), args.config.as_ref(), options.start.as_ref()];
     let inputs: Vec<&Path> = inputs.into_iter().flatten().map(PathBuf::as_path).collect();
     io::check_destination(&args.output, &inputs)?;
-    let start = options.start.as_deref().map(read_model).transpose()?.map(JointFile::from);
+    let start = options.start.as_deref().map(read_model).transpose()?;
     let options = options.with_targets_of(start.as_ref());
     ensure!(
         !options.target.is_empty() || start.is_some(),

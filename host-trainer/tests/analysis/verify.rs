@@ -154,7 +154,7 @@ fn rebuilt(file: &ModelFile, rng: &mut Rng) -> ModelFile {
         0 => {
             let spec = Spec::from_json(&file.spec().to_json()).unwrap();
             let options = ImportOptions { precision, ..ImportOptions::default() };
-            Imported::new(spec, &options).map(|imported| imported.file)
+            Imported::new(spec, &options)?.file.alone(0)
         }
         1 => merged(file),
         _ => merged(&refitted(file, rng)),
@@ -243,7 +243,7 @@ fn a_proved_model_keeps_its_claims_through_any_chain_of_conversions() {
                 // Whole numbers need no rounding at these scales.
                 let row = row.into_iter().map(f64::round).collect_vec();
                 let moved = (score(&next, &row) - score(&file, &row)).abs();
-                assert!(moved <= report.bound, "{context}: {moved} {report:?}");
+                assert!(moved <= report.outputs[0].bound, "{context}: {moved} {report:?}");
             }
             (file, converted) = (rebuilt(&next, &mut rng), converted + 1);
         }

@@ -24,7 +24,7 @@ fn counts_keep_a_scale_of_one_and_their_exact_entries() {
     let (file, report) = convert(&import_table("adc,y\n0,-400\n1023,7\n4095,1250\n"), &[]).unwrap();
     assert_eq!(report.scales, [("adc".to_owned(), 1.0)]);
     let result = file.model().score_int(&[1023]).unwrap();
-    assert_eq!(result, 7 << -report.score_exponent.unwrap());
+    assert_eq!(result, 7 << -report.outputs[0].score_exponent.unwrap());
 }
 
 /// The largest difference between two models of one feature, at even steps over a range.
@@ -224,8 +224,8 @@ fn small_fractions_are_not_lost() {
 fn a_coarse_scale_reports_what_it_costs() {
     let table = import_table("x,y\n0,0\n0.5,50\n1,100\n");
     let (_, report) = convert(&table, &["x=10"]).unwrap();
-    assert!((4.9..=5.0001).contains(&report.largest_error), "{report:?}");
-    assert!(report.bound < 1e-3);
+    assert!((4.9..=5.0001).contains(&report.outputs[0].largest_error), "{report:?}");
+    assert!(report.outputs[0].bound < 1e-3);
 }
 
 #[test]
@@ -257,7 +257,7 @@ fn the_bound_holds_where_inputs_need_no_rounding() {
         let rows =
             rows.chunks(features.len()).filter(|row| is_clear(row)).collect::<Vec<_>>().concat();
         for (before, after) in scores(&file, &rows).iter().zip(scores(&integer, &rows)) {
-            assert!((before - after).abs() <= report.bound, "seed {seed}: {before} {after}");
+            assert!((before - after).abs() <= report.outputs[0].bound, "seed {seed}: {before} {after}");
         }
     }
 }

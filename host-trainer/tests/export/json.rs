@@ -28,7 +28,7 @@ fn imported_models_match_tensorflow_lattice() {
         let largest = expected.iter().fold(0.0, |largest: f64, score| largest.max(score.abs()));
         for (precision, tolerance) in [(None, 1e-5), (Some(Precision::Bits16), 2e-3)] {
             let options = ImportOptions { precision, ..ImportOptions::default() };
-            let file = import(&case.join("model.json"), &options).unwrap().file;
+            let file = import(&case.join("model.json"), &options).unwrap().file.alone(0).unwrap();
             let rows = read_rows(case.join("rows.csv"), file.spec(), &[]).unwrap().rows;
             let scores = score::scores(&file, &rows).unwrap();
             for (score, expected) in itertools::zip_eq(scores, &expected) {

@@ -5,6 +5,8 @@
 mod c;
 mod integers;
 mod json;
+mod outputs;
+mod panels;
 mod tables;
 mod toolchains;
 
@@ -14,7 +16,7 @@ use std::process::Command;
 
 use monolattice_trainer::data::Rows;
 use monolattice_trainer::export::{self, Format, Options};
-use monolattice_trainer::file::ModelFile;
+use monolattice_trainer::file::{JointFile, ModelFile};
 use monolattice_trainer::import::{ImportOptions, import};
 use monolattice_trainer::model::{Precision, Spec};
 use monolattice_trainer::{Result, score};
@@ -42,6 +44,10 @@ fn scores(file: &ModelFile, rows: &[f64]) -> Vec<f64> {
 }
 
 fn import_text(name: &str, text: &str, options: &ImportOptions) -> Result<ModelFile> {
+    import_joint(name, text, options)?.alone(0)
+}
+
+fn import_joint(name: &str, text: &str, options: &ImportOptions) -> Result<JointFile> {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join(name), text).unwrap();
     Ok(import(&folder.path().join(name), options)?.file)
@@ -63,7 +69,7 @@ fn export_options(to: Format) -> Options {
     }
 }
 
-fn export_text(file: &ModelFile, to: Format) -> String {
+fn export_text(file: impl Into<JointFile>, to: Format) -> String {
     let mut exported = export::export(file, &export_options(to), Path::new("-")).unwrap();
     String::from_utf8(exported.files.remove(0).bytes).unwrap()
 }

@@ -58,7 +58,7 @@ fn a_datasheet_gives_the_columns_that_are_named() {
     let sheet = "Type 4, at 25 C\n\nT (F)  T (C)  R (ohm)\n-----  -----  -----\n32  0  16000\n\
                  77  25  5000\nT (F)  T (C)  R (ohm)\n122  50  1800\n";
     let import = |target: Option<&str>| {
-        let (features, target) = (vec!["r (ohm)".into()], target.map(String::from));
+        let (features, target) = (vec!["r (ohm)".into()], Vec::from_iter(target.map(String::from)));
         import_text("t.txt", sheet, &ImportOptions { features, target, ..Default::default() })
     };
     assert_eq!(
@@ -211,7 +211,7 @@ fn a_curve_that_could_be_read_either_way_says_which_way_it_was() {
     let warnings = |text: &str, target: Option<&str>| {
         let file = tempfile::NamedTempFile::with_suffix(".csv").unwrap();
         std::fs::write(file.path(), text).unwrap();
-        let options = ImportOptions { target: target.map(String::from), ..Default::default() };
+        let options = ImportOptions { target: Vec::from_iter(target.map(String::from)), ..Default::default() };
         import(file.path(), &options).unwrap().warnings.concat()
     };
     let curve = "bar,volts\n0,0.5\n4,2.5\n10,4.5\n";
