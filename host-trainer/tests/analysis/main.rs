@@ -7,6 +7,7 @@ mod explain;
 mod feed;
 mod folder;
 mod merge;
+mod merge_outputs;
 mod probe;
 mod ranges;
 mod sheets;

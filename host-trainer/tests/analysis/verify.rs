@@ -154,7 +154,7 @@ fn rebuilt(file: &ModelFile, rng: &mut Rng) -> ModelFile {
         0 => {
             let spec = Spec::from_json(&file.spec().to_json()).unwrap();
             let options = ImportOptions { precision, ..ImportOptions::default() };
-            Imported::new(spec, &options)?.file.alone(0)
+            Imported::new(spec, &options).and_then(|imported| imported.file.alone(0))
         }
         1 => merged(file),
         _ => merged(&refitted(file, rng)),

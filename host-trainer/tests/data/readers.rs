@@ -8,17 +8,17 @@ use std::sync::LazyLock;
 
 use monolattice_trainer::data::{ReadOptions, Rows, Table, Values, read_rows, read_table};
 use monolattice_trainer::export::{self, Format};
-use monolattice_trainer::file::ModelFile;
+use monolattice_trainer::file::JointFile;
 use monolattice_trainer::import::{ImportOptions, Imported, import};
 use monolattice_trainer::inspect::inspect;
-use monolattice_trainer::model::Spec;
+use monolattice_trainer::model::{Joint, Spec};
 use monolattice_trainer::train::{self, Options, SmoothingLevel, Structure};
 use monolattice_trainer::verify::{Claims, verify};
 use monolattice_trainer::{Result, score};
 use tempfile::NamedTempFile;
 
 /// The columns of the sample data, configs and model agree, so that damage can go deep.
-static MODEL: LazyLock<ModelFile> =
+static MODEL: LazyLock<JointFile> =
     LazyLock::new(|| import_json(include_str!("samples/json/shapes.json")).unwrap());
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let file = csv_file(include_bytes!("samples/data/plain.csv"));
@@ -27,14 +27,14 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
 
 /// A model file.
 pub fn model(bytes: &[u8]) -> Result<()> {
-    use_model(&ModelFile::from_bytes(bytes.to_vec())?)
+    use_model(&JointFile::from_bytes(bytes.to_vec())?)
 }
 
 /// The JSON form. What is imported keeps its scores through a round trip.
 pub fn json(bytes: &[u8]) -> Result<()> {
     let file = import_json(&String::from_utf8_lossy(bytes))?;
-    let again = import_json(&file.spec().to_json()).unwrap();
-    assert_eq!(probe(&file, file.spec()), probe(&again, file.spec()));
+    let again = import_json(&file.joint().to_json()).unwrap();
+    assert_eq!(probe(&file, file.inputs()), probe(&again, file.inputs()));
     use_model(&file)
 }
 
@@ -68,8 +68,8 @@ pub fn config(bytes: &[u8]) -> Result<()> {
     for feature in quick.features.values_mut() {
         feature.axis_size = feature.axis_size.map(at_most(4));
     }
-    let file = train::train(None, &TABLE, None, &quick, &())?.file;
-    probe(&file, file.spec());
+    let file = train::train(None, &TABLE, None, &quick, &())?.file.into();
+    probe(&file, file.inputs());
     Ok(())
 }
 
@@ -86,9 +86,9 @@ pub fn data(bytes: &[u8]) -> Result<()> {
             assert_eq!(rows, table.row_count());
         }
     }
-    let columns = score::Columns { keep: &["job"], raw: true };
-    score::write_csv(&MODEL, file.path(), columns, |_| Ok(()))?;
-    let dataset = read_rows(file.path(), MODEL.spec(), &["y"])?;
+    let columns = score::Columns { keep: &["job"], raw: true, output: None };
+    score::write_csv(&*MODEL, file.path(), columns, |_| Ok(()))?;
+    let dataset = read_rows(file.path(), MODEL.inputs(), &["y"])?;
     assert_eq!(dataset.rows.len(), dataset.extra.row_count());
     table.map(drop)
 }
@@ -99,22 +99,24 @@ fn csv_file(bytes: &[u8]) -> NamedTempFile {
     file
 }
 
-fn import_json(text: &str) -> Result<ModelFile> {
-    Ok(Imported::new(Spec::from_json(text)?, &ImportOptions::default())?.file)
+fn import_json(text: &str) -> Result<JointFile> {
+    Ok(Imported::new(Joint::from_json(text)?, &ImportOptions::default())?.file)
 }
 
 /// The scores of rows around the knots of `spec`.
-fn probe(file: &ModelFile, spec: &Spec) -> Vec<f64> {
+fn probe(file: &JointFile, spec: &Spec) -> Vec<f64> {
     let rows = Rows::from_real(spec, &simulate::probes::values(spec, 8, 0));
-    let scores = score::scores(file, &rows).unwrap();
+    let scores = score::output_scores(file, &rows).unwrap();
     assert!(scores.iter().all(|score| score.is_finite()));
     scores
 }
 
-fn use_model(file: &ModelFile) -> Result<()> {
-    assert_eq!(probe(file, file.spec()), probe(&file.stripped(), file.spec()));
-    inspect(file, true)?.to_string();
-    verify(file, &Claims::default())?.to_string();
+fn use_model(file: &JointFile) -> Result<()> {
+    assert_eq!(probe(file, file.inputs()), probe(&file.stripped(), file.inputs()));
+    for output in file.outputs() {
+        inspect(output, true)?.to_string();
+        verify(output, &Claims::default())?.to_string();
+    }
     let (to, conversion) = (Format::CArray, Default::default());
     let options = export::Options {
         to,

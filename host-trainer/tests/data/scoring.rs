@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::process::{Command, Output, Stdio};
 
-use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::model::{Precision, Spec};
+use monolattice_trainer::file::{JointFile, ModelFile};
+use monolattice_trainer::model::{Joint, Precision, Spec};
 
 use crate::{Scratch, assert_mentions, lines};
 
@@ -226,4 +226,50 @@ fn every_command_has_an_example_and_is_completed() {
         assert!(script.contains(&format!("monolattice,{command})")), "{command}");
     }
     assert_eq!(run("score").0, 2);
+}
+
+/// Two curves, of which the second alone reads `heat`.
+const TARGETS: &str = r#"{"format": "monolattice-model", "version": 2, "outputs": [
+    {"name": "mass", "model": {"features": [{"name": "size"}, {"name": "heat"}],
+        "calibrators": [{"feature": 0, "inputs": [0, 8], "outputs": [0, 16], "missing": 0}],
+        "linear": [{"calibrator": 0, "weight": 1}]}},
+    {"name": "a, b", "model": {"features": [{"name": "size"}, {"name": "heat"}],
+        "calibrators": [{"feature": 1, "inputs": [0, 8], "outputs": [8, 0], "missing": 0}],
+        "linear": [{"calibrator": 0, "weight": 1}]}}]}"#;
+
+fn score_joint(joint: &Joint, rows: &str, options: &str) -> (i32, String, String) {
+    let scratch = with_files(MODEL, rows);
+    scratch.file("model.mlat", JointFile::unproved(joint, Precision::Bits32).unwrap().bytes());
+    let arguments = format!("score model.mlat rows.csv {options}");
+    outcome(monolattice(&scratch, &arguments).output().unwrap())
+}
+
+#[test]
+fn each_target_has_a_column_under_its_name() {
+    let joint = Joint::from_json(TARGETS).unwrap();
+    let score = |options| score_joint(&joint, "size,heat,mass\n2,3,x\n4,1,y\n", options);
+    assert_eq!(score("").1, "mass,\"a, b\"\n4,5\n8,7\n");
+    let (_, scores, warnings) = score("--keep mass --raw");
+    assert_eq!(scores, "input_mass,mass,\"a, b\",raw_mass,\"raw_a, b\"\nx,4,5,4,5\ny,8,7,8,7\n");
+    assert_mentions(warnings, &["`mass` is kept as `input_mass`"]);
+    assert_mentions(score("--for weight").2, &["no output is named `weight`"]);
+
+    assert_mentions(score_joint(&joint, "size\n2\n", "").2, &["heat"]);
+    assert_eq!(score_joint(&joint, "size\n2\n", "--for mass --raw").1, "score,raw_score\n4,4\n");
+    let stuck = "size,heat\n".to_owned() + &lines(60, |_| "1,900".into());
+    assert_mentions(score_joint(&joint, &stuck, "").2, &["`heat` is above its last knot"]);
+}
+
+#[test]
+fn a_view_gives_the_chance_of_a_class_or_for_ordered_ones_of_it_or_a_later_one() {
+    let specs: Vec<Spec> = Joint::from_json(TARGETS).unwrap().specs().cloned().collect();
+    let score = |joint, options| score_joint(joint, "size,heat\n0,8\n", options).1;
+    let ordered = Joint::ordered(["-1", "0", "1"], specs[0].clone(), [0.0, 0.0]);
+    assert_eq!(score(&ordered, ""), "-1,0,1\n0.5,0,0.5\n");
+    assert_eq!(
+        [score(&ordered, "--for -1"), score(&ordered, "--for 0")],
+        ["score\n1\n", "score\n0.5\n"]
+    );
+    let classes = Joint::classes(["p", "q", "r", "s"], specs.iter().chain(&specs).cloned());
+    assert_eq!(score(&classes, "--for r --raw"), "score,raw_score\n0.25,0\n");
 }

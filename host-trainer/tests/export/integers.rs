@@ -235,7 +235,7 @@ fn categories_lose_nothing() {
         "calibrators": [{"feature": 0, "outputs": [1, 5, 7], "missing": 9}],
         "linear": [{"calibrator": 0, "weight": 1}]}"#;
     let file = import_text("m.json", json, &Default::default()).unwrap();
-    assert_eq!(convert(&file, &[]).unwrap().1.largest_error, 0.0);
+    assert_eq!(convert(&file, &[]).unwrap().1.outputs[0].largest_error, 0.0);
 }
 
 #[test]
@@ -257,7 +257,10 @@ fn the_bound_holds_where_inputs_need_no_rounding() {
         let rows =
             rows.chunks(features.len()).filter(|row| is_clear(row)).collect::<Vec<_>>().concat();
         for (before, after) in scores(&file, &rows).iter().zip(scores(&integer, &rows)) {
-            assert!((before - after).abs() <= report.outputs[0].bound, "seed {seed}: {before} {after}");
+            assert!(
+                (before - after).abs() <= report.outputs[0].bound,
+                "seed {seed}: {before} {after}"
+            );
         }
     }
 }

@@ -40,7 +40,9 @@ fn json_outputs_that_disagree_are_refused() {
     let error = |path: &str, value: Value| {
         let mut model = plain.clone();
         *model.pointer_mut(path).expect(path) = value;
-        import_joint("m.json", &model.to_string(), &ImportOptions::default()).expect_err(path).to_string()
+        import_joint("m.json", &model.to_string(), &ImportOptions::default())
+            .expect_err(path)
+            .to_string()
     };
     for (path, value, cause) in [
         ("/outputs/1/name", json!("bar"), "two outputs are named \"bar\""),
@@ -99,7 +101,10 @@ fn each_target_has_its_own_scale_and_the_features_have_one() {
     assert_eq!(results("volts=1000,score=5"), [21, 100]);
     assert!(convert("bar=10,score=5").unwrap_err().to_string().contains("two scales"));
     let report = serde_json::to_value(convert("bar=100").unwrap().unwrap().1).unwrap();
-    assert_eq!((&report["outputs"][0]["name"], &report["outputs"][0]["score_scale"]), (&json!("bar"), &json!(100.0)));
+    assert_eq!(
+        (&report["outputs"][0]["name"], &report["outputs"][0]["score_scale"]),
+        (&json!("bar"), &json!(100.0))
+    );
 }
 
 #[test]
@@ -113,7 +118,8 @@ fn an_output_stands_alone_with_the_scores_of_its_view_unless_it_is_a_class() {
         assert_eq!(alone.bytes()[4], 1, "the format's version");
         let (rows, view) = (probes::rows(file.inputs(), 20, 6), file.model().output(1).unwrap());
         let values = probes::values(file.inputs(), 20, 6).iter().map(|&it| it as f32).collect_vec();
-        let wanted = values.chunks(view.feature_count()).map(|row| f64::from(view.score(row).unwrap()));
+        let wanted =
+            values.chunks(view.feature_count()).map(|row| f64::from(view.score(row).unwrap()));
         assert_eq!(scores(&alone, &rows).unwrap(), wanted.collect_vec());
     }
 }

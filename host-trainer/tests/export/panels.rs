@@ -41,8 +41,10 @@ fn assert_is_both_maps(file: &JointFile, sheet: &str) {
 fn maps_go_back_into_the_cells_that_they_came_from() {
     let side_by_side = "a,,,,,b,,,\nrpm\\load,10,20,40,,rpm\\load,10,20,40\n\
         800,1,2,3,,800,19,18,17\n3000,4,5,6,,3000,26,25,24\n";
-    let one_side = ",a,,,b,,\nrpm\\load,10,20,40,10,20,40\n800,1,2,3,19,18,17\n3000,4,5,6,26,25,24\n";
-    let one_top = "rpm\\load,10,20,40\na,,,\n800,1,2,3\n3000,4,5,6\n\nb,,,\n800,19,18,17\n3000,26,25,24\n";
+    let one_side =
+        ",a,,,b,,\nrpm\\load,10,20,40,10,20,40\n800,1,2,3,19,18,17\n3000,4,5,6,26,25,24\n";
+    let one_top =
+        "rpm\\load,10,20,40\na,,,\n800,1,2,3\n3000,4,5,6\n\nb,,,\n800,19,18,17\n3000,26,25,24\n";
     let untitled = STACKED.replace("a,,,\n", "").replace("b,,,\n", "");
     let in_corners = untitled.replacen("rpm\\load", "a", 1).replace("rpm\\load", "b");
     for (sheet, features, targets) in [
@@ -72,7 +74,10 @@ fn titles_are_found_among_other_text() {
         STACKED.replace("\n\n", "\n,,,\n").replace('\n', "\r\n"),
         STACKED.replace(",,,", ",,,\n,load").replace("rpm\\load", "rpm"),
         STACKED.replace("a,,,", ",a").replace("b,,,", ",b").replacen("rpm\\load", "", 1),
-        STACKED.replace("10,20,40\n800,19,18,17\n3000,26,25,24", "40,20,10\n3000,24,25,26\n800,17,18,19"),
+        STACKED.replace(
+            "10,20,40\n800,19,18,17\n3000,26,25,24",
+            "40,20,10\n3000,24,25,26\n800,17,18,19",
+        ),
     ] {
         assert_is_both_maps(&import(&sheet, "", "").expect(&sheet), &sheet);
     }
@@ -97,7 +102,10 @@ fn curves_may_share_their_breakpoints_or_repeat_them() {
 fn targets_choose_tables_and_their_order() {
     for sheet in [STACKED, LIST] {
         let swapped = import(sheet, "rpm load", "B a").unwrap();
-        assert_eq!((swapped.names(), scores(&swapped, &[800.0, 10.0])), (&names("b a")[..], vec![19.0, 1.0]));
+        assert_eq!(
+            (swapped.names(), scores(&swapped, &[800.0, 10.0])),
+            (&names("b a")[..], vec![19.0, 1.0])
+        );
         let one = import(sheet, "rpm load", "b").unwrap();
         assert_eq!(scores(&one, &[800.0, 10.0]), [19.0]);
     }

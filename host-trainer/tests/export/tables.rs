@@ -211,7 +211,10 @@ fn a_curve_that_could_be_read_either_way_says_which_way_it_was() {
     let warnings = |text: &str, target: Option<&str>| {
         let file = tempfile::NamedTempFile::with_suffix(".csv").unwrap();
         std::fs::write(file.path(), text).unwrap();
-        let options = ImportOptions { target: Vec::from_iter(target.map(String::from)), ..Default::default() };
+        let options = ImportOptions {
+            target: Vec::from_iter(target.map(String::from)),
+            ..Default::default()
+        };
         import(file.path(), &options).unwrap().warnings.concat()
     };
     let curve = "bar,volts\n0,0.5\n4,2.5\n10,4.5\n";
