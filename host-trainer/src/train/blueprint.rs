@@ -1,13 +1,14 @@
 //! The untrained model, and the lattices that can be added to it.
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::engine::{FitGrid, Sample};
 use super::job::Job;
-use super::limits;
 use super::loss::Objective;
 use super::options::Sharing;
 use super::random::Random;
+use super::{limits, softmax};
 use crate::error::ensure;
 use crate::model::{Calibrator, Curve, Direction, Lattice, LinearTerm, Shape, Spec};
 use crate::task::Outcome;
@@ -19,13 +20,14 @@ pub type Group = Vec<usize>;
 /// All that is decided about a model before its lattices are chosen.
 #[derive(Clone)]
 pub struct Blueprint {
-    /// The features, constraints, link and bias, and no terms.
-    pub blank: Spec,
+    /// Each output's features, constraints, link and bias, and no terms.
+    pub blanks: Vec<Spec>,
     /// The grid of each feature that varies.
     pub grids: Vec<FitGrid>,
     /// The vertices along each feature's axes.
     pub axis_sizes: Vec<usize>,
-    pub sharing: Sharing,
+    /// The most calibrators that an output's lattices have for one feature.
+    pub most_calibrators: usize,
 }
 
 impl Blueprint {
@@ -38,82 +40,104 @@ impl Blueprint {
         blank.output.link = objective.loss.link();
         blank.output.calibrator =
             options.output_knots.map(|knots| identity(knots, objective, &sample.outcomes));
+        let shares = options.calibrators == Some(Sharing::Shared);
         Self {
-            blank,
+            blanks: if objective.outputs > 1 { classes(&blank, job, sample) } else { vec![blank] },
             grids: sample.positions.grids.clone(),
             axis_sizes: settings
                 .iter()
                 .map(|each| each.axis_size.or(options.axis_size).unwrap_or(2))
                 .collect(),
-            sharing: options.calibrators.unwrap_or_default(),
+            most_calibrators: if shares { 1 } else { usize::MAX },
         }
     }
 
     /// The same, for a model on other grids.
     pub fn on_grids(&self, grids: Vec<FitGrid>) -> Self {
-        Self { grids, blank: self.blank.clone(), axis_sizes: self.axis_sizes.clone(), ..*self }
+        Self { grids, blanks: self.blanks.clone(), axis_sizes: self.axis_sizes.clone(), ..*self }
     }
 
     /// The same, for the smallest lattices that can show which features interact.
     pub fn for_probing(&self) -> Self {
-        let (constraints, interpolation) = Default::default();
+        let plain = |blank: &Spec| {
+            let (constraints, interpolation) = Default::default();
+            Spec { constraints, interpolation, ..blank.clone() }
+        };
         Self {
-            blank: Spec { constraints, interpolation, ..self.blank.clone() },
+            blanks: self.blanks.iter().map(plain).collect(),
             grids: self.grids.clone(),
             axis_sizes: vec![2; self.axis_sizes.len()],
-            sharing: Sharing::Shared,
+            most_calibrators: 1,
         }
     }
 
-    /// A model of one flat curve for each feature.
-    pub fn additive(&self) -> Spec {
-        let mut spec = self.blank.clone();
-        for grid in &self.grids {
-            spec.linear.push(LinearTerm { calibrator: spec.calibrators.len(), weight: 1.0 });
-            spec.calibrators.push(calibrator(grid, vec![0.0; grid.missing_slot()], 0.0));
+    /// For each output, a model of one flat curve for each feature.
+    pub fn additive(&self) -> Vec<Spec> {
+        let mut specs = self.blanks.clone();
+        for spec in &mut specs {
+            for grid in &self.grids {
+                spec.linear.push(LinearTerm { calibrator: spec.calibrators.len(), weight: 1.0 });
+                spec.calibrators.push(calibrator(grid, vec![0.0; grid.missing_slot()], 0.0));
+            }
         }
-        spec
+        specs
     }
 
-    /// Adds lattices that are zero everywhere, and so leave the model's scores as they are.
-    ///
-    /// A feature that the model already reads keeps its knots.
+    /// Gives every output the same lattices.
     pub fn add_lattices(
         &self,
-        mut spec: Spec,
+        specs: Vec<Spec>,
         groups: &[Group],
         random: &mut Random,
-    ) -> Result<Spec> {
-        self.check(&spec, groups)?;
-        let current = |grid: &FitGrid| {
-            let first = spec.calibrators.iter().find(|each| each.feature == grid.feature);
-            first.map_or_else(|| grid.clone(), |each| FitGrid::of(&spec, each))
-        };
-        let grids: Vec<FitGrid> = self.grids.iter().map(current).collect();
-        let mut shared = vec![None; spec.features.len()];
-        if self.sharing == Sharing::Shared {
-            let axes = spec.lattices.iter().flat_map(|lattice| &lattice.calibrators);
-            axes.for_each(|&c| shared[spec.calibrators[c].feature] = Some(c));
-        }
-        for group in groups {
-            let sizes = self.sizes(group);
-            let mut calibrators = Vec::new();
-            for (grid, &size) in group.iter().map(|&index| &grids[index]).zip(&sizes) {
-                let index = shared[grid.feature].unwrap_or_else(|| {
-                    let is_focused =
-                        self.sharing == Sharing::Separate && size == 2 && groups.len() > 1;
-                    let direction = spec.features[grid.feature].monotonic;
-                    spec.calibrators.push(ramp(grid, direction, is_focused, random));
-                    spec.calibrators.len() - 1
-                });
-                shared[grid.feature] = (self.sharing == Sharing::Shared).then_some(index);
-                calibrators.push(index);
+    ) -> Result<Vec<Spec>> {
+        self.add_own_lattices(specs, &vec![groups.to_vec(); self.blanks.len()], random)
+    }
+
+    /// Gives each output its first lattices. They are zero everywhere, and so change no score.
+    ///
+    /// A feature that the model already reads keeps its knots. Outputs share their first calibrator
+    /// of a feature, and their second, and so on, unless their directions differ.
+    pub fn add_own_lattices(
+        &self,
+        mut specs: Vec<Spec>,
+        groups: &[Vec<Group>],
+        random: &mut Random,
+    ) -> Result<Vec<Spec>> {
+        let mut ramps = HashMap::default();
+        for (spec, groups) in specs.iter_mut().zip(groups) {
+            self.check(spec, groups)?;
+            let current = |grid: &FitGrid| {
+                let first = spec.calibrators.iter().find(|each| each.feature == grid.feature);
+                first.map_or_else(|| grid.clone(), |each| FitGrid::of(spec, each))
+            };
+            let grids: Vec<FitGrid> = self.grids.iter().map(current).collect();
+            // For each column, the calibrator of each of its axes so far.
+            let mut axes = vec![Vec::new(); grids.len()];
+            for group in groups {
+                let sizes = self.sizes(group);
+                let mut calibrators = Vec::new();
+                for (&column, &size) in group.iter().zip(&sizes) {
+                    let (grid, uses) = (&grids[column], axes[column].len());
+                    let index = if uses < self.most_calibrators {
+                        let is_focused = self.most_calibrators > 1 && size == 2 && groups.len() > 1;
+                        let direction = spec.features[grid.feature].monotonic;
+                        let known = ramps.entry((column, uses, direction.map(|way| way as u8)));
+                        let ramp =
+                            known.or_insert_with(|| ramp(grid, direction, is_focused, random));
+                        spec.calibrators.push(ramp.clone());
+                        spec.calibrators.len() - 1
+                    } else {
+                        axes[column][uses - self.most_calibrators]
+                    };
+                    axes[column].push(index);
+                    calibrators.push(index);
+                }
+                let values = vec![0.0; sizes.iter().product()];
+                spec.lattices.push(Lattice { calibrators, sizes, values, weight: 1.0 });
             }
-            let values = vec![0.0; sizes.iter().product()];
-            spec.lattices.push(Lattice { calibrators, sizes, values, weight: 1.0 });
+            enforce::restrict(spec)?;
         }
-        enforce::restrict(&mut spec)?;
-        Ok(spec)
+        Ok(specs)
     }
 
     pub fn sizes(&self, group: &Group) -> Vec<usize> {
@@ -129,27 +153,40 @@ impl Blueprint {
     pub fn check_request(&self, lattices: usize, axes: usize) -> Result<()> {
         let size = |&index: &usize| self.axis_sizes[self.grids[index].feature];
         let smallest: Group = (0..self.grids.len()).sorted_by_key(size).take(axes).collect();
-        self.check(&self.additive(), &vec![smallest; lattices])
+        self.check(&self.additive()[0], &vec![smallest; lattices])
     }
 
     /// Refuses lattices that no file could hold, before they are allocated.
     fn check(&self, spec: &Spec, groups: &[Group]) -> Result<()> {
         let counts = groups.iter().map(|group| Shape(&self.sizes(group)).vertex_count());
-        let (vertices, most) = (counts.fold(0, u128::saturating_add), limits::VERTICES);
+        let vertices =
+            counts.fold(0, u128::saturating_add).saturating_mul(self.blanks.len() as u128);
+        let most = limits::VERTICES;
         ensure!(
             vertices <= most as u128,
             "the lattices would have {vertices} vertices, but the limit is {most}"
         );
         let (axes, most) = (
-            spec.calibrators.len() + groups.iter().map(Vec::len).sum::<usize>(),
+            self.blanks.len() * spec.calibrators.len() + groups.iter().map(Vec::len).sum::<usize>(),
             limits::CALIBRATORS,
         );
         ensure!(
-            self.sharing == Sharing::Shared || axes <= most,
+            self.most_calibrators == 1 || axes <= most,
             "the lattices would have {axes} calibrators, but the limit is {most}; try shared calibrators"
         );
         Ok(())
     }
+}
+
+/// Each class's blank model, with its own directions and its share of the rows.
+fn classes(blank: &Spec, job: &Job, sample: &Sample) -> Vec<Spec> {
+    let prior = softmax::prior(&sample.outcomes, sample.objective.outputs);
+    let class = |(bias, directions): (f32, &Vec<Option<Direction>>)| {
+        let mut spec = Spec { bias: bias.into(), ..blank.clone() };
+        spec.features.iter_mut().zip(directions).for_each(|(each, own)| each.monotonic = *own);
+        spec
+    };
+    prior.into_iter().zip(&job.directions).map(class).collect()
 }
 
 /// An output calibrator that changes nothing yet, over the range that scores are likely to take.

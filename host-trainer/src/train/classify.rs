@@ -8,7 +8,7 @@ use super::options::Options;
 use super::problem::{Classified, Problem};
 use super::run::Run;
 use super::summary::{self, CrossValidation, Size, Summary};
-use super::{advice, balance, deliver, ordered, target};
+use super::{advice, balance, classes, deliver, ordered, target};
 use crate::Result;
 use crate::cost::joining_bytes;
 use crate::error::{ensure, invalid};
@@ -23,8 +23,7 @@ pub fn train(run: Run, task: &Task, start: Option<&JointFile>) -> Result<(JointF
     if task.loss == Loss::Softmax {
         let inputs = start.map(|start| start.inputs());
         return run.on_problem(inputs.as_ref(), |problem, random| {
-            let _ = random;
-            deliver(&problem, run.options, Err(invalid!("not yet"))?)
+            deliver(&problem, run.options, classes::fit(&problem, start, random)?)
         });
     }
     let spent = joining_bytes(task.labels.len());

@@ -15,7 +15,7 @@ use super::options::{Knots, SmoothingLevel};
 use super::random::Random;
 use super::{knots, limits, probe, split};
 use crate::Result;
-use crate::model::{Direction, Feature, Link};
+use crate::model::{Direction, Feature, Link, Loss};
 use crate::wording::{exact, shortest};
 
 /// The chi-squared that a value's rows must show against the order.
@@ -33,7 +33,8 @@ struct Suspect {
 
 /// Adds the codes of a new model's features to their special values.
 pub fn set_apart(job: &mut Job) -> Result<()> {
-    if job.is_refit {
+    // Classes without an order have no one trend for a code to go against.
+    if job.is_refit || job.task.loss == Loss::Softmax {
         return Ok(());
     }
     let stride = job.dataset.outcomes.rows().count().div_ceil(split::capacity(job));
@@ -125,7 +126,7 @@ fn contradict_their_order(job: &Job, rows: &[u32], suspects: &[Suspect]) -> Resu
     let (grids, jumps) = knots::first_grids(job, rows)?;
     let objective = Objective::new(&job.task.loss, &job.dataset.outcomes_of(rows));
     let sample = job.dataset.sample(rows, grids, objective);
-    let mut spec = Blueprint::new(job, &sample).additive();
+    let mut spec = Blueprint::new(job, &sample).additive().swap_remove(0);
     suspects.iter().for_each(|each| spec.features[each.feature].monotonic = Some(each.direction));
 
     let (examples, smoothing) = (sample.all_rows(), SmoothingLevel::Heavy.smoothing());

@@ -148,7 +148,7 @@ impl<'a> Dataset<'a> {
                     .zip(first..)
                     .for_each(|(value, example)| *value = self.value(rows, example, feature)),
             };
-        Sample { positions: Positions::new(grids, outcomes.len(), fetch), outcomes, objective }
+        Sample::new(Positions::new(grids, outcomes.len(), fetch), outcomes, objective)
     }
 
     /// A saved model's scores of the examples that these rows give, from the scorer that users run.

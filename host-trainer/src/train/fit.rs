@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::engine::{self, Settings, slots_mut};
+use super::engine::{self, Outputs, Settings, slots_mut};
 use super::job::Job;
 use super::precise::{self, Grown};
 use super::problem::{Fitted, Fold, Problem};
@@ -21,22 +21,41 @@ pub fn new_model<'a>(problem: Problem<'a>, random: &mut Random) -> Result<(Probl
         }
         grown => grown.map(|grown| grown.fitted),
     };
-    let (problem, blueprint, residuals) = knots::settle(problem, random)?;
-    let mut fitted = if problem.options.is_auto() {
-        auto::train(&problem, &blueprint, &residuals, random)?
-    } else {
-        structure::train(&problem, &blueprint, random)?
-    };
+    let (problem, fitted) = by_descent(problem, random)?;
+    let mut fitted = fitted.only();
     if let Some(mut grown) = doubtful.filter(|grown| is_better(&problem, grown, &fitted)) {
         fill_unseen(&mut grown.spec, &problem);
         return Ok((problem, grown));
     }
-    fill_unseen(&mut fitted.spec, &problem);
-    fitted = to_all_rows(&problem, fitted, random)?;
+    fitted = complete(&problem, fitted, random)?;
     if !problem.options.leaves_all_open() {
         fitted = precise::polish(&problem, fitted, own_random)?;
     }
     Ok((problem, fitted))
+}
+
+/// Settles the knots, and has Adam fit the sample.
+pub fn by_descent<'a>(
+    problem: Problem<'a>,
+    random: &mut Random,
+) -> Result<(Problem<'a>, Fitted<Vec<Spec>>)> {
+    let (problem, blueprint, residuals) = knots::settle(problem, random)?;
+    let fitted = if problem.options.is_auto() {
+        auto::train(&problem, &blueprint, &residuals, random)?
+    } else {
+        structure::train(&problem, &blueprint, random)?
+    };
+    Ok((problem, fitted))
+}
+
+/// Gives a new model what its sample could not.
+pub fn complete<Model: Outputs + Clone>(
+    problem: &Problem,
+    mut fitted: Fitted<Model>,
+    random: &mut Random,
+) -> Result<Fitted<Model>> {
+    fill_unseen(&mut fitted.spec, problem);
+    to_all_rows(problem, fitted, random)
 }
 
 /// Compares two models on the rows that were held out of both.
@@ -57,12 +76,13 @@ fn is_better(problem: &Problem, first: &Fitted, second: &Fitted) -> bool {
 
 /// Gives `missing` and special values that no row had their calibrator's mean output. As a lattice
 /// is linear along each axis of a cell, such a row scores about the mean over the feature's values.
-fn fill_unseen(spec: &mut Spec, problem: &Problem) {
-    let positions = problem.sample.positions.for_model(spec);
+fn fill_unseen(model: &mut dyn Outputs, problem: &Problem) {
+    let positions = problem.sample.positions.for_model(model);
     for (column, grid) in positions.grids.iter().enumerate() {
         let weights = problem.rows.iter().map(|&row| problem.sample.outcomes[row as usize].weight);
         let mass = positions.mass(column, weights);
-        for calibrator in spec.calibrators.iter_mut().filter(|each| grid.serves(each)) {
+        let calibrators = model.specs_mut().iter_mut().flat_map(|spec| &mut spec.calibrators);
+        for calibrator in calibrators.filter(|each| grid.serves(each)) {
             let (mut mean, mut least, mut most) = (0.0, f64::MAX, f64::MIN);
             for (output, share) in slots_mut(calibrator).zip(&mass) {
                 (mean, least, most) = (mean + *output * share, output.min(least), output.max(most));
@@ -76,7 +96,11 @@ fn fill_unseen(spec: &mut Spec, problem: &Problem) {
 }
 
 /// Goes over the whole of a large table, and keeps the result unless validation finds it clearly worse.
-pub fn to_all_rows(problem: &Problem, fitted: Fitted, random: &mut Random) -> Result<Fitted> {
+pub fn to_all_rows<Model: Outputs + Clone>(
+    problem: &Problem,
+    fitted: Fitted<Model>,
+    random: &mut Random,
+) -> Result<Fitted<Model>> {
     let (split, Job { options, dataset, is_refit, .. }) = (problem.split, problem.split.job);
     if !split.has_more_to_learn() {
         return Ok(fitted);

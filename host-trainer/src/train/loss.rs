@@ -5,6 +5,7 @@ use libm::{expf, expm1f, log1pf, logf};
 
 use super::limits::ORDERED_CLASSES;
 use super::random::Random;
+use super::softmax;
 use crate::model::LossKind::{
     Huber, Logistic, Ordinal, Poisson, Quantile, Ranking, Softmax, Squared,
 };
@@ -19,6 +20,8 @@ const PAIRS_PER_ROW: usize = 8;
 const REACH: f32 = 1e4;
 /// The most that one error counts for in the noise of a quantile.
 const LARGEST_ERROR: f32 = 3.0;
+
+const GEOMETRIC: usize = 0;
 
 /// The gradient and the curvature of an example's loss.
 pub type Residual = (f32, f32);
@@ -57,6 +60,8 @@ pub struct Objective {
     /// Where the target is at one of these bounds, any score beyond it is right.
     pub cut: [f32; 2],
     pub thresholds: Thresholds,
+    /// The scores of a row: one, or one for each unordered class. Lists run row after row.
+    pub outputs: usize,
 }
 
 /// Where each ordered class begins on the scale of the scores, and where the last one ends.
@@ -114,6 +119,7 @@ impl Objective {
             delta: delta as f32,
             cut: [f32::NEG_INFINITY, f32::INFINITY],
             thresholds: Thresholds::new([]),
+            outputs: 1,
         }
     }
 
@@ -159,9 +165,28 @@ impl Objective {
         }
     }
 
+    /// The scores of a row of which nothing is known.
+    pub fn constant(self, outcomes: &[Outcome]) -> Vec<f32> {
+        if self.outputs > 1 { softmax::prior(outcomes, self.outputs) } else { vec![0.0] }
+    }
+
+    /// Gives `others` a share in the scores of a blend.
+    pub fn blend(self, blend: &mut [f32], others: &[f32], share: f32) {
+        if self.outputs > 1 && GEOMETRIC > 0 {
+            blend.iter_mut().zip(others).for_each(|(old, &new)| *old += share * (new - *old));
+        } else if self.outputs > 1 {
+            blend.chunks_mut(self.outputs).for_each(softmax::to_chances);
+            for (old, new) in blend.iter_mut().zip(softmax::chances(others, self.outputs)) {
+                *old = logf((1.0 - share) * *old + share * new);
+            }
+        } else {
+            blend.iter_mut().zip(others).for_each(|(old, &new)| *old = self.mix(*old, new, share));
+        }
+    }
+
     /// The score that expects a weighted mean of what two scores expect. Under a link, the mean of
     /// the scores themselves would expect too few of a rare event.
-    pub fn mix(self, first: f32, second: f32, share: f32) -> f32 {
+    fn mix(self, first: f32, second: f32, share: f32) -> f32 {
         let link = self.loss.link();
         if link == Link::Identity || self.loss == Ordinal {
             return first + share * (second - first);
@@ -170,8 +195,11 @@ impl Objective {
         self.units.standardise(link.invert(first + f64::from(share) * (second - first)))
     }
 
-    /// What to add to some scores so that they expect the total of their targets.
-    pub fn shortfall(self, scores: &[f32], outcomes: &[Outcome]) -> f32 {
+    /// What to add to each output's scores so that they expect about the total of their targets.
+    pub fn shortfalls(self, scores: &[f32], outcomes: &[Outcome]) -> Vec<f64> {
+        if self.outputs > 1 {
+            return softmax::Tally::new(scores, outcomes).shifts().unwrap_or_default();
+        }
         let newton_step = |shift: f32, _| {
             let each = scores.iter().zip(outcomes);
             let each =
@@ -181,7 +209,7 @@ impl Objective {
             });
             shift - (gradient / curvature).clamp(-1.0, 1.0) as f32
         };
-        (0..3).fold(0.0, newton_step)
+        vec![(0..3).fold(0.0, newton_step).into()]
     }
 
     /// The rows in one example: ranking takes a better and a worse one.
@@ -268,6 +296,26 @@ impl Objective {
         }
     }
 
+    /// The derivatives of each row's weighted loss in each of its scores.
+    pub fn weighted_derivatives(self, scores: &[f32], outcomes: &[Outcome]) -> Vec<Residual> {
+        let weigh = |(g, h): Residual, outcome: &Outcome| (outcome.weight * g, outcome.weight * h);
+        if self.outputs == 1 {
+            let rows = scores.iter().zip(outcomes);
+            return rows
+                .map(|(&score, each)| weigh(self.derivatives(score, *each), each))
+                .collect();
+        }
+        let mut residuals = Vec::with_capacity(scores.len());
+        for (chances, each) in
+            softmax::chances(scores, self.outputs).chunks(self.outputs).zip(outcomes)
+        {
+            residuals.extend(chances.iter().enumerate().map(|(class, &p)| {
+                weigh((p - f32::from(class == each.target as usize), p * (1.0 - p)), each)
+            }));
+        }
+        residuals
+    }
+
     /// Replaces the scores of some examples by the slope of their weighted loss.
     ///
     /// Returns the sum of their dispersion: the noise that a prior has to be weighed against.
@@ -299,10 +347,14 @@ impl Objective {
 
     /// The loss and the weight of each of some examples.
     pub fn losses(self, scores: &[f32], outcomes: &[Outcome]) -> impl Iterator<Item = (f32, f32)> {
-        let examples = scores.chunks(self.arity()).zip(outcomes.chunks(self.arity()));
+        let examples =
+            scores.chunks(self.arity() * self.outputs).zip(outcomes.chunks(self.arity()));
         examples.map(move |example| match example {
             ([better, worse], [a, b]) => {
                 (self.value(better - worse, *a), a.weight.midpoint(b.weight))
+            }
+            (scores @ [_, _, ..], [each]) => {
+                (softmax::losses(scores).nth(each.target as usize).unwrap_or(0.0), each.weight)
             }
             (scores, outcomes) => (self.value(scores[0], outcomes[0]), outcomes[0].weight),
         })
@@ -354,7 +406,7 @@ impl Objective {
     }
 }
 
-fn weighted_mean(entries: impl Iterator<Item = (impl Into<f64>, f32)>) -> f64 {
+pub fn weighted_mean(entries: impl Iterator<Item = (impl Into<f64>, f32)>) -> f64 {
     let (total, weight) = entries.fold((0.0, f64::MIN_POSITIVE), |sums, (value, weight)| {
         (sums.0 + f64::from(weight) * value.into(), sums.1 + f64::from(weight))
     });

@@ -5,7 +5,7 @@
 //!
 //! ```text
 //! targets  classify
-//! run  ordered  deliver  partition
+//! run  classes  ordered  deliver  partition
 //! fit  advice  summary
 //! auto  precise  refine  codes
 //! structure  balance
@@ -19,13 +19,14 @@
 //! dataset  schema  target
 //! engine
 //! loss  options
-//! limits  random  clock
+//! limits  random  clock  softmax
 //! ```
 
 mod advice;
 mod auto;
 mod balance;
 mod blueprint;
+mod classes;
 mod classify;
 mod clock;
 mod codes;
@@ -50,6 +51,7 @@ mod range;
 mod refine;
 mod run;
 mod schema;
+mod softmax;
 mod solver;
 mod split;
 mod stream;

@@ -41,7 +41,14 @@ pub fn fit(problem: &Problem, start: Option<&Joint>, random: &mut Random) -> Res
     let (fitted, gain) = loop {
         let problem = between(&biases);
         if start.is_some() {
-            break (fit::to_all_rows(&problem, refine::descend(&problem, random)?, random)?, 1.0);
+            break (
+                fit::to_all_rows(
+                    &problem,
+                    refine::descend(&problem, &problem.split.job.model, random)?,
+                    random,
+                )?,
+                1.0,
+            );
         }
 
         let (problem, fitted) = fit::new_model(problem, random)?;

@@ -4,12 +4,12 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::blueprint::Group;
-use super::engine::{self, Examples, FitGrid, Sample, Settings};
+use super::engine::{self, Examples, FitGrid, Outputs, Sample, Settings};
 use super::loss::Residual;
 
 use super::random::Random;
 use crate::Result;
-use crate::model::{LossKind, Spec};
+use crate::model::LossKind;
 
 /// The deviations above chance that a feature needs. A pair needs twice as many, being one of many.
 const EVIDENCE: f64 = 3.0;
@@ -19,12 +19,17 @@ const MOST_BINS: usize = 32;
 const PAIR_ROWS: usize = 300_000_000;
 
 /// Fits a model quickly, without its constraints, and returns its score of every example.
-pub fn fit(spec: &mut Spec, sample: &Sample, rows: &[u32], settings: Settings) -> Result<Vec<f32>> {
-    spec.constraints.clear();
-    let positions = &*sample.positions.for_model(spec);
+pub fn fit(
+    model: &mut dyn Outputs,
+    sample: &Sample,
+    rows: &[u32],
+    settings: Settings,
+) -> Result<Vec<f32>> {
+    model.specs_mut().iter_mut().for_each(|spec| spec.constraints.clear());
+    let positions = &*sample.positions.for_model(model);
     let examples = Examples { positions, ..sample.examples() };
-    engine::fit(spec, examples, rows, &Settings { steps: 600, rates: [0.03, 0.003], ..settings })?;
-    Ok(engine::predict(spec, examples, &sample.all_rows()))
+    engine::fit(model, examples, rows, &Settings { steps: 600, rates: [0.03, 0.003], ..settings })?;
+    Ok(engine::predict(model, examples, &sample.all_rows()))
 }
 
 /// Each example's gradient and curvature at these scores, in units of the noise; zero outside `rows`.
@@ -54,6 +59,25 @@ pub fn residuals(
     residuals
 }
 
+/// The same for each output.
+pub fn all_residuals(
+    sample: &Sample,
+    rows: &[u32],
+    scores: &[f32],
+    random: &mut Random,
+) -> Vec<Vec<Residual>> {
+    let outputs = sample.objective.outputs;
+    if outputs == 1 {
+        return vec![residuals(sample, rows, scores, random)];
+    }
+    let mut residuals = vec![vec![(0.0, 0.0); scores.len() / outputs]; outputs];
+    let all = sample.objective.weighted_derivatives(scores, &sample.outcomes);
+    for row in rows.iter().map(|&row| row as usize) {
+        residuals.iter_mut().zip(&all[row * outputs..]).for_each(|(own, each)| own[row] = *each);
+    }
+    residuals
+}
+
 /// The evidence that each two features interact.
 pub struct Interactions {
     weights: Vec<Vec<f64>>,
@@ -76,6 +100,13 @@ impl Interactions {
             (weights[a][b], weights[b][a]) = (evidence + floor, evidence + floor);
         }
         Self { weights }
+    }
+
+    /// The evidence of all outputs together.
+    pub fn pooled(each: &[Self]) -> Self {
+        let count = each[0].weights.len();
+        let sum = |a: usize, b: usize| each.iter().map(|own| own.weights[a][b]).sum();
+        Self { weights: (0..count).map(|a| (0..count).map(|b| sum(a, b)).collect()).collect() }
     }
 
     /// Lattices that each start from the strongest pair not yet much used, and add the features
@@ -106,20 +137,24 @@ impl Interactions {
     }
 }
 
-/// The pairs of columns that clearly interact, the clearest first.
-pub fn clear_pairs(sample: &Sample, residuals: &[Residual]) -> Vec<[usize; 2]> {
+/// The pairs of columns that clearly interact in some output, the clearest first.
+pub fn clear_pairs(sample: &Sample, residuals: &[Vec<Residual>]) -> Vec<[usize; 2]> {
     let count = sample.positions.grids.len();
-    let binned = Binned::new(sample, residuals, count * count / 2);
-    let with = |a: usize| (a + 1..count).map(move |b| [a, b]);
-    let pairs = (0..count).into_par_iter().flat_map_iter(with);
     // The best of all pairs has a twist of about `4 ln(count)` by chance.
-    let twist_bar = 4.0 * libm::log(count as f64) + EVIDENCE;
-    let clarity = |[a, b]: [usize; 2]| {
-        let cells = binned.cells(a, b);
-        ([a, b], (binned.deviations(&cells) / (2.0 * EVIDENCE)).max(twist(&cells) / twist_bar))
+    let twist_bar =
+        4.0 * libm::log(count as f64) + 2.0 * libm::log(residuals.len() as f64) + EVIDENCE;
+    let in_output = |residuals: &Vec<Residual>| -> Vec<_> {
+        let binned = Binned::new(sample, residuals, count * count / 2);
+        let with = |a: usize| (a + 1..count).map(move |b| [a, b]);
+        let pairs = (0..count).into_par_iter().flat_map_iter(with);
+        let clarity = |[a, b]: [usize; 2]| {
+            let cells = binned.cells(a, b);
+            ([a, b], (binned.deviations(&cells) / (2.0 * EVIDENCE)).max(twist(&cells) / twist_bar))
+        };
+        pairs.map(clarity).filter(|pair| pair.1 > 1.0).collect()
     };
-    let clear: Vec<_> = pairs.map(clarity).filter(|pair| pair.1 > 1.0).collect();
-    clear.into_iter().sorted_by(|a, b| b.1.total_cmp(&a.1)).map(|pair| pair.0).collect()
+    let clear = residuals.iter().flat_map(in_output).sorted_by(|a, b| b.1.total_cmp(&a.1));
+    clear.map(|pair| pair.0).unique().collect()
 }
 
 /// The columns that clearly bear on the target by themselves, and in any case the `least` best.
@@ -130,11 +165,18 @@ pub fn clear_columns(
     random: &mut Random,
 ) -> Vec<usize> {
     let count = sample.positions.grids.len();
-    let binned =
-        Binned::new(sample, &residuals(sample, rows, &vec![0.0; rows.len()], random), count);
-    let columns =
-        (0..count).map(|column| (column, binned.deviations(&binned.cells(column, column))));
-    let ranked = columns.sorted_by(|a, b| b.1.total_cmp(&a.1)).enumerate();
+    let scores = sample.objective.constant(&sample.outcomes).repeat(rows.len());
+    let residuals = all_residuals(sample, rows, &scores, random);
+    let mut deviations = vec![0.0; count];
+    for own in &residuals {
+        let binned = Binned::new(sample, own, count);
+        for (column, sum) in deviations.iter_mut().enumerate() {
+            *sum +=
+                binned.deviations(&binned.cells(column, column)) / (residuals.len() as f64).sqrt();
+        }
+    }
+    let ranked =
+        deviations.into_iter().enumerate().sorted_by(|a, b| b.1.total_cmp(&a.1)).enumerate();
     ranked
         .filter(|(place, each)| *place < least || each.1 > EVIDENCE)
         .map(|entry| entry.1.0)
@@ -151,7 +193,11 @@ struct Binned {
 impl Binned {
     /// Thins the rows so that so many histograms stay affordable.
     fn new(sample: &Sample, residuals: &[Residual], histograms: usize) -> Self {
-        let stride = residuals.len().saturating_mul(histograms).div_ceil(PAIR_ROWS).max(1);
+        let stride = residuals
+            .len()
+            .saturating_mul(histograms * sample.objective.outputs.isqrt())
+            .div_ceil(PAIR_ROWS)
+            .max(1);
         let residuals: Vec<Residual> = residuals.iter().copied().step_by(stride).collect();
         let numeric_bins = if residuals.len() > 8000 { 12 } else { 5 };
         let column = |(column, grid): (usize, &FitGrid)| {

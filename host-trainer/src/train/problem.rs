@@ -4,7 +4,9 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::engine::{self, CHUNK, FitGrid, Progress, Regularisers, Sample, Settings, Smoothing};
+use super::engine::{
+    self, CHUNK, FitGrid, Outputs, Progress, Regularisers, Sample, Settings, Smoothing,
+};
 use super::job::Job;
 use super::loss::Objective;
 use super::options::{Options, SmoothingLevel};
@@ -12,11 +14,13 @@ use super::random::Random;
 use super::split::Split;
 use crate::Result;
 use crate::error::ensure;
-use crate::model::{Joint, Link, Spec};
+use crate::model::{Joint, Link, Loss, Spec};
 use crate::task::Outcome;
 
 const FOLDS: usize = 5;
 const RATE: f64 = 0.02;
+/// Classes are often far apart, and their scores have a long way to go.
+const CLASS_STRIDE: f32 = 2.0;
 /// The steps of a fit to a few thousand rows.
 pub const STEPS: usize = 2400;
 /// The replicas of each fit to a table that is larger than the sample.
@@ -45,7 +49,7 @@ pub struct Fold {
     pub held_out: Vec<u32>,
 }
 
-/// Scores of held-out examples, from fits that did not see them.
+/// Scores of held-out examples, row after row, from fits that did not see them.
 #[derive(Clone)]
 pub struct HeldOut {
     pub rows: Vec<u32>,
@@ -55,8 +59,8 @@ pub struct HeldOut {
 
 /// A model that has been fitted, and how.
 #[derive(Clone)]
-pub struct Fitted {
-    pub spec: Spec,
+pub struct Fitted<Model = Spec> {
+    pub spec: Model,
     pub level: SmoothingLevel,
     pub choices: String,
     pub held_out: Option<HeldOut>,
@@ -64,6 +68,14 @@ pub struct Fitted {
     pub excess: f64,
     /// Whether the fit knew that scores are cut off at the bounds, and so may lie anywhere beyond.
     pub saw_bounds: bool,
+}
+
+impl Fitted<Vec<Spec>> {
+    /// For a model of one output.
+    pub fn only(self) -> Fitted {
+        let Self { mut spec, level, choices, held_out, excess, saw_bounds } = self;
+        Fitted { spec: spec.swap_remove(0), level, choices, held_out, excess, saw_bounds }
+    }
 }
 
 /// The same for a model with an output for each class.
@@ -120,6 +132,7 @@ impl Options {
             batch,
             replicas: 1,
             rates: [rate, rate / 10.0],
+            stride: 1.0,
             smoothing: Smoothing::default(),
             jumps: &[],
             regularisers: &[],
@@ -142,7 +155,9 @@ impl<'a> Problem<'a> {
     ) -> Result<Self> {
         let Job { options, task, settings, .. } = split.job;
         let outcomes = split.sampled_outcomes();
-        let sample = split.sample(grids, Objective::new(&task.loss, &outcomes));
+        let outputs = if task.loss == Loss::Softmax { task.labels.len() } else { 1 };
+        let objective = Objective { outputs, ..Objective::new(&task.loss, &outcomes) };
+        let sample = split.sample(grids, objective);
         let rows: Vec<u32> = (0..outcomes.len() as u32).collect();
         ensure!(
             !sample.objective.examples(&rows, &outcomes, random).is_empty(),
@@ -167,9 +182,20 @@ impl<'a> Problem<'a> {
         }
     }
 
+    /// The raw scores of a row.
+    pub fn outputs(&self) -> usize {
+        self.sample.objective.outputs
+    }
+
+    /// See [`Settings::stride`].
+    pub fn stride(&self) -> f32 {
+        if self.outputs() > 1 { CLASS_STRIDE } else { 1.0 }
+    }
+
     pub fn settings(&self, smoothing: Smoothing, seed: u64) -> Settings<'_> {
         let settings = self.options.settings(self.rows.len(), seed, self.progress);
-        Settings { smoothing, jumps: &self.jumps, regularisers: &self.regularisers, ..settings }
+        let (jumps, regularisers) = (&self.jumps, &self.regularisers);
+        Settings { stride: self.stride(), smoothing, jumps, regularisers, ..settings }
     }
 
     /// The levels of smoothing to choose among.
@@ -209,12 +235,12 @@ impl<'a> Problem<'a> {
     }
 
     /// The candidate whose fits do best on the held-out rows; the first, if there are none.
-    pub fn choose<T: Sync>(
+    pub fn choose<T: Sync, Model: Outputs>(
         &self,
         stage: &str,
         candidates: &[T],
         folds: &[Fold],
-        fit: impl Fn(&T, &[u32]) -> Result<Spec> + Sync,
+        fit: impl Fn(&T, &[u32]) -> Result<Model> + Sync,
     ) -> Result<(usize, Option<HeldOut>)> {
         if folds.is_empty() {
             return Ok((0, None));

@@ -48,7 +48,11 @@ pub fn fit_output<'a>(
     let problem = refine::adapt_loss(problem);
     let fitted = match refine::solve(&problem, start.spec(), random)? {
         Some(fitted) => fitted,
-        None => fit::to_all_rows(&problem, refine::descend(&problem, random)?, random)?,
+        None => fit::to_all_rows(
+            &problem,
+            refine::descend(&problem, &problem.split.job.model, random)?,
+            random,
+        )?,
     };
     let fitted = refine::limit_change(problem.split.job, start, fitted)?;
     Ok((problem, fitted))

@@ -3,13 +3,13 @@
 use itertools::Itertools;
 
 use super::dataset::Dataset;
-use super::engine::{self, CHUNK, Settings};
+use super::engine::{self, CHUNK, Outputs, Settings};
 use super::loss::Objective;
 use super::options::Options;
 use super::problem::REPLICAS;
 use super::random::Random;
 use crate::Result;
-use crate::model::{LossKind, Spec};
+use crate::model::LossKind;
 
 /// The cells of the table that the replicas hold copies of at a time.
 const CELLS_AT_A_TIME: usize = 1 << 20;
@@ -64,14 +64,14 @@ impl<'a> Parts<'a> {
 
 /// Fits a model to rows of a table that are in random order, a part at a time.
 pub fn fit(
-    spec: &mut Spec,
+    model: &mut dyn Outputs,
     dataset: &Dataset,
     rows: &[u32],
     objective: Objective,
     settings: &Settings,
 ) -> Result<()> {
     let examples = rows.len() * dataset.examples_per_row();
-    let cells = examples * spec.features.len().max(8);
+    let cells = examples * model.specs()[0].features.len().max(8);
     let parts = (cells * settings.replicas).div_ceil(CELLS_AT_A_TIME).min(rows.len());
     let epochs = (settings.steps * settings.batch * settings.replicas).div_ceil(examples);
     let count = if parts == 1 { 1 } else { parts * epochs.max(1) };
@@ -82,7 +82,7 @@ pub fn fit(
         }
         dataset.sample(&parts.get(index), grids, objective)
     };
-    engine::fit_in_parts(spec, objective, count, draw, settings)
+    engine::fit_in_parts(model, objective, count, draw, settings)
 }
 
 /// The settings for going over a large table with a model that was fitted on a sample of it.

@@ -3,6 +3,7 @@
 //! The teacher brings the accuracy of an ensemble. The student is exactly monotone, and can be
 //! fitted on as many rows as the teacher cares to label.
 
+mod network;
 mod rivals;
 mod sparse;
 mod student;
@@ -12,7 +13,7 @@ mod trees;
 
 use itertools::Itertools;
 
-use super::blueprint::Blueprint;
+use super::blueprint::{Blueprint, Group};
 use super::loss::Residual;
 use super::probe::{self, Interactions};
 use super::problem::{Fitted, Problem};
@@ -27,42 +28,65 @@ use teacher::Blend;
 const AXES: usize = 6;
 /// Past so many features, the teacher does without those that show no effect.
 const WIDE: usize = 64;
+/// Past so many classes, each gets fewer lattices.
+const FEW_CLASSES: usize = 4;
+const OWN_GROUPS: usize = 0;
 
 /// Draws lattices on the features that interact.
 struct Planner<'a> {
     problem: &'a Problem<'a>,
     blueprint: &'a Blueprint,
-    interactions: Interactions,
+    interactions: Vec<Interactions>,
 }
 
 impl<'a> Planner<'a> {
-    fn new(problem: &'a Problem, blueprint: &'a Blueprint, residuals: &[Residual]) -> Self {
-        Self { problem, blueprint, interactions: Interactions::measure(&problem.sample, residuals) }
+    fn new(problem: &'a Problem, blueprint: &'a Blueprint, residuals: &[Vec<Residual>]) -> Self {
+        let measure = |own: &Vec<Residual>| Interactions::measure(&problem.sample, own);
+        let mut interactions = residuals.iter().map(measure).collect_vec();
+        if OWN_GROUPS == 0 {
+            interactions = vec![Interactions::pooled(&interactions)];
+        }
+        Self { problem, blueprint, interactions }
     }
 
-    fn grow(&self, spec: Spec, lattices: usize, axes: usize, random: &mut Random) -> Result<Spec> {
+    /// Each output's part of what would be so many lattices for a lone one.
+    fn share(&self, lattices: usize) -> usize {
+        let crowding = (self.problem.outputs() as f64 / FEW_CLASSES as f64).max(1.0).sqrt();
+        (lattices as f64 / crowding).ceil() as usize
+    }
+
+    /// An untrained model of a curve for each feature, and so many lattices for each output.
+    fn grow(
+        &self,
+        blueprint: &Blueprint,
+        lattices: usize,
+        axes: usize,
+        random: &mut Random,
+    ) -> Result<Vec<Spec>> {
         // With one feature, lattices add no shape, but a few help a fit to reach a steep curve.
         let is_single = self.blueprint.grids.len() == 1 && self.problem.options.lattices.is_none();
         let lattices = if is_single { lattices.min(8) } else { lattices };
-        let mut groups = self.interactions.draw(lattices, axes, random);
+        let mut groups: Vec<Vec<Group>> =
+            self.interactions.iter().map(|own| own.draw(lattices, axes, random)).collect();
         if self.problem.options.axes.is_none() {
             // Longer axes take the place of the last ones.
-            for group in &mut groups {
+            for group in groups.iter_mut().flatten() {
                 while group.len() > 2 && !self.blueprint.is_small(group, axes) {
                     group.pop();
                 }
             }
         }
-        self.blueprint.add_lattices(spec, &groups, random)
+        groups.resize(self.problem.outputs(), groups[0].clone());
+        blueprint.add_own_lattices(blueprint.additive(), &groups, random)
     }
 }
 
 pub fn train(
     problem: &Problem,
     blueprint: &Blueprint,
-    residuals: &[Residual],
+    residuals: &[Vec<Residual>],
     random: &mut Random,
-) -> Result<Fitted> {
+) -> Result<Fitted<Vec<Spec>>> {
     if let Some(axes) = problem.options.axes {
         blueprint.check_request(problem.options.lattices.unwrap_or(1), axes)?;
     }
@@ -104,7 +128,7 @@ pub fn train(
 fn narrow<'a>(
     problem: &Problem<'a>,
     blueprint: &Blueprint,
-    residuals: &[Residual],
+    residuals: &[Vec<Residual>],
     random: &mut Random,
 ) -> Result<Option<(Problem<'a>, Blueprint)>> {
     let Problem { sample, rows, .. } = problem;

@@ -4,6 +4,7 @@
 use super::sparse::Terms;
 use super::teacher::JUDGING_ROWS;
 use crate::Result;
+use crate::model::Spec;
 use crate::train::blueprint::Blueprint;
 use crate::train::options::SmoothingLevel::{self, Heavy, Light};
 use crate::train::problem::{Fitted, HeldOut, Problem};
@@ -86,7 +87,7 @@ impl Rival {
         }))
     }
 
-    pub fn finish(self, problem: &Problem, blueprint: &Blueprint) -> Result<Fitted> {
+    pub fn finish(self, problem: &Problem, blueprint: &Blueprint) -> Result<Fitted<Vec<Spec>>> {
         let design = self.kind.design(problem, blueprint, &problem.rows, self.seed)?;
         let fitted = design.finish(problem, Some(self.held_out))?;
         let choices = match self.kind {

@@ -33,8 +33,8 @@ pub struct Terms<'a> {
     /// For each column, the segments of its curve, or 0 if it is left out.
     segments: Vec<usize>,
     pairs: Vec<[usize; 2]>,
-    fitted: Spec,
-    residuals: Vec<Residual>,
+    fitted: Vec<Spec>,
+    residuals: Vec<Vec<Residual>>,
 }
 
 impl<'a> Terms<'a> {
@@ -59,7 +59,8 @@ impl<'a> Terms<'a> {
         seed: u64,
     ) -> Result<Self> {
         let mut terms = Self::unfitted(problem, blueprint, rows, seed, 0);
-        terms.measure(&vec![0.0; problem.rows.len()]);
+        let constant = problem.sample.objective.constant(&problem.sample.outcomes);
+        terms.measure(&constant.repeat(problem.rows.len()));
         let worths = (0..terms.segments.len()).map(|column| terms.worth(column)(1));
         let best = worths.position_max_by(f64::total_cmp).unwrap_or(0);
         terms.segments[best] = terms.segments[best].max(1);
@@ -89,7 +90,7 @@ impl<'a> Terms<'a> {
             seed,
             segments: blueprint.grids.iter().map(segments).collect(),
             pairs: Vec::new(),
-            fitted: Spec::default(),
+            fitted: Vec::new(),
             residuals: Vec::new(),
         }
     }
@@ -121,8 +122,13 @@ impl<'a> Terms<'a> {
 
     /// The untrained model. Its curves are held to about the size that they had in the quick fit.
     pub fn design(&self) -> Result<Design> {
-        let (fitted, unit) = (&self.fitted, self.problem.sample.objective.units.scale);
-        let curves = fitted.linear.iter().map(|term| &fitted.calibrators[term.calibrator]);
+        let (fitted, unit) = (
+            &self.fitted,
+            self.problem.sample.objective.units.scale * f64::from(self.problem.stride()),
+        );
+        let curves = fitted
+            .iter()
+            .flat_map(|spec| spec.linear.iter().map(|term| &spec.calibrators[term.calibrator]));
         let kept = self.columns().map(|column| self.blueprint.grids[column].feature).collect_vec();
         let squares = curves
             .filter(|curve| kept.contains(&curve.feature))
@@ -160,13 +166,17 @@ impl<'a> Terms<'a> {
         self.fitted = start;
         let settings = problem.settings(smoothing, self.seed);
         let scores = probe::fit(&mut self.fitted, &problem.sample, self.rows, settings)?;
-        self.measure(&scores[..problem.rows.len()]);
+        self.measure(&scores[..problem.rows.len() * problem.outputs()]);
         Ok(())
     }
 
     fn measure(&mut self, scores: &[f32]) {
-        self.residuals =
-            probe::residuals(&self.problem.sample, self.rows, scores, &mut Random::new(self.seed));
+        self.residuals = probe::all_residuals(
+            &self.problem.sample,
+            self.rows,
+            scores,
+            &mut Random::new(self.seed),
+        );
     }
 
     /// Some of a column's knots, by index: evenly spaced ones, and both ends of every jump.
@@ -197,9 +207,13 @@ impl<'a> Terms<'a> {
     fn worth(&self, column: usize) -> impl Fn(usize) -> f64 {
         let (grid, own) = (&self.blueprint.grids[column], self.segments[column]);
         let positions = &self.problem.sample.positions;
-        let at_knots =
-            |part: fn(&Residual) -> f32| positions.spread(column, self.residuals.iter().map(part));
-        let sums = at_knots(|each| each.0).into_iter().zip(at_knots(|each| each.1)).collect_vec();
+        let sums = |own: &Vec<Residual>| {
+            let at_knots =
+                |part: fn(&Residual) -> f32| positions.spread(column, own.iter().map(part));
+            at_knots(|each| each.0).into_iter().zip(at_knots(|each| each.1)).collect_vec()
+        };
+        let sums = self.residuals.iter().map(sums).collect_vec();
+        let price = self.price(PRICE_PER_KNOT);
         // The best of many features gains this much by chance.
         let entry_fee = 2.0 * libm::log(self.segments.len() as f64);
         move |segments| {
@@ -208,12 +222,19 @@ impl<'a> Terms<'a> {
                 0.0
             } else if grid.is_numeric() {
                 let knots = self.knots(column, segments);
-                gain(&grid.knots, &sums, &knots) - (PRICE_PER_KNOT * knots.len() as f64 + fee)
+                let gain: f64 = sums.iter().map(|own| gain(&grid.knots, own, &knots)).sum();
+                gain - (price * knots.len() as f64 + fee)
             } else {
-                let gain: f64 = sums.iter().map(|(g, h)| g * g / (h + 1.0)).sum();
-                gain - (PRICE_PER_KNOT * grid.categories as f64 + fee)
+                let gain: f64 = sums.iter().flatten().map(|(g, h)| g * g / (h + 1.0)).sum();
+                gain - (price * grid.categories as f64 + fee)
             }
         }
+    }
+
+    /// What all outputs together must gain, if one alone must gain `price` where chance gives 1.
+    fn price(&self, price: f64) -> f64 {
+        let outputs = self.problem.outputs() as f64;
+        outputs + (price - 1.0) * outputs.sqrt()
     }
 
     fn best_segments(&self, column: usize) -> usize {
@@ -227,27 +248,32 @@ impl<'a> Terms<'a> {
     /// Leaves out the lines that chance could have given. The more features show an effect, the
     /// less the next one has to prove.
     fn drop_flat_lines(&mut self) {
-        let (spec, examples) = (&self.fitted, self.problem.sample.examples());
-        let outputs =
-            engine::dissect(spec, examples, self.rows).terms.split_off(spec.lattices.len());
-        let curvatures = self.rows.iter().map(|&row| f64::from(self.residuals[row as usize].1));
+        let (spec, examples) = (&self.fitted[0], self.problem.sample.examples());
         let freedoms =
             spec.linear.iter().map(|term| spec.calibrators[term.calibrator].outputs.len());
         let freedoms = freedoms.map(|outputs| (outputs - 1).max(1) as f64).collect_vec();
         // The fit has taken up this much of the noise, which makes every effect look larger.
         let left = (1.0 - freedoms.iter().sum::<f64>() / self.rows.len() as f64).max(1e-9);
+        let mut spreads = vec![0.0; freedoms.len()];
+        for (spec, residuals) in self.fitted.iter().zip(&self.residuals) {
+            let outputs =
+                engine::dissect(spec, examples, self.rows).terms.split_off(spec.lattices.len());
+            let curvatures = self.rows.iter().map(|&row| f64::from(residuals[row as usize].1));
+            for (spread, outputs) in spreads.iter_mut().zip(outputs) {
+                let terms = curvatures.clone().zip(outputs.into_iter().map(f64::from));
+                let [weight, sum, squares] =
+                    terms.fold([1e-30; 3], |[w, s, q], (h, y)| [w + h, s + h * y, q + h * y * y]);
+                *spread += squares - sum * sum / weight;
+            }
+        }
         let evidence = |column: usize| {
-            let terms = curvatures.clone().zip(outputs[column].iter().copied().map(f64::from));
-            let [weight, sum, squares] =
-                terms.fold([1e-30; 3], |[w, s, q], (h, y)| [w + h, s + h * y, q + h * y * y]);
-            let is_line = self.segments[column] == 1;
-            if is_line { left * (squares - sum * sum / weight) / freedoms[column] } else { 1e6 }
+            if self.segments[column] == 1 { left * spreads[column] / freedoms[column] } else { 1e6 }
         };
         let count = self.segments.len();
         let ranked = (0..count).map(|column| (column, evidence(column)));
         let ranked = ranked.sorted_by(|a, b| b.1.total_cmp(&a.1)).collect_vec();
         let profits = ranked.iter().zip(1..).scan(0.0, |profit, (entry, place)| {
-            *profit += entry.1 - 2.0 * libm::log(count as f64 / f64::from(place)) - 1.0;
+            *profit += entry.1 - 2.0 * libm::log(count as f64 / f64::from(place)) - self.price(1.0);
             Some(*profit)
         });
         let kept = 1 + profits.position_max_by(f64::total_cmp).unwrap_or(0);

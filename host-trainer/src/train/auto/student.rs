@@ -1,5 +1,6 @@
 //! The student: one small model that copies the teacher, at the size that is worth its bytes.
 
+use super::synthetic::Mixing;
 use super::teacher::Teacher;
 use super::{AXES, Planner, synthetic};
 use crate::Result;
@@ -36,6 +37,11 @@ const MOST_SETBACKS: usize = 2;
 const PRICE_PER_DOUBLING: f64 = 0.002;
 const PRICE_PER_KIB: f64 = 0.0002;
 
+/// A lower loss of classes rests on a row or two, and is no scale for what a byte is worth.
+const SLIGHT_LOSS: f64 = 0.01;
+const POOL: usize = 1000;
+const STUDENT_STRIDE: f32 = 1.0;
+
 /// The steps of each stage, relative to those of a teacher's member.
 const FIRST_FIT: f64 = 0.4;
 
@@ -47,7 +53,7 @@ const SMALL_BYTES: f64 = 12_000.0;
 /// A student, and how it compares with its teacher.
 #[derive(Clone)]
 pub struct Student {
-    pub spec: Spec,
+    pub spec: Vec<Spec>,
     /// The share by which its loss exceeds the teacher's.
     pub excess: f64,
     bytes: usize,
@@ -73,7 +79,7 @@ pub fn train(planner: &Planner, teacher: Teacher, random: &mut Random) -> Result
     let mut lessons = Lessons::new(planner, teacher, random.fork());
     let budget = options.max_bytes.unwrap_or(usize::MAX);
     let axes = options.axes.unwrap_or(if budget < TIGHT_BUDGET { TIGHT_AXES } else { AXES });
-    let lattices = options.lattices.unwrap_or(FIRST_LATTICES);
+    let lattices = options.lattices.unwrap_or(planner.share(FIRST_LATTICES));
     let mut student = lessons.enrol(lattices, axes)?;
     if options.lattices.is_none() {
         student = lessons.grow(student, options.axes.unwrap_or(axes + EXTRA_AXES), budget)?;
@@ -88,44 +94,58 @@ impl<'a> Lessons<'a> {
         let problem = planner.problem;
         let (real, objective) = (problem.rows.len(), problem.sample.objective);
         let count = MADE_UP_ROWS.min(real * MADE_UP_PER_ROW);
-        let (positions, sources) =
-            synthetic::extend(&problem.sample.positions, real, count + CHECK_ROWS, &mut random);
+        let mixing = if problem.outputs() > 1 { Mixing::for_classes() } else { Mixing::PLAIN };
+        let (positions, sources) = synthetic::extend(
+            &problem.sample.positions,
+            real,
+            count + CHECK_ROWS,
+            mixing,
+            &mut random,
+        );
         let outcomes = problem.sample.outcomes_of(&[&problem.rows[..], &sources].concat());
-        let mut sample = Sample { positions, outcomes, objective: objective.for_copying() };
+        let mut sample = Sample::new(positions, outcomes, objective.for_copying());
         let all = sample.all_rows();
         let scores = teacher.predict(sample.examples(), &all);
-        for (outcome, &score) in sample.outcomes.iter_mut().zip(&scores) {
-            outcome.target = sample.objective.expectation(score);
-        }
+        sample.relabel(&scores);
         let (fitted, checks) = all.split_at(real + count);
         Self {
             planner,
             rows: [&problem.rows.repeat((count / real).max(1)), &fitted[real..]].concat(),
             checks: checks.to_vec(),
-            floor: sample.objective.mean_loss(&scores[real + count..], &sample.outcomes_of(checks)),
-            teacher_loss: teacher.loss.unwrap_or(1.0),
+            floor: sample
+                .examples()
+                .mean_loss(&scores[(real + count) * problem.outputs()..], checks),
+            teacher_loss: teacher.loss.unwrap_or(1.0).max(if problem.outputs() > 1 {
+                SLIGHT_LOSS
+            } else {
+                f64::MIN
+            }),
             sample,
             random,
         }
     }
 
     fn enrol(&mut self, lattices: usize, axes: usize) -> Result<Student> {
-        let blank = self.planner.blueprint.additive();
-        let spec = self.planner.grow(blank, lattices, axes, &mut self.random)?;
+        let mut blueprint = self.planner.blueprint.clone();
+        if self.planner.problem.outputs() > 1 {
+            blueprint.most_calibrators = blueprint.most_calibrators.min(POOL);
+        }
+        let spec = self.planner.grow(&blueprint, lattices, axes, &mut self.random)?;
         self.teach(spec, FIRST_FIT)
     }
 
     /// Starts again with twice the lattices while that pays.
     fn grow(&mut self, mut student: Student, axes: usize, budget: usize) -> Result<Student> {
+        let [first, most] = [FIRST_LATTICES, MOST_LATTICES].map(|count| self.planner.share(count));
         while student.bytes < budget
-            && (FIRST_LATTICES..MOST_LATTICES).contains(&student.spec.lattices.len())
+            && (first..most * 3 / 4).contains(&student.spec[0].lattices.len())
         {
             let hoped = self.cost(student.excess * LEFT_AFTER_DOUBLING, 2 * student.bytes);
             if hoped >= self.cost(student.excess, student.bytes) {
                 break;
             }
-            let count = student.spec.lattices.len();
-            self.planner.problem.progress.update("growing", count as f64 / MOST_LATTICES as f64);
+            let count = student.spec[0].lattices.len();
+            self.planner.problem.progress.update("growing", count as f64 / most as f64);
             let larger = self.enrol(2 * count, axes)?;
             // Pruning will take back the bytes that are not worth their price.
             if larger.excess > student.excess * LEFT_AFTER_DOUBLING.sqrt() {
@@ -139,8 +159,8 @@ impl<'a> Lessons<'a> {
     /// Prunes in rounds down to the budget, and on while that pays.
     fn prune(&mut self, mut best: Student, budget: usize) -> Result<Student> {
         let problem = self.planner.problem;
-        let yardstick =
-            prune::yardstick(&best.spec, self.sample.examples(), &self.rows, &mut self.random);
+        let yardsticks =
+            prune::yardsticks(&best.spec, self.sample.examples(), &self.rows, &mut self.random);
         let first_bytes = best.bytes as f64;
         let mut student = best.clone();
         let mut setbacks = 0;
@@ -150,7 +170,7 @@ impl<'a> Lessons<'a> {
             problem.progress.update("pruning", 1.0 - student.bytes as f64 / first_bytes);
             let goal = (student.bytes as f64 * KEPT_PER_ROUND) as usize;
             let goal = if student.bytes > budget { goal.max(budget) } else { goal };
-            if !prune::shrink(&mut student.spec, &yardstick, goal, problem.options)? {
+            if !prune::shrink(&mut student.spec, &yardsticks, goal, problem.options)? {
                 break;
             }
             student = self.teach(student.spec, AFTER_PRUNING)?;
@@ -162,7 +182,7 @@ impl<'a> Lessons<'a> {
         Ok(best)
     }
 
-    fn teach(&mut self, mut spec: Spec, length: f64) -> Result<Student> {
+    fn teach(&mut self, mut spec: Vec<Spec>, length: f64) -> Result<Student> {
         let problem = self.planner.problem;
         let bytes = prune::stripped_bytes(&spec, problem.options)?;
         let length = length * (SMALL_BYTES / bytes as f64).clamp(1.0, 2.5);
@@ -172,6 +192,7 @@ impl<'a> Lessons<'a> {
             steps: (length * base.steps.min(STEPS) as f64).ceil() as usize,
             batch: base.batch.max(2 * CHUNK),
             replicas: if problem.split.is_large() { REPLICAS } else { 1 },
+            stride: base.stride * STUDENT_STRIDE,
             rates: [rate, rate / 50.0],
             ..base
         };
@@ -179,7 +200,7 @@ impl<'a> Lessons<'a> {
         let examples = engine::Examples { positions, ..self.sample.examples() };
         engine::fit(&mut spec, examples, &self.rows, &settings)?;
         let scores = engine::predict(&spec, examples, &self.checks);
-        let loss = examples.objective.mean_loss(&scores, &self.sample.outcomes_of(&self.checks));
+        let loss = examples.mean_loss(&scores, &self.checks);
         let excess =
             problem.sample.objective.excess((loss - self.floor).max(0.0), self.teacher_loss);
         let bytes = prune::stripped_bytes(&spec, problem.options)?;

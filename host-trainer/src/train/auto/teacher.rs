@@ -1,13 +1,14 @@
-//! The teacher: a blend of lattice ensembles, trees and a Gaussian process, weighted on held-out rows.
+//! The teacher: a blend of lattice ensembles, trees and smooth models, weighted on held-out rows.
 
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::Planner;
+use super::network::Network;
 use super::trees::{Forest, Growth};
 use crate::Result;
 use crate::model::{Link, LossKind, Spec};
-use crate::train::engine::{self, Examples, FitGrid, Positions};
+use crate::train::engine::{self, Examples, FitGrid, Positions, Smoothing};
 use crate::train::options::SmoothingLevel;
 use crate::train::problem::{Fold, HeldOut, Problem};
 use crate::train::process::{self, Process, QUICK};
@@ -25,23 +26,32 @@ const TREES: [Growth; 2] = [
     Growth { depth: 4, pairs: 2, prior: 1.0, rate: 0.15, rounds: 300 },
     Growth { depth: 14, pairs: 1, prior: 10.0, rate: 0.06, rounds: 500 },
 ];
+/// The priors on the weights of networks, which only classes get.
+const LOW_DECAY: f32 = 0.5;
+const HIGH_DECAY: f32 = 4.0;
+/// What the scores of a blend of classes may be multiplied by. A mean of models is too unsure where
+/// the classes hardly overlap.
+const SHARPNESSES: [f32; 5] = [1.0, 1.1, 1.25, 1.5, 1.8];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Recipe {
     Lattices(SmoothingLevel),
     Trees(Growth),
     Process,
+    Network { decay: f32 },
 }
 
 enum Member {
-    Lattices(Box<Spec>),
+    Lattices(Vec<Spec>),
     Trees(Forest),
     /// There is none if its rows could not be solved for; it then predicts the mean.
     Process(Option<Process>),
+    Network(Network),
 }
 
 pub struct Teacher {
     members: Vec<(Member, f32)>,
+    sharpness: f32,
     /// Its typical loss on held-out rows, if there were any.
     pub loss: Option<f64>,
 }
@@ -50,6 +60,7 @@ pub struct Teacher {
 pub struct Blend {
     /// Each one's recipe, part, weight and seed.
     members: Vec<(Recipe, usize, f32, u64)>,
+    sharpness: f32,
     pub held_out: Option<HeldOut>,
     /// The smoothing with the greatest share.
     pub level: SmoothingLevel,
@@ -70,31 +81,40 @@ impl Recipe {
         let examples = problem.sample.examples();
         match self {
             Self::Lattices(level) => {
-                let mut spec =
-                    planner.grow(blueprint.additive(), LATTICES, super::AXES, &mut random)?;
-                engine::fit(
-                    &mut spec,
-                    examples,
-                    rows[0],
-                    &problem.settings(level.smoothing(), seed),
-                )?;
+                let mut specs =
+                    planner.grow(blueprint, planner.share(LATTICES), super::AXES, &mut random)?;
+                let settings = problem.settings(level.smoothing(), seed);
+                engine::fit(&mut specs, examples, rows[0], &settings)?;
                 // Noise and averaging leave a fit short of rare events, and the more so the freer it is.
-                if spec.output.link != Link::Identity {
-                    let scores = engine::predict(&spec, examples, rows[0]);
-                    let outcomes = problem.sample.outcomes_of(rows[0]);
-                    spec.bias += f64::from(examples.objective.shortfall(&scores, &outcomes));
+                if specs[0].output.link != Link::Identity {
+                    let scores = engine::predict(&specs, examples, rows[0]);
+                    let shifts = examples
+                        .objective
+                        .shortfalls(&scores, &problem.sample.outcomes_of(rows[0]));
+                    specs.iter_mut().zip(shifts).for_each(|(spec, shift)| spec.bias += shift);
                 }
-                Ok(Member::Lattices(Box::new(spec)))
+                Ok(Member::Lattices(specs))
+            }
+            Self::Network { decay } => {
+                let settings = problem.settings(Smoothing::default(), seed);
+                Network::fit(examples, rows[0], decay, &settings).map(Member::Network)
             }
             Self::Trees(growth) => {
-                let features = &blueprint.blank.features;
                 let least_rows = (rows[0].len() / FULLY_SPLIT_ROWS).pow(2).max(1);
                 let [fitted, held_out] = rows.map(|rows| {
                     rows.iter().copied().skip(part).step_by(self.parts(problem)).collect_vec()
                 });
                 let rows = [&fitted[..], &held_out];
-                Forest::fit(examples, features, rows, growth, least_rows, random, problem.progress)
-                    .map(Member::Trees)
+                Forest::fit(
+                    examples,
+                    &blueprint.blanks,
+                    rows,
+                    growth,
+                    least_rows,
+                    random,
+                    problem.progress,
+                )
+                .map(Member::Trees)
             }
             Self::Process => {
                 let Examples { positions, outcomes, .. } = examples;
@@ -120,6 +140,7 @@ impl Recipe {
             Self::Lattices(level) => format!("{} lattices", level.name()),
             Self::Trees(growth) => format!("trees of depth {}", growth.depth),
             Self::Process => "a Gaussian process".into(),
+            Self::Network { decay } => format!("networks of decay {decay}"),
         }
     }
 }
@@ -127,7 +148,8 @@ impl Recipe {
 impl Member {
     fn predict(&self, examples: Examples, rows: &[u32]) -> Vec<f32> {
         match self {
-            Self::Lattices(spec) => engine::predict(spec, examples, rows),
+            Self::Network(network) => network.predict(examples.positions, rows),
+            Self::Lattices(specs) => engine::predict(specs, examples, rows),
             Self::Trees(forest) => forest.predict(examples.positions, rows),
             Self::Process(None) => vec![0.0; rows.len()],
             Self::Process(Some(process)) => {
@@ -161,20 +183,27 @@ impl Blend {
                     .then_some(Recipe::Process),
             );
         }
+        if problem.outputs() > 1 && !folds.is_empty() {
+            recipes.extend([LOW_DECAY, HIGH_DECAY].map(|decay| Recipe::Network { decay }));
+        }
         let trials = try_out(planner, &mut recipes, folds, random)?;
-        let (shares, held_out) = share_out(problem, folds, &trials);
+        let (shares, sharpness, held_out) = share_out(problem, folds, &trials);
 
-        // Each share of lattices is a fit of its own, as they gain from being averaged.
+        // Each share of lattices or networks is a fit of its own, as they gain from being averaged.
         let mut members = Vec::new();
         for (&recipe, &share) in recipes.iter().zip(&shares).filter(|entry| *entry.1 > 0) {
-            let fits =
-                if matches!(recipe, Recipe::Lattices(_)) { share } else { recipe.parts(problem) };
+            let fits = if matches!(recipe, Recipe::Lattices(_) | Recipe::Network { .. }) {
+                share
+            } else {
+                recipe.parts(problem)
+            };
             let weight = share as f32 / (fits * SHARES) as f32;
             members.extend((0..fits).map(|part| (recipe, part, weight, random.seed())));
         }
         let used = recipes.iter().zip(&shares).filter(|entry| *entry.1 > 0);
         Ok(Self {
             members,
+            sharpness,
             held_out: (!folds.is_empty()).then_some(held_out),
             level: levels[shares.iter().take(levels.len()).position_max().unwrap_or(0)],
             description: used
@@ -191,6 +220,7 @@ impl Blend {
             })?;
         Ok(Teacher {
             members,
+            sharpness: self.sharpness,
             loss: self.held_out.as_ref().map(|held_out| problem.typical_loss(held_out)),
         })
     }
@@ -198,14 +228,13 @@ impl Blend {
 
 impl Teacher {
     pub fn predict(&self, examples: Examples, rows: &[u32]) -> Vec<f32> {
-        let mut blend = vec![0.0; rows.len()];
+        let mut blend = vec![0.0; rows.len() * examples.objective.outputs];
         let mut total = 0.0;
         for (member, weight) in &self.members {
             total += weight;
-            for (mean, score) in blend.iter_mut().zip(member.predict(examples, rows)) {
-                *mean = examples.objective.mix(*mean, score, weight / total);
-            }
+            examples.objective.blend(&mut blend, &member.predict(examples, rows), weight / total);
         }
+        blend.iter_mut().for_each(|score| *score *= self.sharpness);
         blend
     }
 }
@@ -249,25 +278,30 @@ fn try_out(
 }
 
 /// Gives each share in turn to the recipe that most lowers the held-out loss of the blend so far.
-fn share_out(problem: &Problem, folds: &[Fold], trials: &[Vec<f32>]) -> (Vec<usize>, HeldOut) {
-    let mut shares = vec![0; trials.len()];
-    let mut blend = problem.judge(folds, trials[0].clone());
+/// Returns the shares, the sharpness, and the scores that these give.
+fn share_out(problem: &Problem, folds: &[Fold], trials: &[Vec<f32>]) -> (Vec<usize>, f32, HeldOut) {
+    let sharpnesses = if problem.outputs() > 1 { &SHARPNESSES[..] } else { &[1.0] };
+    let (mut shares, mut blend) = (vec![0; trials.len()], trials[0].clone());
+    let mut best = (1.0, problem.judge(folds, blend.clone()));
     for count in 1..=SHARES {
-        let with = |trial: &Vec<f32>| {
-            let scores = blend.scores.iter().zip(trial);
-            problem.judge(
-                folds,
-                scores
-                    .map(|(&old, &new)| problem.sample.objective.mix(old, new, 1.0 / count as f32))
-                    .collect(),
-            )
+        let with = |trial: usize| {
+            let mut scores = blend.clone();
+            problem.sample.objective.blend(&mut scores, &trials[trial], 1.0 / count as f32);
+            scores
         };
-        if let Some((best, better)) =
-            trials.iter().map(with).enumerate().min_by(|a, b| a.1.loss.total_cmp(&b.1.loss))
+        let judge = |trial: usize| {
+            let scores = with(trial);
+            sharpnesses.iter().map(move |&factor| {
+                (trial, factor, problem.judge(folds, scores.iter().map(|x| factor * x).collect()))
+            })
+        };
+        let judged = (0..trials.len()).flat_map(judge);
+        if let Some((trial, sharpness, held_out)) =
+            judged.min_by(|a, b| a.2.loss.total_cmp(&b.2.loss))
         {
-            shares[best] += 1;
-            blend = better;
+            shares[trial] += 1;
+            (blend, best) = (with(trial), (sharpness, held_out));
         }
     }
-    (shares, blend)
+    (shares, best.0, best.1)
 }

@@ -3,17 +3,21 @@
 //! Random thresholds need no histograms, so even a node of two rows is cheap, and their sum is
 //! smoother than that of greedy trees. The trees never reach a model file.
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::model::{Direction, Feature};
+use crate::model::{Direction, Spec};
 use crate::train::engine::lanes::{Buffer, Cpu, Kernel, LANES, Lanes, Vector};
 use crate::train::engine::{Examples, FitGrid, Positions, Progress};
-
+use crate::train::loss::Residual;
 use crate::train::random::Random;
 use crate::{Error, Result};
 
 /// The chance that a node may split on a feature.
 const FEATURE_SHARE: f32 = 0.7;
+/// Most rows plainly are not of a given class. A tree sees only a sample of the rows whose gradient
+/// is below this.
+const SMALL_GRADIENT: f32 = 0.1;
 
 /// How the trees are grown.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,10 +32,15 @@ pub struct Growth {
 }
 
 pub struct Forest {
+    /// Round after round, one for each output.
     trees: Vec<Box<[Node]>>,
-    /// For each categorical column, the place of each slot in the order of its mean target.
-    places: Vec<Vec<f32>>,
+    /// Each output's score before any tree.
+    start: Vec<f32>,
+    places: Vec<Places>,
 }
+
+/// For each categorical column, the place of each slot in the order of one output's mean target.
+type Places = Vec<Vec<f32>>;
 
 #[derive(Clone, Copy)]
 enum Node {
@@ -53,52 +62,64 @@ struct Matrix {
 }
 
 impl Matrix {
-    fn new(positions: &Positions, rows: &[u32], places: &[Vec<f32>]) -> Self {
-        let width = places.len().div_ceil(LANES);
+    fn new(positions: &Positions, rows: &[u32]) -> Self {
+        let width = positions.grids.len().div_ceil(LANES);
         let mut vectors = Buffer::zeros(rows.len() * width);
         for (cells, &row) in vectors.chunks_mut(width).zip(rows) {
-            let columns = positions.row(row as usize).iter().zip(places);
-            for (cell, (&position, places)) in cells.as_flattened_mut().iter_mut().zip(columns) {
-                *cell = placed(position, places);
-            }
+            cells.as_flattened_mut()[..positions.grids.len()]
+                .copy_from_slice(positions.row(row as usize));
         }
         Self { vectors, width }
     }
+
+    /// Puts the categories of some of its rows in one output's order.
+    fn order(&mut self, positions: &Positions, rows: &[u32], items: &[Item], places: &Places) {
+        for (column, places) in places.iter().enumerate().filter(|entry| !entry.1.is_empty()) {
+            for index in items.iter().map(|item| item.row as usize) {
+                self.vectors.as_flattened_mut()[index * self.width * LANES + column] =
+                    places[positions.row(rows[index] as usize)[column] as usize];
+            }
+        }
+    }
 }
 
-/// Rows to be scored, column by column, with their categories in order.
+/// Rows that are being scored.
 struct Scoring {
     columns: Vec<Vec<f32>>,
+    /// Row after row, one for each output.
     scores: Vec<f32>,
     order: Vec<u32>,
     spare: Vec<u32>,
 }
 
 impl Scoring {
-    fn new(positions: &Positions, rows: &[u32], places: &[Vec<f32>]) -> Self {
-        let column = |(column, places): (usize, &Vec<f32>)| {
-            rows.iter().map(|&row| placed(positions.row(row as usize)[column], places)).collect()
-        };
+    fn new(positions: &Positions, rows: &[u32], start: &[f32]) -> Self {
+        let column =
+            |column: usize| rows.iter().map(|&row| positions.row(row as usize)[column]).collect();
         Self {
-            columns: places.iter().enumerate().map(column).collect(),
-            scores: vec![0.0; rows.len()],
+            columns: (0..positions.grids.len()).map(column).collect(),
+            scores: start.repeat(rows.len()),
             order: (0..rows.len() as u32).collect(),
             spare: vec![0; rows.len()],
         }
     }
 
-    /// Adds a tree's value to each score. Rows go down together, which needs no branch per row.
-    fn add(&mut self, tree: &[Node]) {
+    /// Adds a tree's value to one output's scores. Rows go down together, which needs no branch per row.
+    fn add(&mut self, tree: &[Node], output: usize, places: &[Places]) {
         let mut open = vec![(0, &mut self.order[..])];
         while let Some((index, rows)) = open.pop() {
             match tree[index] {
-                Node::Leaf(value) => {
-                    rows.iter().for_each(|&row| self.scores[row as usize] += value)
-                }
+                Node::Leaf(value) => rows
+                    .iter()
+                    .for_each(|&row| self.scores[row as usize * places.len() + output] += value),
                 Node::Split { column, threshold, first_child } => {
-                    let cells = &self.columns[column as usize][..];
-                    let middle =
-                        partition(rows, &mut self.spare, |row| cells[row as usize] > threshold);
+                    let (cells, spare) = (&self.columns[column as usize][..], &mut self.spare);
+                    let middle = match &places[output][column as usize][..] {
+                        [] => partition(rows, spare, |row| cells[row as usize] > threshold),
+                        places => partition(rows, spare, |row| {
+                            places[cells[row as usize] as usize] > threshold
+                        }),
+                    };
                     let (below, above) = rows.split_at_mut(middle);
                     let children =
                         [(first_child as usize + 1, above), (first_child as usize, below)];
@@ -107,10 +128,6 @@ impl Scoring {
             }
         }
     }
-}
-
-fn placed(position: f32, places: &[f32]) -> f32 {
-    if places.is_empty() { position } else { places[position as usize] }
 }
 
 /// Moves the items that are above to the end, and returns where they start.
@@ -131,7 +148,7 @@ impl Forest {
     /// Boosts on some rows. Given `held_out` rows, it keeps the trees up to their least loss.
     pub fn fit(
         examples: Examples,
-        features: &[Feature],
+        blanks: &[Spec],
         [rows, held_out]: [&[u32]; 2],
         growth: Growth,
         least_rows: usize,
@@ -143,83 +160,127 @@ impl Forest {
         let [outcomes, held_outcomes] = [rows, held_out].map(|rows| {
             rows.iter().map(|&row| examples.outcomes[row as usize]).collect::<Vec<_>>()
         });
-        let places = order_categories(examples, rows);
-        let matrix = Matrix::new(positions, rows, &places);
-        let mut held = Scoring::new(positions, held_out, &places);
-        let mut signs = vec![[0.0; LANES]; matrix.width];
-        for (sign, grid) in signs.as_flattened_mut().iter_mut().zip(&positions.grids) {
-            *sign = features[grid.feature].monotonic.map_or(0.0, Direction::sign) as f32;
-        }
-        let pool: Vec<f32> = (0..4096).map(|_| random.unit()).collect();
+        let (start, outputs) = (objective.constant(&outcomes), objective.outputs);
+        let first = objective.weighted_derivatives(&start.repeat(rows.len()), &outcomes);
+        let order = |output: usize| {
+            order_categories(examples, rows, first[output..].iter().step_by(outputs))
+        };
+        let places = (0..outputs).map(order).collect_vec();
+        let mut matrix = Matrix::new(positions, rows);
+        let mut held = Scoring::new(positions, held_out, &start);
+        // A lone output's trees see every row, and score them as they grow.
+        let mut fitted = Scoring::new(positions, if outputs > 1 { rows } else { &[] }, &start);
         let mut scores = vec![0.0; rows.len()];
+        let signs = blanks.iter().map(|blank| signs(blank, &positions.grids)).collect_vec();
+        let pool: Vec<f32> = (0..4096).map(|_| random.unit()).collect();
         let (mut trees, mut best) = (Vec::new(), (f64::INFINITY, growth.rounds));
         let mut items = Vec::with_capacity(rows.len());
         let mut spare = Vec::new();
-        while trees.len() < growth.rounds {
+        for round in 1..=growth.rounds {
             if progress.is_cancelled() {
                 return Err(Error::Interrupted);
             }
-            items.clear();
-            items.extend(scores.iter().zip(&outcomes).zip(0..).map(|((&score, &each), row)| {
-                let (gradient, curvature) = objective.derivatives(score, each);
-                Item { row, gradient: each.weight * gradient, curvature: each.weight * curvature }
-            }));
-            spare.clone_from(&items);
-            let grower = Grower {
-                matrix: &matrix,
-                signs: &signs,
-                pool: &pool,
-                growth,
-                least_rows,
-                random: random.fork(),
-            };
-            let tree = Grow { grower, items: &mut items, spare: &mut spare, scores: &mut scores }
-                .dispatch();
-            held.add(&tree);
-            trees.push(tree.into_boxed_slice());
-            if !held_out.is_empty() && trees.len() % ROUNDS_PER_CHECK == 0 {
+            let residuals = objective.weighted_derivatives(
+                if outputs > 1 { &fitted.scores } else { &scores },
+                &outcomes,
+            );
+            for (output, signs) in signs.iter().enumerate() {
+                items.clear();
+                let own = residuals[output..].iter().step_by(outputs).zip(0..);
+                items.extend(own.map(|(&(gradient, curvature), row)| Item {
+                    row,
+                    gradient,
+                    curvature,
+                }));
+                if outputs > 1 {
+                    thin(&mut items, &mut random);
+                }
+                if outputs > 1 || round == 1 {
+                    matrix.order(positions, rows, &items, &places[output]);
+                }
+                spare.clone_from(&items);
+                let grower = Grower {
+                    matrix: &matrix,
+                    signs,
+                    pool: &pool,
+                    growth,
+                    least_rows,
+                    random: random.fork(),
+                };
+                let tree =
+                    Grow { grower, items: &mut items, spare: &mut spare, scores: &mut scores }
+                        .dispatch();
+                fitted.add(&tree, output, &places);
+                held.add(&tree, output, &places);
+                trees.push(tree.into_boxed_slice());
+            }
+            if !held_out.is_empty() && round % ROUNDS_PER_CHECK == 0 {
                 let loss = objective.mean_loss(&held.scores, &held_outcomes);
                 if loss < best.0 - 2e-4 * objective.typical_loss(&held.scores, &held_outcomes) {
-                    best = (loss, trees.len());
-                } else if trees.len() >= best.1 + 3 * ROUNDS_PER_CHECK {
+                    best = (loss, round);
+                } else if round >= best.1 + 3 * ROUNDS_PER_CHECK {
                     break;
                 }
             }
         }
-        trees.truncate(best.1);
-        Ok(Self { trees, places })
+        trees.truncate(best.1 * outputs);
+        Ok(Self { trees, start, places })
     }
 
     pub fn rounds(&self) -> usize {
-        self.trees.len()
+        self.trees.len() / self.start.len()
     }
 
     pub fn predict(&self, positions: &Positions, rows: &[u32]) -> Vec<f32> {
         const ROWS_PER_TASK: usize = 8192;
-        let mut scores = vec![0.0; rows.len()];
-        scores.par_chunks_mut(ROWS_PER_TASK).zip(rows.par_chunks(ROWS_PER_TASK)).for_each(
-            |(scores, rows)| {
-                let mut scoring = Scoring::new(positions, rows, &self.places);
-                self.trees.iter().for_each(|tree| scoring.add(tree));
-                scores.copy_from_slice(&scoring.scores);
-            },
-        );
-        scores
+        let part = |rows: &[u32]| {
+            let mut scoring = Scoring::new(positions, rows, &self.start);
+            for (tree, output) in self.trees.iter().zip((0..self.start.len()).cycle()) {
+                scoring.add(tree, output, &self.places);
+            }
+            scoring.scores
+        };
+        rows.par_chunks(ROWS_PER_TASK).flat_map_iter(part).collect()
     }
 }
 
-fn order_categories(examples: Examples, rows: &[u32]) -> Vec<Vec<f32>> {
+/// The way that each column must move an output's score, or zero.
+fn signs(blank: &Spec, grids: &[FitGrid]) -> Vec<Vector> {
+    let mut signs = vec![[0.0; LANES]; grids.len().div_ceil(LANES)];
+    for (sign, grid) in signs.as_flattened_mut().iter_mut().zip(grids) {
+        *sign = blank.features[grid.feature].monotonic.map_or(0.0, Direction::sign) as f32;
+    }
+    signs
+}
+
+/// Keeps each item by a chance that follows its gradient, and weighs it up to match.
+fn thin(items: &mut Vec<Item>, random: &mut Random) {
+    let mut due = random.unit();
+    items.retain_mut(|item| {
+        let chance = (item.gradient.abs() / SMALL_GRADIENT).min(1.0);
+        due -= chance;
+        let is_kept = due < 0.0;
+        if is_kept {
+            (item.gradient, item.curvature, due) =
+                (item.gradient / chance, item.curvature / chance, due + 1.0);
+        }
+        is_kept
+    });
+}
+
+fn order_categories<'a>(
+    examples: Examples,
+    rows: &[u32],
+    residuals: impl Iterator<Item = &'a Residual> + Clone,
+) -> Places {
     /// Rare categories stay near the middle, where their own targets cannot single them out.
     const PRIOR_ROWS: f32 = 10.0;
     let place = |(column, grid): (usize, &FitGrid)| {
         let mut sums = vec![(0.0, PRIOR_ROWS); if grid.is_numeric() { 0 } else { grid.slots() }];
-        for &row in rows.iter().filter(|_| !grid.is_numeric()) {
+        for (&row, residual) in rows.iter().zip(residuals.clone()).filter(|_| !grid.is_numeric()) {
             let outcome = examples.outcomes[row as usize];
             let sum = &mut sums[examples.positions.row(row as usize)[column] as usize];
-            *sum = (
-                sum.0 + outcome.weight * examples.objective.derivatives(0.0, outcome).0,
-                sum.1 + outcome.weight,
-            );
+            *sum = (sum.0 + residual.0, sum.1 + outcome.weight);
         }
         let mut order: Vec<usize> = (0..sums.len()).collect();
         order.sort_by(|&a, &b| (sums[a].0 / sums[a].1).total_cmp(&(sums[b].0 / sums[b].1)));

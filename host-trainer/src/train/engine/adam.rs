@@ -190,7 +190,8 @@ impl<'a> Adam<'a> {
     fn update_head<C: Cpu>(&mut self, cpu: C, gradient: &mut [Vector], step: Step) {
         let vectors = self.packing.head.clone();
         let total = self.track_squares(cpu, vectors.clone(), gradient).sum();
-        let mean_square = cpu.splat(total / (1 + self.packing.curve.len()) as f32);
+        let count = self.packing.outputs.len() + self.packing.curve.len();
+        let mean_square = cpu.splat(total / count as f32);
         let free = cpu.splat(f32::from(!self.settings.holds_head));
         self.descend(cpu, vectors.clone(), gradient, step, [mean_square, cpu.splat(0.0), free]);
         let head = self.parameters[vectors].as_flattened_mut();

@@ -9,12 +9,12 @@ use rayon::prelude::*;
 use super::adam::Adam;
 use super::lanes::Buffer;
 use super::packing::Packing;
-use super::pass::{CHUNK, Noise, Pass};
-use super::{Examples, FitGrid, Sample, Settings};
+use super::pass::{CHUNK, Noise, Pass, Scores};
+use super::{Examples, FitGrid, Outputs, Sample, Settings};
 use crate::enforce::Projection;
 use crate::error::ensure;
 use crate::model::Spec;
-use crate::train::loss::Objective;
+use crate::train::loss::{Objective, Units};
 use crate::train::random::Random;
 use crate::{Error, Result};
 
@@ -25,11 +25,16 @@ const STEPS_PER_PROJECTION: usize = 4;
 const STEPS_APART: usize = 32;
 
 /// Fits a model to some of the rows, starting from the values that it has.
-pub fn fit(spec: &mut Spec, examples: Examples, rows: &[u32], settings: &Settings) -> Result<()> {
-    let positions = &*examples.positions.for_model(spec);
+pub fn fit(
+    model: &mut dyn Outputs,
+    examples: Examples,
+    rows: &[u32],
+    settings: &Settings,
+) -> Result<()> {
+    let positions = &*examples.positions.for_model(model);
     let examples = Examples { positions, ..examples };
-    let setup = Setup::new(spec, &positions.grids, examples.objective, settings)?;
-    let mut replicas = setup.replicas(spec);
+    let setup = Setup::new(model.specs(), &positions.grids, examples.objective, settings)?;
+    let mut replicas = setup.replicas(model.specs());
     let mut decks = replicas.iter_mut().map(|each| each.deck(examples, rows)).collect_vec();
     let apart = if replicas.len() > 1 { STEPS_APART } else { settings.steps.max(1) };
     for done in (0..settings.steps).step_by(apart) {
@@ -38,22 +43,22 @@ pub fn fit(spec: &mut Spec, examples: Examples, rows: &[u32], settings: &Setting
         runs.try_for_each(|(replica, deck)| replica.run(examples, deck, steps))?;
         meet(&mut replicas, |adam| &mut adam.parameters);
     }
-    setup.finish(replicas, spec)
+    setup.finish(replicas, model.specs_mut())
 }
 
 /// Fits a model to more rows than are held at once, in at least `count` samples of equal length.
 ///
 /// `draw` makes the sample of an index, on the grids that it is given.
 pub fn fit_in_parts(
-    spec: &mut Spec,
+    model: &mut dyn Outputs,
     objective: Objective,
     count: usize,
     draw: impl Fn(usize, Vec<FitGrid>) -> Sample + Sync,
     settings: &Settings,
 ) -> Result<()> {
-    let grids = FitGrid::all(spec);
-    let setup = Setup::new(spec, &grids, objective, settings)?;
-    let mut replicas = setup.replicas(spec);
+    let grids = FitGrid::all(model);
+    let setup = Setup::new(model.specs(), &grids, objective, settings)?;
+    let mut replicas = setup.replicas(model.specs());
     let rounds = count.div_ceil(settings.replicas);
     for round in 0..rounds {
         replicas.par_iter_mut().enumerate().try_for_each(|(number, replica)| {
@@ -64,7 +69,7 @@ pub fn fit_in_parts(
         })?;
         meet(&mut replicas, |adam| &mut adam.parameters);
     }
-    setup.finish(replicas, spec)
+    setup.finish(replicas, model.specs_mut())
 }
 
 /// Moves a buffer of each replica to their mean. Every entry is summed in the same order, so an
@@ -89,31 +94,37 @@ struct Setup<'a> {
     grids: &'a [FitGrid],
     settings: &'a Settings<'a>,
     held: Vec<bool>,
-    projection: Option<Projection>,
+    /// For each output that has shape constraints.
+    projections: Vec<(usize, Projection)>,
 }
 
 impl<'a> Setup<'a> {
     fn new(
-        spec: &Spec,
+        specs: &[Spec],
         grids: &'a [FitGrid],
         objective: Objective,
         settings: &'a Settings,
     ) -> Result<Self> {
-        let mut held = vec![false; spec.calibrators.len()];
+        let mut held = vec![false; specs.iter().map(|spec| spec.calibrators.len()).sum()];
         settings.held.iter().for_each(|&calibrator| held[calibrator] = true);
-        let packing = Packing::new(spec, grids, objective.units);
-        Ok(Self { packing, grids, settings, held, projection: Projection::of_shapes(spec)? })
+        let scale = objective.units.scale * f64::from(settings.stride);
+        let packing = Packing::new(specs, grids, Units { scale, ..objective.units });
+        let mut projections = Vec::new();
+        for (output, spec) in specs.iter().enumerate() {
+            projections.extend(Projection::of_shapes(spec)?.map(|projection| (output, projection)));
+        }
+        Ok(Self { packing, grids, settings, held, projections })
     }
 
-    fn replicas(&self, spec: &Spec) -> Vec<Replica<'_>> {
+    fn replicas(&self, specs: &[Spec]) -> Vec<Replica<'_>> {
         let Self { packing, grids, settings, held, .. } = self;
         let replica = |number: u64| {
             let mut random = Random::new(settings.seed ^ number << 56);
             let smoothing = settings.smoothing;
             Replica {
                 setup: self,
-                spec: spec.clone(),
-                adam: Adam::new(packing, grids, settings, held, packing.pack(spec)),
+                specs: specs.to_vec(),
+                adam: Adam::new(packing, grids, settings, held, packing.pack(specs)),
                 noise: Noise::new(smoothing.dropout, smoothing.jitter, &mut random),
                 random,
                 step: 0,
@@ -123,7 +134,7 @@ impl<'a> Setup<'a> {
         (0..settings.replicas as u64).map(replica).collect()
     }
 
-    fn finish(&self, mut replicas: Vec<Replica>, spec: &mut Spec) -> Result<()> {
+    fn finish(&self, mut replicas: Vec<Replica>, specs: &mut [Spec]) -> Result<()> {
         meet(&mut replicas, |adam| &mut adam.average);
         let Replica { adam, dispersion, .. } = replicas.swap_remove(0);
         let parameters = adam.finish();
@@ -131,7 +142,7 @@ impl<'a> Setup<'a> {
             dispersion.is_finite() && parameters.as_flattened().iter().all(|x| x.is_finite()),
             "training diverged; try a smaller `rate`"
         );
-        self.packing.unpack(&parameters, &self.held, spec);
+        self.packing.unpack(&parameters, &self.held, specs);
         Ok(())
     }
 }
@@ -140,7 +151,7 @@ impl<'a> Setup<'a> {
 struct Replica<'a> {
     setup: &'a Setup<'a>,
     /// Where it is unpacked for a projection.
-    spec: Spec,
+    specs: Vec<Spec>,
     adam: Adam<'a>,
     noise: Noise,
     random: Random,
@@ -163,11 +174,15 @@ impl Replica<'_> {
         if deck.rows.is_empty() {
             return Ok(());
         }
-        let Setup { packing, settings, held, projection, .. } = self.setup;
+        let Setup { packing, settings, held, projections, .. } = self.setup;
         let mut pass = Pass::new(packing, examples.positions, &self.noise, self.random.fork());
         let mut gradient = packing.zeros();
         let mut batch = vec![0; settings.batch];
         let scale = 1.0 / settings.batch as f32;
+        let mut scores = vec![[0.0; CHUNK]; packing.outputs.len()];
+        let multiply = |scores: &mut [Scores], factor: f32| {
+            scores.as_flattened_mut().iter_mut().for_each(|score| *score *= factor);
+        };
 
         for step in self.step..self.step + steps {
             if step % 64 == 0 && settings.progress.is_cancelled() {
@@ -176,10 +191,11 @@ impl Replica<'_> {
             deck.deal(&mut batch);
             let (parameters, mut fresh) = (&self.adam.parameters, 0.0);
             for rows in batch.as_chunks::<CHUNK>().0 {
-                let outcomes = rows.map(|row| examples.outcomes[row as usize]);
-                let mut scores = pass.forward(parameters, rows);
-                fresh += scale * examples.objective.differentiate(&mut scores, &outcomes);
-                pass.backward(parameters, scores.map(|pull| pull * scale), &mut gradient);
+                pass.forward(parameters, rows, &mut scores);
+                multiply(&mut scores, settings.stride);
+                fresh += scale * examples.differentiate(&mut scores, rows);
+                multiply(&mut scores, scale * settings.stride);
+                pass.backward(parameters, &mut scores, &mut gradient);
             }
             self.dispersion += (fresh - self.dispersion) * (1.0 / (step + 1) as f32).max(0.02);
 
@@ -187,12 +203,10 @@ impl Replica<'_> {
             let rate = first + (last - first) * step as f32 / settings.steps as f32;
             let warmth = ((step + 1) as f32 / WARM_UP_STEPS).min(1.0);
             self.adam.step(&mut gradient, rate * warmth, self.dispersion / deck.evidence);
-            if let Some(projection) = projection
-                && step % STEPS_PER_PROJECTION == 0
-            {
-                packing.unpack(&self.adam.parameters, held, &mut self.spec);
-                projection.apply(&mut self.spec);
-                self.adam.parameters = packing.pack(&self.spec);
+            if !projections.is_empty() && step % STEPS_PER_PROJECTION == 0 {
+                packing.unpack(&self.adam.parameters, held, &mut self.specs);
+                projections.iter().for_each(|(output, each)| each.apply(&mut self.specs[*output]));
+                self.adam.parameters = packing.pack(&self.specs);
             }
         }
         self.step += steps;

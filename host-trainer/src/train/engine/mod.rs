@@ -1,4 +1,4 @@
-//! The one training engine: mini-batch Adam on every table of a [`Spec`] at once.
+//! The one training engine: mini-batch Adam on every table of a model at once.
 //!
 //! A fit leaves the model exactly monotone. Its result does not depend on the CPU or on the number
 //! of threads.
@@ -8,6 +8,7 @@ mod cube;
 mod fit;
 pub mod lanes;
 mod mesh;
+mod outputs;
 mod packing;
 mod pass;
 mod positions;
@@ -19,18 +20,17 @@ mod tests;
 
 use rayon::prelude::*;
 
-use super::loss::Objective;
 use super::random::Random;
 use crate::model::Spec;
-use crate::task::Outcome;
 pub use fit::{fit, fit_in_parts};
+pub use outputs::{Outputs, are_axes, calibrators, originals};
 use packing::Packing;
 pub use packing::slots_mut;
 pub use pass::CHUNK;
 use pass::{Noise, Pass};
 pub use positions::{FitGrid, Positions};
 pub use regularisers::Regularisers;
-pub use sample::Sample;
+pub use sample::{Examples, Sample};
 
 /// Watches a run, and can stop it. Both methods are called from worker threads.
 pub trait Progress: Sync {
@@ -73,6 +73,9 @@ pub struct Settings<'a> {
     pub replicas: usize,
     /// The step size after the warm-up, and at the end.
     pub rates: [f32; 2],
+    /// The standard units that one unit of a term's parameters stands for. More of them lengthen
+    /// its steps, and weaken its penalties.
+    pub stride: f32,
     pub smoothing: Smoothing,
     /// For each feature, the knots after which its curves may jump.
     pub jumps: &'a [Vec<f32>],
@@ -89,28 +92,28 @@ pub struct Settings<'a> {
     pub progress: &'a dyn Progress,
 }
 
-/// Rows with their outcomes.
-#[derive(Clone, Copy)]
-pub struct Examples<'a> {
-    pub positions: &'a Positions,
-    pub outcomes: &'a [Outcome],
-    pub objective: Objective,
-}
-
-/// The scores of some rows before the link, in standard units.
-pub fn predict(spec: &Spec, examples: Examples, rows: &[u32]) -> Vec<f32> {
-    let positions = &*examples.positions.for_model(spec);
-    let packing = Packing::new(spec, &positions.grids, examples.objective.units);
-    let (parameters, noise) = (packing.pack(spec), Noise::none());
-    let mut scores = vec![0.0; rows.len()];
-    scores.par_chunks_mut(64 * CHUNK).zip(rows.par_chunks(64 * CHUNK)).for_each(
-        |(scores, rows)| {
-            let mut pass = Pass::new(&packing, positions, &noise, Random::new(0));
-            for (scores, rows) in scores.chunks_mut(CHUNK).zip(rows.chunks(CHUNK)) {
-                scores.copy_from_slice(&pass.forward(&parameters, rows)[..rows.len()]);
+/// The scores of some rows before the link, in standard units: row after row, one for each output.
+pub fn predict(model: &dyn Outputs, examples: Examples, rows: &[u32]) -> Vec<f32> {
+    const ROWS_PER_TASK: usize = 64 * CHUNK;
+    let (positions, specs) = (&*examples.positions.for_model(model), model.specs());
+    let packing = Packing::new(specs, &positions.grids, examples.objective.units);
+    let (parameters, noise, width) = (packing.pack(specs), Noise::none(), specs.len());
+    let mut scores = vec![0.0; rows.len() * width];
+    let tasks = scores.par_chunks_mut(ROWS_PER_TASK * width).zip(rows.par_chunks(ROWS_PER_TASK));
+    tasks.for_each(|(scores, rows)| {
+        let mut pass = Pass::new(&packing, positions, &noise, Random::new(0));
+        let mut by_output = vec![[0.0; CHUNK]; width];
+        for (scores, rows) in scores.chunks_mut(CHUNK * width).zip(rows.chunks(CHUNK)) {
+            pass.forward(&parameters, rows, &mut by_output);
+            for (output, own) in by_output.iter().enumerate() {
+                scores[output..]
+                    .iter_mut()
+                    .step_by(width)
+                    .zip(own)
+                    .for_each(|(to, from)| *to = *from);
             }
-        },
-    );
+        }
+    });
     scores
 }
 
@@ -126,14 +129,14 @@ pub struct Anatomy {
 
 pub fn dissect(spec: &Spec, examples: Examples, rows: &[u32]) -> Anatomy {
     let positions = &*examples.positions.for_model(spec);
-    let packing = Packing::new(spec, &positions.grids, examples.objective.units);
-    let (parameters, noise) = (packing.pack(spec), Noise::none());
+    let packing = Packing::new(spec.specs(), &positions.grids, examples.objective.units);
+    let (parameters, noise) = (packing.pack(spec.specs()), Noise::none());
     let mut pass = Pass::new(&packing, positions, &noise, Random::new(0));
     let mut terms = vec![Vec::new(); spec.lattices.len() + spec.linear.len()];
     let mut leverage = vec![0.0; spec.calibrators.len()];
     let total = rows.len() as f64;
     for rows in rows.chunks(CHUNK) {
-        pass.forward(&parameters, rows);
+        pass.forward(&parameters, rows, &mut [[0.0; CHUNK]]);
         let (lattices, linear) = terms.split_at_mut(spec.lattices.len());
         for (lattice, outputs) in lattices.iter_mut().enumerate() {
             outputs.extend(&pass.term(lattice)[..rows.len()]);

@@ -1,14 +1,17 @@
-//! Where each number of a [`Spec`] lies among the engine's parameters.
+//! Where each number of a model lies among the engine's parameters.
 //!
 //! Calibrators that share a grid form bundles of sixteen, stored `[slot][calibrator]`, so that a
 //! row's look-up and its gradient are two whole vectors. Parameters are in standard [`Units`].
 
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use super::lanes::{Buffer, LANES, Vector};
+use super::outputs::{self, are_axes};
 use super::positions::FitGrid;
 use crate::enforce::Trends;
-use crate::model::{Calibrator, Interpolation, Shape, Spec};
+use crate::model::{Calibrator, Interpolation, Lattice, Shape, Spec};
 use crate::train::loss::Units;
 
 pub struct Packing {
@@ -18,7 +21,11 @@ pub struct Packing {
     pub linear: Vec<f32>,
     /// Whether a lattice reads each calibrator.
     pub is_axis: Vec<bool>,
-    /// The vectors that hold the bias, then the outputs of the output calibrator.
+    /// The calibrators of each output.
+    pub outputs: Vec<Range<usize>>,
+    /// Each calibrator that has no parameters of its own, and the one whose it shares.
+    pub copies: Vec<[usize; 2]>,
+    /// The vectors that hold each output's bias, then the outputs of the output calibrator.
     pub head: Range<usize>,
     /// The knots of the output calibrator; empty without one.
     pub curve: Vec<f32>,
@@ -45,6 +52,7 @@ pub struct Bundle {
 
 /// One lattice.
 pub struct PackedLattice {
+    pub output: usize,
     pub vectors: Range<usize>,
     pub calibrators: Vec<usize>,
     pub sizes: Vec<usize>,
@@ -65,16 +73,34 @@ pub enum Evaluator {
     Simplex,
 }
 
+impl Evaluator {
+    fn of(lattice: &Lattice, interpolation: Interpolation) -> Self {
+        match interpolation {
+            Interpolation::Simplex => Self::Simplex,
+            Interpolation::Multilinear if lattice.sizes.iter().all(|&size| size == 2) => Self::Cube,
+            Interpolation::Multilinear => Self::Mesh,
+        }
+    }
+}
+
 impl Packing {
-    /// `grids` must hold the grid of every calibrator.
-    pub fn new(spec: &Spec, grids: &[FitGrid], units: Units) -> Self {
-        let curve = spec.output.calibrator.as_ref();
+    /// `grids` must hold the grid of every calibrator. Only a lone output may have a curve.
+    pub fn new(specs: &[Spec], grids: &[FitGrid], units: Units) -> Self {
+        let curve = specs[0].output.calibrator.as_ref();
         let raw_units = curve.map_or(units, |curve| Units::spanning(&curve.inputs));
-        let trends = Trends::new(spec);
-        let mut is_axis = vec![false; spec.calibrators.len()];
-        spec.lattices.iter().flat_map(|each| &each.calibrators).for_each(|&c| is_axis[c] = true);
-        let mut linear = vec![0.0; spec.calibrators.len()];
-        spec.linear.iter().for_each(|term| linear[term.calibrator] += term.weight);
+        let trends = specs.iter().map(Trends::new).collect_vec();
+        let signs = trends.iter().flat_map(|each| &each.calibrators).collect_vec();
+        let is_axis = specs.iter().flat_map(are_axes).collect_vec();
+        let (mut linear, mut spans) = (Vec::new(), Vec::new());
+        for spec in specs {
+            let first = linear.len();
+            linear.resize(first + spec.calibrators.len(), 0.0);
+            spec.linear.iter().for_each(|term| linear[first + term.calibrator] += term.weight);
+            spans.push(first..linear.len());
+        }
+        let all = outputs::calibrators(specs).collect_vec();
+        let sources = outputs::originals(specs).into_iter().enumerate().map(<[_; 2]>::from);
+        let (originals, copies): (Vec<_>, _) = sources.partition(|[own, source]| own == source);
 
         let mut end = 0;
         let mut claim = |vectors: usize, spare: usize| {
@@ -83,8 +109,8 @@ impl Packing {
         };
         let mut bundles = Vec::new();
         for (column, grid) in grids.iter().enumerate() {
-            let members: Vec<usize> =
-                (0..is_axis.len()).filter(|&c| grid.serves(&spec.calibrators[c])).collect();
+            let members = originals.iter().map(|pair| pair[0]);
+            let members = members.filter(|&c| grid.serves(all[c])).collect_vec();
             bundles.extend(members.chunks(LANES).map(|calibrators| {
                 let lanes = |value: &dyn Fn(usize) -> f32| {
                     std::array::from_fn(|lane| calibrators.get(lane).map_or(0.0, |&c| value(c)))
@@ -94,31 +120,32 @@ impl Packing {
                     vectors: claim(grid.slots(), 1),
                     knots: grid.knots.len(),
                     calibrators: calibrators.to_vec(),
-                    signs: lanes(&|c| trends.calibrators[c] as f32),
+                    signs: lanes(&|c| *signs[c] as f32),
                     axes: lanes(&|c| f32::from(is_axis[c])),
                 }
             }));
         }
-        let lattices = spec.lattices.iter().map(|lattice| {
-            let orders = trends.orders(lattice).into_iter();
-            let evaluator = match spec.interpolation {
-                Interpolation::Simplex => Evaluator::Simplex,
-                Interpolation::Multilinear if lattice.sizes.iter().all(|&size| size == 2) => {
-                    Evaluator::Cube
-                }
-                Interpolation::Multilinear => Evaluator::Mesh,
-            };
-            let is_mesh = evaluator == Evaluator::Mesh;
-            PackedLattice {
-                vectors: claim(lattice.values.len().div_ceil(LANES), 0),
-                calibrators: lattice.calibrators.clone(),
-                sizes: lattice.sizes.clone(),
-                ordered: orders.map(|(low, high)| [low as u32, high as u32]).collect(),
-                evaluator,
-                corners: if is_mesh { corners(lattice.shape()) } else { Vec::new() },
+        let mut lattices = Vec::new();
+        for (output, spec) in specs.iter().enumerate() {
+            for lattice in &spec.lattices {
+                let orders = trends[output].orders(lattice).into_iter();
+                let evaluator = Evaluator::of(lattice, spec.interpolation);
+                let is_mesh = evaluator == Evaluator::Mesh;
+                lattices.push(PackedLattice {
+                    output,
+                    vectors: claim(lattice.values.len().div_ceil(LANES), 0),
+                    calibrators: lattice
+                        .calibrators
+                        .iter()
+                        .map(|c| spans[output].start + c)
+                        .collect(),
+                    sizes: lattice.sizes.clone(),
+                    ordered: orders.map(|(low, high)| [low as u32, high as u32]).collect(),
+                    evaluator,
+                    corners: if is_mesh { corners(lattice.shape()) } else { Vec::new() },
+                });
             }
-        });
-        let lattices = lattices.collect();
+        }
         let knots = curve.iter().flat_map(|curve| &curve.inputs);
         let curve: Vec<f32> = knots.map(|&knot| raw_units.standardise(knot)).collect();
         let linear = linear.iter().zip(&is_axis);
@@ -129,9 +156,11 @@ impl Packing {
                 .map(|(w, &axis)| if axis { w / raw_units.scale } else { *w } as f32)
                 .collect(),
             is_axis,
-            head: claim((1 + curve.len()).div_ceil(LANES), 0),
+            outputs: spans,
+            copies,
+            head: claim((specs.len() + curve.len()).div_ceil(LANES), 0),
             curve,
-            curve_sign: trends.output as f32,
+            curve_sign: trends[0].output as f32,
 
             raw_units,
             output_units: units,
@@ -147,52 +176,64 @@ impl Packing {
         if self.is_axis[calibrator] { 1.0 } else { self.raw_units.scale }
     }
 
-    pub fn pack(&self, spec: &Spec) -> Buffer {
+    pub fn pack(&self, specs: &[Spec]) -> Buffer {
         let mut parameters = self.zeros();
+        let all = outputs::calibrators(specs).collect_vec();
         for bundle in &self.bundles {
             for (lane, &c) in bundle.calibrators.iter().enumerate() {
                 let vectors = parameters[bundle.vectors.clone()].iter_mut();
-                for (vector, value) in vectors.zip(slots(&spec.calibrators[c])) {
+                for (vector, value) in vectors.zip(slots(all[c])) {
                     vector[lane] = (value / self.scale_of(c)) as f32;
                 }
             }
         }
-        for (own, lattice) in self.lattices.iter().zip(&spec.lattices) {
+        for (own, lattice) in self.lattices.iter().zip(specs.iter().flat_map(|spec| &spec.lattices))
+        {
             let packed = parameters[own.vectors.clone()].as_flattened_mut();
             for (packed, value) in packed.iter_mut().zip(&lattice.values) {
                 *packed = (value * lattice.weight / self.raw_units.scale) as f32;
             }
         }
-        let head = parameters[self.head.clone()].as_flattened_mut();
-        head[0] = self.raw_units.standardise(spec.bias);
-        let outputs = spec.output.calibrator.iter().flat_map(|curve| &curve.outputs);
-        for (packed, &output) in head[1..].iter_mut().zip(outputs) {
+        let (biases, head) =
+            parameters[self.head.clone()].as_flattened_mut().split_at_mut(specs.len());
+        for (packed, spec) in biases.iter_mut().zip(specs) {
+            *packed = self.raw_units.standardise(spec.bias);
+        }
+        let outputs = specs[0].output.calibrator.iter().flat_map(|curve| &curve.outputs);
+        for (packed, &output) in head.iter_mut().zip(outputs) {
             *packed = self.output_units.standardise(output);
         }
         parameters
     }
 
     /// Writes the parameters back, but for the calibrators that are `held`.
-    pub fn unpack(&self, parameters: &[Vector], held: &[bool], spec: &mut Spec) {
+    pub fn unpack(&self, parameters: &[Vector], held: &[bool], specs: &mut [Spec]) {
+        let mut all = specs.iter_mut().flat_map(|spec| &mut spec.calibrators).collect_vec();
         for bundle in &self.bundles {
             for (lane, &c) in bundle.calibrators.iter().enumerate().filter(|(_, c)| !held[**c]) {
                 let vectors = &parameters[bundle.vectors.clone()];
-                for (vector, value) in vectors.iter().zip(slots_mut(&mut spec.calibrators[c])) {
+                for (vector, value) in vectors.iter().zip(slots_mut(all[c])) {
                     *value = f64::from(vector[lane]) * self.scale_of(c);
                 }
             }
         }
-        for (own, lattice) in self.lattices.iter().zip(&mut spec.lattices) {
+        for &[copy, original] in &self.copies {
+            *all[copy] = all[original].clone();
+        }
+        let lattices = specs.iter_mut().flat_map(|spec| &mut spec.lattices);
+        for (own, lattice) in self.lattices.iter().zip(lattices) {
             let packed = parameters[own.vectors.clone()].as_flattened();
             lattice.weight = 1.0;
             for (value, &packed) in lattice.values.iter_mut().zip(packed) {
                 *value = f64::from(packed) * self.raw_units.scale;
             }
         }
-        let head = parameters[self.head.clone()].as_flattened();
-        spec.bias = self.raw_units.restore(head[0]);
-        let outputs = spec.output.calibrator.iter_mut().flat_map(|curve| &mut curve.outputs);
-        for (output, &packed) in outputs.zip(&head[1..]) {
+        let (biases, head) = parameters[self.head.clone()].as_flattened().split_at(specs.len());
+        for (spec, &packed) in specs.iter_mut().zip(biases) {
+            spec.bias = self.raw_units.restore(packed);
+        }
+        let outputs = specs[0].output.calibrator.iter_mut().flat_map(|curve| &mut curve.outputs);
+        for (output, &packed) in outputs.zip(head) {
             *output = self.output_units.restore(packed);
         }
     }

@@ -14,6 +14,8 @@ pub const CHUNK: usize = VECTORS * LANES;
 
 /// One number for each row of a chunk.
 pub type Strip = [Vector; VECTORS];
+/// The same, row by row.
+pub type Scores = [f32; CHUNK];
 
 /// Random disturbances that keep a fit from leaning on any one term.
 ///
@@ -71,7 +73,8 @@ pub struct Pass<'a> {
     terms: Buffer,
     /// Where each lattice's dropout starts in the pool.
     keep_starts: Vec<usize>,
-    raw: Strip,
+    /// Each output's raw score.
+    raw: Buffer,
     scratch: Buffer,
     walk: Vec<Edge>,
 }
@@ -99,42 +102,37 @@ impl<'a> Pass<'a> {
             slopes: Buffer::zeros(VECTORS * packing.linear.len()),
             terms: Buffer::zeros(VECTORS * packing.lattices.len()),
             keep_starts: vec![0; packing.lattices.len()],
-            raw: [[0.0; LANES]; VECTORS],
+            raw: Buffer::zeros(VECTORS * packing.outputs.len()),
             scratch: Buffer::zeros(scratch.fold(LANES * packing.bundles.len(), usize::max)),
             walk: Vec::new(),
         }
     }
 
-    /// The scores of up to [`CHUNK`] rows, before the link.
-    pub fn forward(&mut self, parameters: &[Vector], rows: &[u32]) -> [f32; CHUNK] {
+    /// Writes each output's scores of up to [`CHUNK`] rows, before the link.
+    pub fn forward(&mut self, parameters: &[Vector], rows: &[u32], scores: &mut [Scores]) {
         Forward { pass: self, parameters, rows }.dispatch();
-        self.outputs(parameters)
-    }
-
-    fn outputs(&self, parameters: &[Vector]) -> [f32; CHUNK] {
-        let mut scores: [f32; CHUNK] = bytemuck::cast(self.raw);
+        scores.as_flattened_mut().copy_from_slice(self.raw.as_flattened());
         if !self.packing.curve.is_empty() {
             let outputs = &parameters[self.packing.head.clone()].as_flattened()[1..];
-            for score in &mut scores {
+            for score in &mut scores[0] {
                 let (knot, t) = segment(&self.packing.curve, *score);
                 *score = outputs[knot] + t * (outputs[knot + 1] - outputs[knot]);
             }
         }
-        scores
     }
 
     /// Adds to `gradient`, given the slope of the loss in each score of the last forward pass.
     pub fn backward(
         &mut self,
         parameters: &[Vector],
-        mut pull: [f32; CHUNK],
+        pulls: &mut [Scores],
         gradient: &mut [Vector],
     ) {
         let knots = &self.packing.curve;
         let head = gradient[self.packing.head.clone()].as_flattened_mut();
         if !knots.is_empty() {
             let outputs = &parameters[self.packing.head.clone()].as_flattened()[1..];
-            for (pull, &raw) in pull.iter_mut().zip(self.raw.as_flattened()) {
+            for (pull, &raw) in pulls[0].iter_mut().zip(self.raw.as_flattened()) {
                 let (knot, t) = segment(knots, raw);
                 head[1 + knot] += *pull * (1.0 - t);
                 head[2 + knot] += *pull * t;
@@ -144,8 +142,8 @@ impl<'a> Pass<'a> {
                 *pull *= if is_outward { 0.0 } else { slope };
             }
         }
-        head[0] += pull.iter().sum::<f32>();
-        Backward { pass: self, pull: &bytemuck::cast(pull), gradient }.dispatch();
+        head.iter_mut().zip(&*pulls).for_each(|(bias, pull)| *bias += pull.iter().sum::<f32>());
+        Backward { pass: self, pulls: bytemuck::cast_slice(pulls), gradient }.dispatch();
     }
 
     /// A lattice's output in the last forward pass.
@@ -199,15 +197,21 @@ impl<'a> Pass<'a> {
                 }
             }
         }
+        for &[copy, original] in &self.packing.copies {
+            for vector in 0..VECTORS {
+                inputs[copy][vector] = cpu.load(inputs[original][vector]).vector();
+            }
+        }
     }
 
-    /// Starts the raw score and the slopes from the additive terms, and disturbs the other inputs.
+    /// Starts a raw score and its slopes from the additive terms, and disturbs the other inputs.
     #[inline(always)]
-    fn add_linear_terms<C: Cpu>(&mut self, cpu: C, bias: f32) {
-        let jitter = &self.noise.jitter;
+    fn add_linear_terms<C: Cpu>(&mut self, cpu: C, output: usize, bias: f32) {
+        let (jitter, own) = (&self.noise.jitter, &self.packing.outputs[output]);
         let mut raw = [cpu.splat(bias); VECTORS];
-        let calibrators = strips(&mut self.inputs).iter_mut().zip(strips(&mut self.slopes));
-        for ((input, slope), &weight) in calibrators.zip(&self.packing.linear) {
+        let calibrators = strips(&mut self.inputs)[own.clone()].iter_mut();
+        let calibrators = calibrators.zip(&mut strips(&mut self.slopes)[own.clone()]);
+        for ((input, slope), &weight) in calibrators.zip(&self.packing.linear[own.clone()]) {
             *slope = [cpu.splat(weight).vector(); VECTORS];
             if weight != 0.0 {
                 for vector in 0..VECTORS {
@@ -220,7 +224,7 @@ impl<'a> Pass<'a> {
                 }
             }
         }
-        for (total, raw) in self.raw.iter_mut().zip(raw) {
+        for (total, raw) in strips(&mut self.raw)[output].iter_mut().zip(raw) {
             *total = raw.vector();
         }
     }
@@ -244,18 +248,18 @@ impl<'a> Pass<'a> {
                     Simplex { lattice, inputs }.forward(floats, keep, term, slopes, &mut self.walk)
                 }
             }
-            for (raw, term) in self.raw.iter_mut().zip(term) {
+            for (raw, term) in strips(&mut self.raw)[lattice.output].iter_mut().zip(term) {
                 *raw = (cpu.load(*raw) + cpu.load(*term)).vector();
             }
         }
     }
 
     #[inline(always)]
-    fn pull_vertices<C: Cpu>(&mut self, cpu: C, pull: &Strip, gradient: &mut [Vector]) {
+    fn pull_vertices<C: Cpu>(&mut self, cpu: C, pulls: &[Strip], gradient: &mut [Vector]) {
         let inputs = &*strips(&mut self.inputs);
         for (lattice, &keep_start) in self.packing.lattices.iter().zip(&self.keep_starts) {
             let mut kept = *strip_at(&self.noise.keep, keep_start);
-            for (kept, pull) in kept.iter_mut().zip(pull) {
+            for (kept, pull) in kept.iter_mut().zip(&pulls[lattice.output]) {
                 *kept = (cpu.load(*kept) * cpu.load(*pull)).vector();
             }
             let gradient = &mut gradient[lattice.vectors.clone()];
@@ -274,6 +278,25 @@ impl<'a> Pass<'a> {
                     gradient.as_flattened_mut(),
                     &mut self.walk,
                 ),
+            }
+        }
+    }
+
+    /// Turns the slopes of several raw scores into those of the loss, in each original calibrator.
+    #[inline(always)]
+    fn gather_slopes<C: Cpu>(&mut self, cpu: C, pulls: &[Strip]) {
+        let slopes = strips(&mut self.slopes);
+        for (own, pull) in self.packing.outputs.iter().zip(pulls) {
+            for slope in &mut slopes[own.clone()] {
+                for vector in 0..VECTORS {
+                    slope[vector] = (cpu.load(slope[vector]) * cpu.load(pull[vector])).vector();
+                }
+            }
+        }
+        for &[copy, original] in &self.packing.copies {
+            for vector in 0..VECTORS {
+                let total = cpu.load(slopes[original][vector]) + cpu.load(slopes[copy][vector]);
+                slopes[original][vector] = total.vector();
             }
         }
     }
@@ -334,14 +357,17 @@ impl Kernel for Forward<'_, '_> {
         let Self { pass, parameters, rows } = self;
         pass.gather(rows);
         pass.calibrate(cpu, parameters);
-        pass.add_linear_terms(cpu, parameters[pass.packing.head.start][0]);
+        let biases = parameters[pass.packing.head.clone()].as_flattened();
+        for (output, &bias) in biases[..pass.packing.outputs.len()].iter().enumerate() {
+            pass.add_linear_terms(cpu, output, bias);
+        }
         pass.add_lattices(cpu, parameters);
     }
 }
 
 struct Backward<'a, 'b> {
     pub pass: &'a mut Pass<'b>,
-    pub pull: &'a Strip,
+    pub pulls: &'a [Strip],
     pub gradient: &'a mut [Vector],
 }
 
@@ -350,7 +376,14 @@ impl Kernel for Backward<'_, '_> {
 
     #[inline(always)]
     fn run<C: Cpu>(self, cpu: C) {
-        self.pass.pull_vertices(cpu, self.pull, self.gradient);
-        self.pass.pull_calibrators(cpu, self.pull, self.gradient);
+        let Self { pass, pulls, gradient } = self;
+        pass.pull_vertices(cpu, pulls, gradient);
+        let pull = if let [only] = pulls {
+            only
+        } else {
+            pass.gather_slopes(cpu, pulls);
+            &[[1.0; LANES]; VECTORS]
+        };
+        pass.pull_calibrators(cpu, pull, gradient);
     }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
+use super::Outputs;
 use crate::model::{Calibrator, Feature, Spec};
 
 const ROWS_PER_TASK: usize = 1024;
@@ -39,11 +40,13 @@ impl FitGrid {
     }
 
     /// The distinct grids of a model.
-    pub fn all(spec: &Spec) -> Vec<Self> {
+    pub fn all(model: &dyn Outputs) -> Vec<Self> {
         let mut grids = Vec::new();
-        for calibrator in &spec.calibrators {
-            if !grids.iter().any(|grid: &Self| grid.serves(calibrator)) {
-                grids.push(Self::of(spec, calibrator));
+        for spec in model.specs() {
+            for calibrator in &spec.calibrators {
+                if !grids.iter().any(|grid: &Self| grid.serves(calibrator)) {
+                    grids.push(Self::of(spec, calibrator));
+                }
             }
         }
         grids
@@ -136,8 +139,8 @@ impl Positions {
     }
 
     /// The same rows on a model's grids.
-    pub fn for_model(&self, spec: &Spec) -> Cow<'_, Self> {
-        let grids = FitGrid::all(spec);
+    pub fn for_model(&self, model: &dyn Outputs) -> Cow<'_, Self> {
+        let grids = FitGrid::all(model);
         if grids.iter().all(|grid| self.grids.contains(grid)) {
             return Cow::Borrowed(self);
         }

@@ -59,6 +59,9 @@ impl Differences {
                 }
             }
         }
+        for &[copy, original] in &packing.copies {
+            by_calibrator[copy] = by_calibrator[original];
+        }
         for lattice in &packing.lattices {
             let (shape, start) = (Shape(&lattice.sizes), lattice.vectors.start * LANES);
             let axes = lattice.calibrators.iter().map(|&c| by_calibrator[c]).enumerate();

@@ -3,7 +3,7 @@
 use super::lanes::{Cpu, Kernel, LANES, Lanes, Portable, Vector, sum_each, transpose};
 use super::regularisers::Differences;
 use super::*;
-use crate::model::{Calibrator, Curve, Feature, Interpolation, Lattice, LinearTerm};
+use crate::model::{Calibrator, Curve, Direction, Feature, Interpolation, Lattice, LinearTerm};
 use crate::train::loss::Units;
 use crate::train::options::Strength;
 
@@ -49,30 +49,36 @@ fn rows(random: &mut Random) -> Vec<[f64; 3]> {
     (0..CHUNK).map(row).collect()
 }
 
-fn check_scores_and_gradient(spec: &Spec, random: &mut Random) {
-    let rows = rows(random);
-    let positions = Positions::new(FitGrid::all(spec), CHUNK, |feature, first, values| {
+fn check_scores_and_gradient(model: &dyn Outputs, random: &mut Random) {
+    let (rows, specs) = (rows(random), model.specs());
+    let positions = Positions::new(FitGrid::all(model), CHUNK, |feature, first, values| {
         values.iter_mut().zip(&rows[first..]).for_each(|(value, row)| *value = row[feature] as f32);
     });
-    let packing = Packing::new(spec, &positions.grids, UNITS);
-    let (parameters, noise) = (packing.pack(spec), Noise::none());
+    let packing = Packing::new(specs, &positions.grids, UNITS);
+    let (parameters, noise) = (packing.pack(specs), Noise::none());
     let mut pass = Pass::new(&packing, &positions, &noise, Random::new(0));
-    let scores = pass.forward(&parameters, &(0..CHUNK as u32).collect::<Vec<_>>());
-    for (row, score) in rows.iter().zip(scores) {
-        assert!((UNITS.restore(score) - spec.score(row)).abs() < 1e-4, "{row:?}");
+    let mut scores = vec![[0.0; CHUNK]; specs.len()];
+    pass.forward(&parameters, &(0..CHUNK as u32).collect::<Vec<_>>(), &mut scores);
+    let plain_scores = |specs: &[Spec]| -> Vec<f64> {
+        specs.iter().flat_map(|spec| rows.iter().map(|row| spec.score(row))).collect()
+    };
+    for (plain, &score) in plain_scores(specs).iter().zip(scores.as_flattened()) {
+        assert!((UNITS.restore(score) - plain).abs() < 1e-4, "{score} {plain}");
     }
 
-    let pull: [f32; CHUNK] = std::array::from_fn(|_| random.between(-1.0, 1.0));
+    let mut pulls = scores;
+    pulls.as_flattened_mut().fill_with(|| random.between(-1.0, 1.0));
     let mut gradient = packing.zeros();
-    pass.backward(&parameters, pull, &mut gradient);
+    pass.backward(&parameters, &mut pulls.clone(), &mut gradient);
     for _ in 0..200 {
         let index = random.below(parameters.len() * LANES);
         let moved_by = |step: f32| {
-            let (mut moved, mut spec) = (parameters.clone(), spec.clone());
+            let (mut moved, mut specs) = (parameters.clone(), specs.to_vec());
             moved.as_flattened_mut()[index] += step;
-            packing.unpack(&moved, &vec![false; spec.calibrators.len()], &mut spec);
-            let total = rows.iter().zip(pull).map(|(row, pull)| spec.score(row) * f64::from(pull));
-            (f64::from(moved.as_flattened()[index]), total.sum::<f64>() / UNITS.scale)
+            packing.unpack(&moved, &vec![false; packing.linear.len()], &mut specs);
+            let scores = plain_scores(&specs).into_iter().zip(pulls.as_flattened());
+            let total: f64 = scores.map(|(score, &pull)| score * f64::from(pull)).sum();
+            (f64::from(moved.as_flattened()[index]), total / UNITS.scale)
         };
         // A step may cross a cell border or a simplex tie, but not in both directions.
         let (start, found) = (moved_by(0.0), f64::from(gradient.as_flattened()[index]));
@@ -108,11 +114,25 @@ fn more_than_sixteen_calibrators_share_a_grid() {
 }
 
 #[test]
+fn outputs_share_equal_calibrators_and_their_gradients_add_up() {
+    let mut random = Random::new(5);
+    let mut specs =
+        [(); 3].map(|()| model(&[&[2; 3], &[3, 2]], Interpolation::Multilinear, &mut random));
+    specs[0].calibrators[4] = specs[0].calibrators[1].clone();
+    specs[2].calibrators = specs[0].calibrators.clone();
+    specs[2].features[2].monotonic = Some(Direction::Increasing);
+    // Neither an additive term nor a calibrator under another direction is shared.
+    assert_eq!(originals(&specs)[12..], [12, 1, 14, 3, 4, 17]);
+    assert_eq!(originals(&specs)[..12], Vec::from_iter(0..12));
+    check_scores_and_gradient(&specs.to_vec(), &mut random);
+}
+
+#[test]
 fn regularisers_pull_as_their_formulas_say() {
     let spec = model(&[&[2, 2]], Interpolation::Multilinear, &mut Random::new(3));
     let grids = FitGrid::all(&spec);
-    let packing = Packing::new(&spec, &grids, UNITS);
-    let parameters = packing.pack(&spec);
+    let packing = Packing::new(spec.specs(), &grids, UNITS);
+    let parameters = packing.pack(spec.specs());
     let gradient = |strengths: Regularisers| {
         let mut gradient = packing.zeros();
         Differences::new(&packing, &grids, &[strengths; 3])

@@ -81,18 +81,18 @@ fn place(mut sorted: Sorted, count: usize, weight: impl Fn(usize) -> f32) -> (Ve
     (knots, jumps)
 }
 
-/// Settles a new model's grids with the help of a quick additive fit, and returns its residuals too.
+/// Settles a new model's grids with the help of a quick additive fit, and returns each output's residuals too.
 pub fn settle<'a>(
     mut problem: Problem<'a>,
     random: &mut Random,
-) -> Result<(Problem<'a>, Blueprint, Vec<Residual>)> {
+) -> Result<(Problem<'a>, Blueprint, Vec<Vec<Residual>>)> {
     let (split, options) = (problem.split, problem.options);
     problem.progress.update("planning", 0.0);
     let mut blueprint = Blueprint::new(split.job, &problem.sample);
     let settings = problem.settings(SmoothingLevel::Heavy.smoothing(), random.seed());
     let mut spec = blueprint.additive();
     let scores = probe::fit(&mut spec, &problem.sample, &problem.rows, settings)?;
-    let scores = &scores[..problem.rows.len()];
+    let scores = &scores[..problem.rows.len() * problem.outputs()];
     if split.job.task.loss == (Loss::Huber { delta: None }) {
         problem.sample.tune_delta(scores);
         // What the features do together is no noise, and would leave the turning point too far out.
@@ -103,7 +103,7 @@ pub fn settle<'a>(
         let scores = probe::fit(&mut spec, &problem.sample, &problem.rows, settings)?;
         problem.sample.tune_delta(&scores[..problem.rows.len()]);
     }
-    let residuals = probe::residuals(&problem.sample, &problem.rows, scores, random);
+    let residuals = probe::all_residuals(&problem.sample, &problem.rows, scores, random);
     if options.is_auto() {
         add_jumps(&mut blueprint.grids, &mut problem.jumps, split.job, &split.sampled, &residuals);
         problem.sample = split.sample(blueprint.grids.clone(), problem.sample.objective);
@@ -117,7 +117,7 @@ fn add_jumps(
     jumps: &mut Jumps,
     job: &Job,
     rows: &[u32],
-    residuals: &[Residual],
+    residuals: &[Vec<Residual>],
 ) {
     const _: () = assert!(KNOTS + 4 * MOST_JUMPS <= limits::KNOTS);
     let add = |grid: &mut FitGrid| {
@@ -125,7 +125,11 @@ fn add_jumps(
             return (grid.feature, vec![]);
         }
         let values = job.dataset.column(rows, grid.feature);
-        let found = Sorted::new(values, &job.model.features[grid.feature]).jumps(residuals);
+        let sorted = Sorted::new(values, &job.model.features[grid.feature]);
+        // Each output's clearest jump comes before any output's second.
+        let ranked = residuals.iter().flat_map(|own| sorted.jumps(own).into_iter().enumerate());
+        let ranked = ranked.sorted_by_key(|entry| entry.0).map(|entry| entry.1);
+        let found = ranked.unique_by(|jump| jump[0].to_bits()).take(2 * MOST_JUMPS).collect_vec();
         grid.knots.extend(found.as_flattened());
         grid.knots.sort_by(f32::total_cmp);
         grid.knots.dedup();

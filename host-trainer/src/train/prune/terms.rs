@@ -9,17 +9,25 @@ use super::Cut;
 use super::knots::KnotCuts;
 use crate::model::Spec;
 use crate::model::edit::{drop_unread_calibrators, outputs_mut};
+use crate::train::engine::{Anatomy, are_axes};
 
 /// Added to each term's variance, as a share of it, so that near copies do not cancel wildly.
 const RIDGE: f64 = 0.02;
 const SCALES: Range<f64> = 0.0..3.0;
 
+/// The terms of one output.
 pub struct TermCuts {
     /// The inverse of the covariance of the terms that are left.
     inverse: Vec<Vec<f64>>,
     terms: Vec<Term>,
     /// The terms left that read each calibrator.
     readers: Vec<usize>,
+    /// How much this output matters.
+    weight: f64,
+    /// The place of its first calibrator among those of all outputs.
+    first: usize,
+    /// One standard unit of its raw score.
+    unit: f64,
 }
 
 struct Term {
@@ -31,8 +39,14 @@ struct Term {
 }
 
 impl TermCuts {
-    /// `outputs` has the lattices, then the additive terms.
-    pub fn new(spec: &Spec, outputs: &[Vec<f32>], value_bytes: usize) -> Self {
+    pub fn new(
+        spec: &Spec,
+        anatomy: &Anatomy,
+        weight: f64,
+        first: usize,
+        value_bytes: usize,
+    ) -> Self {
+        let &Anatomy { terms: ref outputs, unit, .. } = anatomy;
         let lattices = (spec.lattices.iter()).map(|each| {
             (each.calibrators.clone(), 2 * each.sizes.len() + value_bytes * each.values.len())
         });
@@ -44,15 +58,20 @@ impl TermCuts {
         let terms: Vec<Term> = lattices.chain(linear).zip(outputs).map(term).collect();
         let mut readers = vec![0; spec.calibrators.len()];
         terms.iter().flat_map(|term| &term.calibrators).for_each(|&c| readers[c] += 1);
-        Self { inverse: invert(covariance(outputs, &terms)), terms, readers }
+        Self { inverse: invert(covariance(outputs, &terms)), terms, readers, weight, first, unit }
     }
 
     /// The last term stays, as a model needs one.
     pub fn cheapest(&self, knots: &KnotCuts) -> Option<Cut> {
         let cuts = self.terms.iter().enumerate().filter_map(|(index, term)| {
             let own = term.calibrators.iter().filter(|&&c| self.readers[c] == 1);
-            let bytes = term.bytes + own.map(|&c| knots.calibrator_bytes(c)).sum::<usize>();
-            Some(Cut { index, harm: term.scale?.powi(2) / self.inverse[index][index], bytes })
+            let bytes =
+                term.bytes + own.map(|&c| knots.calibrator_bytes(self.first + c)).sum::<usize>();
+            Some(Cut {
+                index,
+                harm: self.weight * term.scale?.powi(2) / self.inverse[index][index],
+                bytes,
+            })
         });
         self.terms.iter().filter(|term| term.scale.is_some()).nth(1).and(Cut::cheapest(cuts))
     }
@@ -68,40 +87,38 @@ impl TermCuts {
         for &calibrator in &self.terms[index].calibrators {
             self.readers[calibrator] -= 1;
             if self.readers[calibrator] == 0 {
-                knots.forget(calibrator);
+                knots.forget(self.first + calibrator);
             }
         }
     }
 
-    /// Each term's new scale, or `None` if it goes, and its mean.
-    pub fn scales(&self) -> Vec<(Option<f64>, f64)> {
+    /// Rescales and removes terms, keeping the mean score, and drops the calibrators that they freed.
+    pub fn apply(&self, spec: &mut Spec) {
         let clamp = |scale: f64| scale.clamp(SCALES.start, SCALES.end);
-        self.terms.iter().map(|term| (term.scale.map(clamp), term.mean)).collect()
+        let mut scales = self.terms.iter().map(|term| term.scale.map(clamp));
+        let lost = scales
+            .clone()
+            .zip(&self.terms)
+            .map(|(scale, term)| (1.0 - scale.unwrap_or(0.0)) * term.mean);
+        spec.bias += self.unit * lost.sum::<f64>();
+        spec.lattices.retain_mut(|lattice| {
+            let scale = scales.next().flatten();
+            lattice.values.iter_mut().for_each(|value| *value *= scale.unwrap_or(0.0));
+            scale.is_some()
+        });
+        let is_read = are_axes(spec);
+        spec.linear.retain_mut(|term| {
+            let Some(scale) = scales.next().flatten() else { return false };
+            if is_read[term.calibrator] {
+                term.weight *= scale;
+            } else {
+                outputs_mut(&mut spec.calibrators[term.calibrator])
+                    .for_each(|output| *output *= scale);
+            }
+            true
+        });
+        drop_unread_calibrators(spec);
     }
-}
-
-/// Rescales and removes terms, keeping the mean score, and drops the calibrators that they freed.
-pub fn apply(spec: &mut Spec, scales: &[(Option<f64>, f64)], unit: f64) {
-    spec.bias +=
-        unit * scales.iter().map(|(scale, mean)| (1.0 - scale.unwrap_or(0.0)) * mean).sum::<f64>();
-    let mut scales = scales.iter().map(|entry| entry.0);
-    spec.lattices.retain_mut(|lattice| {
-        let scale = scales.next().flatten();
-        lattice.values.iter_mut().for_each(|value| *value *= scale.unwrap_or(0.0));
-        scale.is_some()
-    });
-    let mut is_read = vec![false; spec.calibrators.len()];
-    spec.lattices.iter().flat_map(|lattice| &lattice.calibrators).for_each(|&c| is_read[c] = true);
-    spec.linear.retain_mut(|term| {
-        let Some(scale) = scales.next().flatten() else { return false };
-        if is_read[term.calibrator] {
-            term.weight *= scale;
-        } else {
-            outputs_mut(&mut spec.calibrators[term.calibrator]).for_each(|output| *output *= scale);
-        }
-        true
-    });
-    drop_unread_calibrators(spec);
 }
 
 fn covariance(outputs: &[Vec<f32>], terms: &[Term]) -> Vec<Vec<f64>> {

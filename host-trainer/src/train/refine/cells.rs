@@ -7,6 +7,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::model::{Places, Shape, Spec};
+use crate::train::engine::Outputs;
 use crate::train::options::Options;
 use crate::train::solver::{Network, Points};
 use crate::wording::{brief, counted, shortest};
@@ -70,12 +71,17 @@ fn numbers_breakpoints(spec: &Spec, calibrator: usize, size: usize) -> bool {
 
 /// The calibrators that must not change. Those that only number a table's breakpoints always stay,
 /// so that the result is still that table.
-pub fn held_calibrators(spec: &Spec, options: &Options) -> Vec<usize> {
-    let axes = spec.lattices.iter().flat_map(|each| each.calibrators.iter().zip(&each.sizes));
-    axes.filter(|&(&at, &size)| options.keep_calibrators || numbers_breakpoints(spec, at, size))
-        .map(|axis| *axis.0)
-        .unique()
-        .collect()
+pub fn held_calibrators(model: &dyn Outputs, options: &Options) -> Vec<usize> {
+    let (mut held, mut first) = (Vec::new(), 0);
+    for spec in model.specs() {
+        let axes = spec.lattices.iter().flat_map(|each| each.calibrators.iter().zip(&each.sizes));
+        let axes = axes.filter(|&(&at, &size)| {
+            options.keep_calibrators || numbers_breakpoints(spec, at, size)
+        });
+        held.extend(axes.map(|axis| first + axis.0).unique());
+        first += spec.calibrators.len();
+    }
+    held
 }
 
 /// For each parameter, the rows whose score depends on it.

@@ -4,7 +4,7 @@ use super::cells::held_calibrators;
 use super::readings::JUDGING_ROWS;
 use crate::model::edit::parameters;
 use crate::model::{Interval, Loss, Spec};
-use crate::train::engine::{self, Settings};
+use crate::train::engine::{self, Outputs, Settings};
 use crate::train::job::Job;
 use crate::train::options::SmoothingLevel;
 use crate::train::problem::{Fitted, Problem};
@@ -32,8 +32,12 @@ pub fn adapt_loss(mut problem: Problem) -> Problem {
 }
 
 /// Fits the sample, with each value pulled towards its start.
-pub fn descend(problem: &Problem, random: &mut Random) -> Result<Fitted> {
-    let (options, start) = (problem.options, &problem.split.job.model);
+pub fn descend<Model: Outputs + Clone>(
+    problem: &Problem,
+    start: &Model,
+    random: &mut Random,
+) -> Result<Fitted<Model>> {
+    let options = problem.options;
     let (held, seed) = (held_calibrators(start, options), random.seed());
     // Smoothing would also move the values that no row bears on.
     let level = options.smoothing.unwrap_or(SmoothingLevel::None);
@@ -49,7 +53,9 @@ pub fn descend(problem: &Problem, random: &mut Random) -> Result<Fitted> {
     };
     let (best, held_out) = problem.choose("cross-validation", &pulls, folds, fit)?;
     let mut spec = fit(&pulls[best], &problem.rows)?;
-    restore_untouched(&mut spec, start.clone())?;
+    for (spec, start) in spec.specs_mut().iter_mut().zip(start.specs()) {
+        restore_untouched(spec, start.clone())?;
+    }
     let choices = format!("refitted with a pull of {}", pulls[best]);
     let mut fitted = Fitted { spec, level, choices, held_out, excess: 0.0, saw_bounds: true };
     prune(problem, &mut fitted, pulls[best], seed)?;
@@ -57,7 +63,12 @@ pub fn descend(problem: &Problem, random: &mut Random) -> Result<Fitted> {
 }
 
 /// Meets any budget. That no longer leaves the start's structure, so no calibrator is held.
-pub fn prune(problem: &Problem, fitted: &mut Fitted, pull: f64, seed: u64) -> Result<()> {
+pub fn prune(
+    problem: &Problem,
+    fitted: &mut Fitted<impl Outputs>,
+    pull: f64,
+    seed: u64,
+) -> Result<()> {
     let settings = settings(problem, fitted.level, pull, seed);
     fitted.excess = prune::to_budget(&mut fitted.spec, problem, &settings)?;
     Ok(())

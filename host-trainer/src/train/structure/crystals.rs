@@ -40,12 +40,14 @@ pub struct Torsions(Vec<Vec<f64>>);
 
 impl Torsions {
     /// Lattices keep their own scale: stretched to `[0, 1]`, a nearly flat one would be all noise.
-    pub fn measure(prefit: &Spec, blueprint: &Blueprint) -> Self {
+    pub fn measure(prefit: &[Spec], blueprint: &Blueprint) -> Self {
         let count = blueprint.grids.len();
         let mut sums = vec![vec![(0.0, 0.0); count]; count];
-        for lattice in &prefit.lattices {
+        let lattices =
+            prefit.iter().flat_map(|spec| spec.lattices.iter().map(move |each| (spec, each)));
+        for (spec, lattice) in lattices {
             let index = |axis: usize| {
-                let feature = prefit.calibrators[lattice.calibrators[axis]].feature;
+                let feature = spec.calibrators[lattice.calibrators[axis]].feature;
                 blueprint.grids.iter().position(|grid| grid.feature == feature).unwrap_or(0)
             };
             for (a, b) in (0..lattice.sizes.len()).cartesian_product(0..lattice.sizes.len()) {

@@ -24,13 +24,17 @@ const JUDGING_ROWS: usize = 300;
 
 /// An untrained model, and how it is to be smoothed.
 pub struct Design {
-    pub start: Spec,
+    pub start: Vec<Spec>,
     pub level: SmoothingLevel,
     pub smoothing: Smoothing,
     pub seed: u64,
 }
 
-pub fn train(problem: &Problem, blueprint: &Blueprint, random: &mut Random) -> Result<Fitted> {
+pub fn train(
+    problem: &Problem,
+    blueprint: &Blueprint,
+    random: &mut Random,
+) -> Result<Fitted<Vec<Spec>>> {
     let seed = random.seed();
     let design = |groups: &[Group], level| Design::new(blueprint, groups, level, seed);
     let draws = candidates(problem, blueprint, random)?;
@@ -56,13 +60,13 @@ impl Design {
         level: SmoothingLevel,
         seed: u64,
     ) -> Result<Self> {
-        let base = if groups.is_empty() { blueprint.additive() } else { blueprint.blank.clone() };
+        let base = if groups.is_empty() { blueprint.additive() } else { blueprint.blanks.clone() };
         let start = blueprint.add_lattices(base, groups, &mut Random::new(seed))?;
         Ok(Self { start, level, smoothing: adapt(level, groups.len()), seed })
     }
 
     /// Fits some rows, in one of every `haste` of the usual steps.
-    pub fn fit(&self, problem: &Problem, rows: &[u32], haste: usize) -> Result<Spec> {
+    pub fn fit(&self, problem: &Problem, rows: &[u32], haste: usize) -> Result<Vec<Spec>> {
         let (mut spec, settings) =
             (self.start.clone(), problem.settings(self.smoothing, self.seed));
         let settings = Settings { steps: settings.steps.div_ceil(haste), ..settings };
@@ -71,7 +75,11 @@ impl Design {
     }
 
     /// Fits what has been chosen to all rows, within any budget.
-    pub fn finish(&self, problem: &Problem, held_out: Option<HeldOut>) -> Result<Fitted> {
+    pub fn finish(
+        &self,
+        problem: &Problem,
+        held_out: Option<HeldOut>,
+    ) -> Result<Fitted<Vec<Spec>>> {
         problem.progress.update("fitting", 0.0);
         let mut spec = self.fit(problem, &problem.rows, 1)?;
         let settings = problem.settings(self.smoothing, self.seed);
@@ -128,7 +136,7 @@ fn candidates(
 }
 
 fn named_groups(problem: &Problem, blueprint: &Blueprint) -> Result<Vec<Group>> {
-    let features = &blueprint.blank.features;
+    let features = &blueprint.blanks[0].features;
     let names: Vec<&str> =
         blueprint.grids.iter().map(|grid| features[grid.feature].name.as_str()).collect();
     let group = |listed: &[String]| {
@@ -151,7 +159,7 @@ fn prefit(
     problem.progress.update("prefitting", 0.0);
     let plain = blueprint.for_probing();
     let groups = cover_pairs(plain.grids.len(), axes.min(MOST_AXES), random);
-    let mut spec = plain.add_lattices(plain.blank.clone(), &groups, random)?;
+    let mut spec = plain.add_lattices(plain.blanks.clone(), &groups, random)?;
     let settings = problem.settings(SmoothingLevel::Light.smoothing(), random.seed());
     let settings = Settings { steps: settings.steps.min(1500), ..settings };
     engine::fit(&mut spec, problem.sample.examples(), &problem.rows, &settings)?;
