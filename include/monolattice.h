@@ -9,7 +9,8 @@
  *
  * For every function:
  * - A pointer is NULL, which is refused, or points to as many items as its length says.
- *   Outputs do not overlap inputs. Strings are UTF-8 and end with a zero byte.
+ *   Outputs do not overlap inputs, unless a function allows it.
+ *   Strings are UTF-8 and end with a zero byte.
  * - Outputs are written only when the status is MLAT_OK.
  * - Nothing allocates, blocks or aborts. Threads and interrupt handlers may share a
  *   `const mlat_model`.
@@ -83,6 +84,9 @@ typedef struct mlat_mismatch {
   size_t expected;
 } mlat_mismatch;
 
+// How the outputs of a model belong together: one of the `MLAT_OUTPUTS_` constants.
+typedef int32_t mlat_output_kind;
+
 // A known category, or a number within the trained range.
 #define MLAT_INPUT_OK 0
 
@@ -113,6 +117,15 @@ typedef struct mlat_mismatch {
 // Those that move it either way, the furthest first.
 #define MLAT_RANK_LARGEST 2
 
+// Each is a value of its own. A file of one output has this kind.
+#define MLAT_OUTPUTS_TARGETS 0
+
+// They are the probabilities of classes, and sum to one.
+#define MLAT_OUTPUTS_CLASSES 1
+
+// The same, for classes that have an order.
+#define MLAT_OUTPUTS_ORDERED_CLASSES 2
+
 // Success.
 #define MLAT_OK 0
 
@@ -134,7 +147,7 @@ typedef struct mlat_mismatch {
 // An argument is none of the constants that it may be.
 #define MLAT_ERR_ARGUMENT 6
 
-// The model has no such feature or category.
+// The model has no such feature, category or output.
 #define MLAT_ERR_NOT_FOUND 7
 
 // The file leaves out what was asked for, as a stripped file does its names.
@@ -142,6 +155,12 @@ typedef struct mlat_mismatch {
 
 // This build or this CPU lacks the back end.
 #define MLAT_ERR_BACKEND 9
+
+// One value was asked of a model of several outputs.
+#define MLAT_ERR_SEVERAL_OUTPUTS 10
+
+// `output_count` is not the model's number of outputs.
+#define MLAT_ERR_OUTPUT_COUNT 11
 
 // The bytes do not start as a model file does.
 #define MLAT_ERR_NOT_A_MODEL 20
@@ -160,6 +179,9 @@ typedef struct mlat_mismatch {
 
 // The checksum is right, but the contents break the format's rules.
 #define MLAT_ERR_MALFORMED 25
+
+// The file uses an extension of its format that only a newer library knows.
+#define MLAT_ERR_EXTENSION 26
 
 // The model has more features than this build takes.
 #define MLAT_ERR_TOO_MANY_FEATURES 40
@@ -203,6 +225,9 @@ typedef struct mlat_mismatch {
 // The model needs the build feature `output-calibrator`.
 #define MLAT_ERR_NEEDS_OUTPUT_CALIBRATOR 67
 
+// The model needs the build feature `outputs`.
+#define MLAT_ERR_NEEDS_OUTPUTS 68
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -227,9 +252,13 @@ size_t mlat_model_file_size(const struct mlat_model *model);
 bool mlat_model_takes_integers(const struct mlat_model *model);
 
 // The power of two that one unit of `mlat_model_score_int` is worth, or 0 if no model is loaded.
+//
+// Several targets each have their own, so it is `MLAT_MISSING_INT` for them: ask each view.
 int32_t mlat_model_score_exponent(const struct mlat_model *model);
 
 // What one unit of a reason's effect or of an integer raw score is worth, or 0 if no model is loaded.
+//
+// Several targets each have their own, so it is NaN for them: ask each view.
 float mlat_model_raw_unit(const struct mlat_model *model);
 
 // The model's ID and the hash of its input schema.
@@ -312,9 +341,59 @@ mlat_status mlat_model_load_prefix(struct mlat_model *model, const uint8_t *byte
 // For `MLAT_ERR_VERSION`, say, they are the file's version and the newest that this library reads.
 struct mlat_mismatch mlat_file_mismatch(const uint8_t *bytes, size_t len);
 
+// The number of outputs, from 1 to 255, or 0 if no model is loaded. A view has one.
+size_t mlat_model_output_count(const struct mlat_model *model);
+
+// How the outputs of the model's file belong together, or 0 if no model is loaded.
+mlat_output_kind mlat_model_output_kind(const struct mlat_model *model);
+
+// The name of a target or the label of a class, inside the model's bytes.
+//
+// NULL if there is none, as in a stripped file or a file of one output.
+const char *mlat_model_output_name(const struct mlat_model *model, size_t output);
+
+// Makes `*view_out` a view of one output, which is a model of its own. It may be `model` itself.
+//
+// Its score is the target's value, the class's probability, or the chance of that ordered class or
+// a later one. It needs the file's bytes, but not `*model`.
+mlat_status mlat_model_output(const struct mlat_model *model,
+                              size_t output,
+                              struct mlat_model *view_out);
+
+// Writes the score of each output for one row: a target's value, or a class's probability.
+//
+// `output_count` must be the model's number of outputs, which may be 1.
+mlat_status mlat_model_score_outputs(const struct mlat_model *model,
+                                     const float *row,
+                                     size_t row_len,
+                                     float *scores_out,
+                                     size_t output_count);
+
+// As `mlat_model_score_outputs`, for an integer row and with no floating point.
+//
+// A probability counts in units of 2^-30. A target counts in the `mlat_model_score_exponent` of
+// its own view.
+mlat_status mlat_model_score_outputs_int(const struct mlat_model *model,
+                                         const int32_t *row,
+                                         size_t row_len,
+                                         int32_t *scores_out,
+                                         size_t output_count);
+
+// Scores `row_count` rows that lie one after another, with the bits of `mlat_model_score_outputs`.
+//
+// `scores_out` has room for `row_count * output_count` scores, and gets the outputs of one row after
+// another. With no rows, both arrays may be NULL.
+mlat_status mlat_model_score_outputs_batch(const struct mlat_model *model,
+                                           const float *rows,
+                                           size_t row_count,
+                                           size_t row_len,
+                                           float *scores_out,
+                                           size_t output_count);
+
 // Scores one row. `row` holds `row_len` values in the model's order, a category as its code.
 //
-// NaN, and a number that is no category's code, count as missing.
+// NaN, and a number that is no category's code, count as missing. A model of several outputs gives
+// `MLAT_ERR_SEVERAL_OUTPUTS`, here and wherever one output is meant.
 mlat_status mlat_model_score(const struct mlat_model *model,
                              const float *row,
                              size_t row_len,

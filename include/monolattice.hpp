@@ -29,6 +29,12 @@ enum class Rank : mlat_rank {
     largest = MLAT_RANK_LARGEST,
 };
 
+enum class OutputKind : mlat_output_kind {
+    targets = MLAT_OUTPUTS_TARGETS,
+    classes = MLAT_OUTPUTS_CLASSES,
+    ordered_classes = MLAT_OUTPUTS_ORDERED_CLASSES,
+};
+
 // Items that lie side by side: an array, a std::array, a std::vector or a std::span.
 template <class T>
 class Span {
@@ -118,6 +124,30 @@ public:
         }
         return Status(mlat_model_score_batch(&c_, rows.data(), scores.size(), width, scores.data()));
     }
+
+    Status score_outputs(Floats row, Span<float> scores) const noexcept {
+        return Status(mlat_model_score_outputs(&c_, row.data(), row.size(), scores.data(), scores.size()));
+    }
+    Status score_outputs_int(Integers row, Span<std::int32_t> scores) const noexcept {
+        return Status(mlat_model_score_outputs_int(&c_, row.data(), row.size(), scores.data(), scores.size()));
+    }
+    // `scores` gets the outputs of one row after another.
+    Status score_outputs_batch(Floats rows, Span<float> scores) const noexcept {
+        const std::size_t width = feature_count(), outputs = output_count();
+        if (width == 0) return Status(MLAT_ERR_NOT_LOADED);
+        const std::size_t count = rows.size() / width;
+        if (rows.size() % width != 0) return Status(MLAT_ERR_ROW_LEN);
+        if (scores.size() % outputs != 0 || scores.size() / outputs != count) return Status(MLAT_ERR_OUTPUT_COUNT);
+        return Status(mlat_model_score_outputs_batch(&c_, rows.data(), count, width, scores.data(), outputs));
+    }
+    Result<Model> output(std::size_t index) const noexcept {
+        Model view;
+        const mlat_status code = mlat_model_output(&c_, index, &view.c_);
+        return {code, view};
+    }
+    std::size_t output_count() const noexcept { return mlat_model_output_count(&c_); }
+    OutputKind output_kind() const noexcept { return static_cast<OutputKind>(mlat_model_output_kind(&c_)); }
+    const char *output_name(std::size_t index) const noexcept { return mlat_model_output_name(&c_, index); }
 
     Status check_row(Floats row, Span<mlat_input_status> statuses) const noexcept {
         if (statuses.size() != row.size()) return Status(MLAT_ERR_ROW_LEN);

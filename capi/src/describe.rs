@@ -40,12 +40,16 @@ pub extern "C" fn mlat_model_takes_integers(model: Option<&mlat_model>) -> bool 
 }
 
 /// The power of two that one unit of `mlat_model_score_int` is worth, or 0 if no model is loaded.
+///
+/// Several targets each have their own, so it is `MLAT_MISSING_INT` for them: ask each view.
 #[unsafe(no_mangle)]
 pub extern "C" fn mlat_model_score_exponent(model: Option<&mlat_model>) -> i32 {
     loaded(model).map_or(0, Model::score_exponent)
 }
 
 /// What one unit of a reason's effect or of an integer raw score is worth, or 0 if no model is loaded.
+///
+/// Several targets each have their own, so it is NaN for them: ask each view.
 #[unsafe(no_mangle)]
 pub extern "C" fn mlat_model_raw_unit(model: Option<&mlat_model>) -> f32 {
     loaded(model).map_or(0.0, Model::raw_unit)

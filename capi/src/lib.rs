@@ -14,6 +14,7 @@ mod describe;
 mod explain;
 mod load;
 mod model;
+mod outputs;
 mod pointer;
 mod score;
 mod status;

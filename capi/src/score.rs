@@ -2,7 +2,7 @@
 
 use core::mem::MaybeUninit;
 
-use mlat::{Model, RowError};
+use mlat::{Model, RowError, Slots};
 
 use crate::model::{loaded, mlat_model};
 use crate::pointer::{answer, array, slots, status_of};
@@ -17,7 +17,8 @@ const _: () = assert!(MLAT_MISSING_INT == mlat::MISSING_INT);
 
 /// Scores one row. `row` holds `row_len` values in the model's order, a category as its code.
 ///
-/// NaN, and a number that is no category's code, count as missing.
+/// NaN, and a number that is no category's code, count as missing. A model of several outputs gives
+/// `MLAT_ERR_SEVERAL_OUTPUTS`, here and wherever one output is meant.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mlat_model_score(
     model: Option<&mlat_model>,
@@ -42,15 +43,9 @@ pub unsafe extern "C" fn mlat_model_score_batch(
 ) -> mlat_status {
     status_of(|| {
         let model = loaded(model)?;
-        if row_len != model.feature_count() {
-            return Err(MLAT_ERR_ROW_LEN);
-        }
-        let values = row_count.saturating_mul(row_len);
-        if values > isize::MAX as usize / size_of::<f32>() {
-            return Err(MLAT_ERR_ROW_COUNT);
-        }
         // SAFETY: the header's contract.
-        let (rows, scores) = unsafe { (array(rows, values)?, slots(scores_out, row_count)?) };
+        let (rows, scores) =
+            unsafe { admit_batch(model, rows, row_count, row_len, scores_out, 1) }?;
         model.score_batch_into(rows, scores).map_err(of_row_error)
     })
 }
@@ -127,4 +122,28 @@ pub(crate) unsafe fn admit<T>(
     }
     // SAFETY: the caller's promise.
     Ok((model, unsafe { array(row, row_len) }?))
+}
+
+/// Rows of the model's length, and room for so many scores of each.
+///
+/// # Safety
+/// As for [`array`] and [`slots`].
+#[inline(always)]
+pub(crate) unsafe fn admit_batch<'a>(
+    model: &Model,
+    rows: *const f32,
+    row_count: usize,
+    row_len: usize,
+    scores_out: *mut f32,
+    output_count: usize,
+) -> Outcome<(&'a [f32], Slots<'a, f32>)> {
+    if row_len != model.feature_count() {
+        return Err(MLAT_ERR_ROW_LEN);
+    }
+    if row_count.saturating_mul(row_len.max(output_count)) > isize::MAX as usize / size_of::<f32>()
+    {
+        return Err(MLAT_ERR_ROW_COUNT);
+    }
+    // SAFETY: the caller's promise.
+    unsafe { Ok((array(rows, row_count * row_len)?, slots(scores_out, row_count * output_count)?)) }
 }

@@ -23,12 +23,16 @@ pub const MLAT_ERR_ROW_COUNT: mlat_status = 4;
 pub const MLAT_ERR_INPUT_TYPE: mlat_status = 5;
 /// An argument is none of the constants that it may be.
 pub const MLAT_ERR_ARGUMENT: mlat_status = 6;
-/// The model has no such feature or category.
+/// The model has no such feature, category or output.
 pub const MLAT_ERR_NOT_FOUND: mlat_status = 7;
 /// The file leaves out what was asked for, as a stripped file does its names.
 pub const MLAT_ERR_NOT_STORED: mlat_status = 8;
 /// This build or this CPU lacks the back end.
 pub const MLAT_ERR_BACKEND: mlat_status = 9;
+/// One value was asked of a model of several outputs.
+pub const MLAT_ERR_SEVERAL_OUTPUTS: mlat_status = 10;
+/// `output_count` is not the model's number of outputs.
+pub const MLAT_ERR_OUTPUT_COUNT: mlat_status = 11;
 /// The bytes do not start as a model file does.
 pub const MLAT_ERR_NOT_A_MODEL: mlat_status = 20;
 /// The file's format is not one that this library reads.
@@ -41,6 +45,8 @@ pub const MLAT_ERR_TRAILING_BYTES: mlat_status = 23;
 pub const MLAT_ERR_CHECKSUM: mlat_status = 24;
 /// The checksum is right, but the contents break the format's rules.
 pub const MLAT_ERR_MALFORMED: mlat_status = 25;
+/// The file uses an extension of its format that only a newer library knows.
+pub const MLAT_ERR_EXTENSION: mlat_status = 26;
 /// The model has more features than this build takes.
 pub const MLAT_ERR_TOO_MANY_FEATURES: mlat_status = 40;
 /// The model has more calibrators than this build takes.
@@ -69,6 +75,8 @@ pub const MLAT_ERR_NEEDS_INTEGER_INPUT: mlat_status = 65;
 pub const MLAT_ERR_NEEDS_LINKS: mlat_status = 66;
 /// The model needs the build feature `output-calibrator`.
 pub const MLAT_ERR_NEEDS_OUTPUT_CALIBRATOR: mlat_status = 67;
+/// The model needs the build feature `outputs`.
+pub const MLAT_ERR_NEEDS_OUTPUTS: mlat_status = 68;
 
 /// What a status means, in English. Never NULL.
 #[unsafe(no_mangle)]
@@ -81,17 +89,24 @@ pub extern "C" fn mlat_status_text(status: mlat_status) -> *const c_char {
         MLAT_ERR_ROW_COUNT => c"that many rows cannot fit in memory",
         MLAT_ERR_INPUT_TYPE => c"the model takes the other input type (floats or integers)",
         MLAT_ERR_ARGUMENT => c"an argument is not one of its constants",
-        MLAT_ERR_NOT_FOUND => c"the model has no such feature or category",
+        MLAT_ERR_NOT_FOUND => c"the model has no such feature, category or output",
         MLAT_ERR_NOT_STORED => {
             c"the model file lacks this: it was stripped, or trained without --reference"
         }
         MLAT_ERR_BACKEND => c"this build or CPU lacks the back end",
+        MLAT_ERR_SEVERAL_OUTPUTS => {
+            c"the model has several outputs: use mlat_model_score_outputs or mlat_model_output"
+        }
+        MLAT_ERR_OUTPUT_COUNT => c"the room for scores is not the model's number of outputs",
         MLAT_ERR_NOT_A_MODEL => c"not a monolattice model file",
         MLAT_ERR_VERSION => c"the model's format version is not one that this library reads",
         MLAT_ERR_TRUNCATED => c"the model is cut short",
         MLAT_ERR_TRAILING_BYTES => c"bytes follow the model; mlat_model_load_prefix allows that",
         MLAT_ERR_CHECKSUM => c"the model is damaged: its checksum does not match",
         MLAT_ERR_MALFORMED => c"the model breaks the rules of the format",
+        MLAT_ERR_EXTENSION => {
+            c"the model needs a newer library: it uses an extension of the format"
+        }
         MLAT_ERR_TOO_MANY_FEATURES => c"the model has more features than this build takes",
         MLAT_ERR_TOO_MANY_CALIBRATORS => c"the model has more calibrators than this build takes",
         MLAT_ERR_TOO_MANY_KNOTS => {
@@ -110,6 +125,7 @@ pub extern "C" fn mlat_status_text(status: mlat_status) -> *const c_char {
         MLAT_ERR_NEEDS_INTEGER_INPUT => c"the model needs the build feature integer-input",
         MLAT_ERR_NEEDS_LINKS => c"the model needs the build feature links",
         MLAT_ERR_NEEDS_OUTPUT_CALIBRATOR => c"the model needs the build feature output-calibrator",
+        MLAT_ERR_NEEDS_OUTPUTS => c"the model needs the build feature outputs",
         _ => c"unknown status",
     };
     text.as_ptr()
@@ -121,6 +137,8 @@ pub(crate) fn of_row_error(error: RowError) -> mlat_status {
         RowError::Length { .. } => MLAT_ERR_ROW_LEN,
         RowError::InputType => MLAT_ERR_INPUT_TYPE,
         RowError::NoReference => MLAT_ERR_NOT_STORED,
+        RowError::SeveralOutputs => MLAT_ERR_SEVERAL_OUTPUTS,
+        RowError::OutputCount { .. } => MLAT_ERR_OUTPUT_COUNT,
         _ => MLAT_ERR_ARGUMENT,
     }
 }
@@ -129,6 +147,7 @@ pub(crate) fn of_load_error(error: LoadError) -> mlat_status {
     match error {
         LoadError::NotAModel => MLAT_ERR_NOT_A_MODEL,
         LoadError::Version { .. } => MLAT_ERR_VERSION,
+        LoadError::Extensions { .. } => MLAT_ERR_EXTENSION,
         LoadError::Truncated { .. } => MLAT_ERR_TRUNCATED,
         LoadError::TrailingBytes { .. } => MLAT_ERR_TRAILING_BYTES,
         LoadError::Checksum => MLAT_ERR_CHECKSUM,
@@ -150,6 +169,7 @@ pub(crate) fn of_load_error(error: LoadError) -> mlat_status {
             Feature::IntegerInput => MLAT_ERR_NEEDS_INTEGER_INPUT,
             Feature::Links => MLAT_ERR_NEEDS_LINKS,
             Feature::OutputCalibrator => MLAT_ERR_NEEDS_OUTPUT_CALIBRATOR,
+            Feature::Outputs => MLAT_ERR_NEEDS_OUTPUTS,
             _ => MLAT_ERR_MALFORMED,
         },
         _ => MLAT_ERR_MALFORMED,
