@@ -15,11 +15,6 @@ pub enum LoadError {
         /// The newest version that this build reads.
         newest: u16,
     },
-    /// The file uses extensions of its version that only a newer library knows.
-    Extensions {
-        /// A bit for each.
-        found: u16,
-    },
     /// The file ends early.
     Truncated {
         /// The length that the file needs.
@@ -47,6 +42,11 @@ pub enum LoadError {
     },
     /// The model needs a feature that this build left out.
     Unsupported(Feature),
+    /// The file uses extensions of its version that only a newer library knows.
+    Extensions {
+        /// A bit for each.
+        found: u16,
+    },
 }
 
 /// A part of a model file.

@@ -212,7 +212,7 @@ impl<'a> Model<'a> {
 
     /// The score of an integer row, in units of two to the power of
     /// [`score_exponent`](Self::score_exponent). It uses no floating point.
-    #[inline]
+    #[inline(always)]
     pub fn score_int(&self, row: &[i32]) -> Result<i32, RowError> {
         self.score_with(row, |model, raw| i32::finish(&model.contents.output, raw))
     }

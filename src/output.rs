@@ -3,7 +3,7 @@
 //! Every step is a monotone function of integers or one correctly rounded float operation, so the
 //! whole is monotone and the same on every CPU.
 
-use crate::format::{EXP2_COEFFICIENTS, Link, Precision, Settings};
+use crate::format::{EXP2_COEFFICIENTS, Head, Link, Precision};
 use crate::input::ratio;
 use crate::lanes::{IntoFloats, Lanes, Scalar, blend};
 
@@ -19,7 +19,7 @@ pub(crate) struct Output<'a> {
     pub bias: i32,
     /// The link saturates beyond this, where its power of two would leave the normal floats.
     limit: i32,
-    precision: Precision,
+    pub precision: Precision,
     link: Link,
     raw_exponent: i8,
     pub exponent: i8,
@@ -46,16 +46,16 @@ fn units_of(logarithm: i32, exponent: i8) -> i32 {
 
 impl<'a> Output<'a> {
     #[inline(always)]
-    pub fn new(curve: &'a [u8], settings: &Settings) -> Self {
+    pub fn new(curve: &'a [u8], precision: Precision, head: &Head) -> Self {
         Self {
             curve: curve.as_chunks().0,
-            bias: settings.output_bias,
-            limit: units_of(126, settings.output_exponent),
-            precision: settings.precision,
-            link: settings.link,
-            raw_exponent: settings.raw_exponent,
-            exponent: settings.output_exponent,
-            score_exponent: settings.score_exponent,
+            bias: head.output_bias,
+            limit: units_of(126, head.output_exponent),
+            precision,
+            link: head.link,
+            raw_exponent: head.raw_exponent,
+            exponent: head.output_exponent,
+            score_exponent: head.score_exponent,
         }
     }
 
@@ -122,9 +122,8 @@ impl<'a> Output<'a> {
         let is_logistic = self.link == Link::Logistic;
         let value = self.clamp(value);
         let (whole, mantissa) = self.exp2(if is_logistic { value.splat(0) - value } else { value });
-        let one = value.splat(FLOAT_ONE);
-        let power = float_power(whole, mantissa);
-        if is_logistic { one.as_floats() / (one.as_floats() + power) } else { power }
+        let (one, power) = (value.splat(FLOAT_ONE).as_floats(), float_power(whole, mantissa));
+        if is_logistic { one / (one + power) } else { power }
     }
 
     /// The link, for an integer model: the score in units of `2^score_exponent`.

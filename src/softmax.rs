@@ -56,6 +56,11 @@ pub(crate) fn in_place<T: Value>(output: &Output, values: &mut [i32]) {
 }
 
 impl Share {
+    pub const NONE: Self = Self {
+        power: Power { whole: -FURTHEST, mantissa: 0 },
+        total: Total { sum: ONE, shift: 0 },
+    };
+
     pub fn new(output: &Output, raws: &[i32], class: usize) -> Option<Self> {
         let powers = Powers::new(output, raws);
         let sum = raws.iter().map(|&raw| u64::from(powers.of(raw).weight())).sum();

@@ -147,7 +147,6 @@ pub(crate) fn of_load_error(error: LoadError) -> mlat_status {
     match error {
         LoadError::NotAModel => MLAT_ERR_NOT_A_MODEL,
         LoadError::Version { .. } => MLAT_ERR_VERSION,
-        LoadError::Extensions { .. } => MLAT_ERR_EXTENSION,
         LoadError::Truncated { .. } => MLAT_ERR_TRUNCATED,
         LoadError::TrailingBytes { .. } => MLAT_ERR_TRAILING_BYTES,
         LoadError::Checksum => MLAT_ERR_CHECKSUM,
@@ -172,6 +171,7 @@ pub(crate) fn of_load_error(error: LoadError) -> mlat_status {
             Feature::Outputs => MLAT_ERR_NEEDS_OUTPUTS,
             _ => MLAT_ERR_MALFORMED,
         },
+        LoadError::Extensions { .. } if Feature::Outputs.is_built() => MLAT_ERR_EXTENSION,
         _ => MLAT_ERR_MALFORMED,
     }
 }

@@ -100,28 +100,41 @@ impl Head {
         curve.get(8 * usize::from(self.first_point)..)?.get(..8 * usize::from(self.points))
     }
 
-    /// The settings of this output as a model of its own, given those of its file.
+    /// The one output of a version 1 file, but for its curve.
     #[inline(always)]
-    pub fn settings(&self, shared: Settings) -> Settings {
-        let Self { bias, output_bias, link, raw_exponent, output_exponent, score_exponent, .. } =
-            *self;
-        Settings {
+    pub(crate) fn of(settings: &Settings) -> Self {
+        let Settings {
+            bias, output_bias, link, raw_exponent, output_exponent, score_exponent, ..
+        } = *settings;
+        Self {
+            blocks: 0,
+            first_point: 0,
+            points: 0,
             bias,
             output_bias,
             link,
             raw_exponent,
             output_exponent,
             score_exponent,
-            ..shared
         }
     }
 
     /// This output as a model of its own. Its `blocks` run on past its list.
     pub fn payload<'a>(&self, shared: &Payload<'a>) -> Option<Payload<'a>> {
+        let Self { bias, output_bias, link, raw_exponent, output_exponent, score_exponent, .. } =
+            *self;
         Some(Payload {
             blocks: shared.blocks.get(self.blocks as usize..)?,
             curve: self.curve(shared.curve)?,
-            settings: self.settings(shared.settings),
+            settings: Settings {
+                bias,
+                output_bias,
+                link,
+                raw_exponent,
+                output_exponent,
+                score_exponent,
+                ..shared.settings
+            },
             ..*shared
         })
     }
@@ -145,8 +158,10 @@ impl<'a> Heads<'a> {
             [2, heads @ ..] => (OutputKind::OrderedClasses, heads),
             _ => return Err(malformed),
         };
-        match heads.as_chunks() {
-            (heads, []) if (1..=Self::MAX).contains(&heads.len()) => Ok(Self { kind, heads }),
+        // A chip that cannot divide would link a routine for it. This is exact up to `MAX` heads.
+        let count = (heads.len().wrapping_mul((1 << 16) / Head::BYTES + 1) >> 16) as u8;
+        match heads.split_at_checked(usize::from(count) * Head::BYTES) {
+            Some((heads, [])) if count > 0 => Ok(Self { kind, heads: heads.as_chunks().0 }),
             _ => Err(malformed),
         }
     }

@@ -13,17 +13,18 @@ mod tests;
 
 #[cfg(not(target_os = "none"))]
 pub(crate) use self::derived::decode;
+use self::heads::Likeness;
 #[cfg(target_os = "none")]
 pub(crate) use self::small::decode;
 use crate::format::{
-    self, Bank, BankKind, Banks, Block, Blocks, Grid, HEADER_BYTES, InputType, Link, Payload,
+    self, Bank, BankKind, Banks, Block, Blocks, Grid, HEADER_BYTES, Head, InputType, Link, Payload,
     Precision, Settings,
 };
 use crate::lanes::Word;
 use crate::limits::MAX_AXIS_SIZE;
 use crate::model::Contents;
 use crate::output::Output;
-use crate::outputs::Joint;
+use crate::outputs::{Joint, Lists};
 use crate::{Capacity, Feature, LoadError, Part};
 
 /// The file at the start of `bytes`, if its header and checksum are right.
@@ -66,8 +67,10 @@ pub(crate) fn validate<'a>(
     let is_joint = Feature::Outputs.is_built()
         && file.get(format::MAGIC.len()) == Some(&(format::VERSION as u8));
     // First, because an extension may give any other field a new meaning.
-    let heads = if is_joint { Some(payload.heads()?) } else { None };
-    payload.stated_needs().iter().try_for_each(|&need| require_built(need))?;
+    let heads = if is_joint { Some(heads::find(payload)?) } else { None };
+    // Not in a loop, so that nothing is left of those that the build has.
+    let [a, b, c, d, e] = payload.stated_needs().map(require_built);
+    a.and(b).and(c).and(d).and(e)?;
     let settings = &payload.settings;
     Capacity::Features.admit(settings.feature_count as usize)?;
     require(
@@ -76,42 +79,75 @@ pub(crate) fn validate<'a>(
             && start(file, payload.banks) + payload.banks.len() + format::SLACK_BYTES <= file.len(),
     )?;
     let calibrators = validate_banks(payload)?;
-    let (last, joint) = if let Some(heads) = heads {
-        let (last, joint) = heads::validate(file, payload, heads, calibrators)?;
-        (last, Some(joint))
-    } else {
-        let rest = validate_blocks(payload.blocks, settings.precision, calibrators)?;
-        require(Part::Terms, rest.is_empty())?;
-        validate_output(payload.curve, settings)?;
-        (*payload, None)
-    };
+    let precision = settings.precision;
+    let malformed = LoadError::Malformed(Part::Heads);
+    // A version 1 file is one output, which has all of the blocks and of the curve.
+    let (mut head, mut list, mut curve) = (Head::of(settings), payload.blocks, payload.curve);
+    let (mut unchecked, mut points, mut likeness) =
+        (payload.blocks, 0, Likeness::new(payload.blocks));
+    let count = heads.map_or(1, |heads| heads.heads.len());
+    for index in 0..count {
+        let before = unchecked.len();
+        let mut is_new = true;
+        if let Some(heads) = heads {
+            let previous = head.blocks;
+            head = heads::next(heads, index, &head).ok_or(malformed)?;
+            is_new = index == 0 || head.blocks != previous;
+            let is_in_place = head.blocks as usize == payload.blocks.len() - before;
+            require(
+                Part::Heads,
+                (is_in_place || !is_new) && usize::from(head.first_point) == points,
+            )?;
+            require_built((head.link != Link::Identity).then_some(Feature::Links))?;
+            curve = head.curve(payload.curve).ok_or(malformed)?;
+            points += usize::from(head.points);
+        }
+        if is_new {
+            list = unchecked;
+            unchecked = validate_blocks(list, precision, calibrators, |outline| {
+                if heads.is_some() {
+                    likeness.compare(head.blocks as usize, outline);
+                }
+            })?;
+        }
+        likeness.end_output(index, before - unchecked.len());
+        validate_output(curve, precision, &head)?;
+    }
+    require(Part::Terms, unchecked.is_empty())?;
+    require(Part::Heads, heads.is_none() || 8 * points == payload.curve.len())?;
+    let joint = heads.map(|heads| Joint {
+        lists: Lists { heads, blocks: onward(file, payload.blocks), stride: likeness.stride() },
+        curve: payload.curve,
+        viewed: (count == 1).then_some(0),
+        share: None,
+    });
     let contents = Contents {
         calibrators,
         banks: onward(file, payload.banks),
         outputs: onward(file, payload.outputs),
-        blocks: onward(file, last.blocks),
+        blocks: onward(file, list),
         features: settings.feature_count as usize,
-        bias: last.settings.bias,
-        precision: settings.precision,
+        bias: head.bias,
+        precision,
         interpolation: settings.interpolation,
-        output: Output::new(last.curve, &last.settings),
+        output: Output::new(curve, precision, &head),
     };
     Ok((contents, joint))
 }
 
 /// Checks the stages after one raw score.
-fn validate_output(curve: &[u8], settings: &Settings) -> Result<(), LoadError> {
-    let link_reads = match settings.link {
+fn validate_output(curve: &[u8], precision: Precision, head: &Head) -> Result<(), LoadError> {
+    let link_reads = match head.link {
         Link::Identity => format::EXPONENTS,
         _ => format::LINK_EXPONENTS,
     };
     require(
         Part::Payload,
-        format::EXPONENTS.contains(&settings.raw_exponent)
-            && link_reads.contains(&settings.output_exponent),
+        format::EXPONENTS.contains(&head.raw_exponent)
+            && link_reads.contains(&head.output_exponent),
     )?;
     if cfg!(feature = "output-calibrator") {
-        require(Part::Output, curve_is_valid(curve, settings.precision))?;
+        require(Part::Output, curve_is_valid(curve, precision))?;
     }
     Ok(())
 }
@@ -176,13 +212,18 @@ fn float_order(bits: i32) -> i32 {
 }
 
 /// Checks the list of blocks at the start of `bytes`, and returns what follows it.
+///
+/// `note` gets the bytes of each block that must be equal in lists that are alike.
 fn validate_blocks(
     bytes: &[u8],
     precision: Precision,
     calibrators: usize,
+    mut note: impl FnMut(&[u8]),
 ) -> Result<&[u8], LoadError> {
     let mut blocks = Blocks(bytes, precision);
-    for block in &mut blocks {
+    while let (from, Some(block)) = (blocks.0, blocks.next()) {
+        let own = if block.axis_count == 0 { block.calibrators } else { block.values };
+        note(from.get(..start(from, own)).unwrap_or_default());
         Capacity::Axes.admit(block.axis_count)?;
         Capacity::Vertices.admit(block.vertices)?;
         let mut vertices = usize::from(block.axis_count > 0);

@@ -3,7 +3,7 @@
 use core::num::NonZeroUsize;
 
 use crate::Model;
-use crate::format::{Head, Heads, OutputKind, Settings};
+use crate::format::{Head, Heads, OutputKind};
 use crate::input::Value;
 use crate::invariant::Assured;
 use crate::model::Contents;
@@ -17,13 +17,11 @@ pub(crate) struct Joint<'a> {
     pub lists: Lists<'a>,
     /// Every output's points.
     pub curve: &'a [u8],
-    /// Those of any output.
-    pub settings: Settings,
     /// The one output that the model shows, unless it shows all.
     pub viewed: Option<u8>,
     /// How a view of an unordered class scores. Only making one sets it, so that a program which
     /// makes none does not link the softmax.
-    pub share: Option<fn(&Model, Row) -> Option<Share>>,
+    pub share: Option<fn(&Model, Row) -> Share>,
 }
 
 /// The terms of every output.
@@ -53,19 +51,24 @@ impl<'a> Joint<'a> {
 
     /// What the kernels read for one output, given what they read for any other.
     pub fn contents(&self, any: &Contents<'a>, head: &Head) -> Contents<'a> {
-        Contents { blocks: self.lists.of(head), bias: head.bias, output: self.output(head), ..*any }
+        Contents {
+            blocks: self.lists.of(head),
+            bias: head.bias,
+            output: self.output(&any.output, head),
+            ..*any
+        }
     }
 
     #[inline(always)]
-    fn output(&self, head: &Head) -> Output<'a> {
-        Output::new(head.curve(self.curve).or_broken(&[]), &head.settings(self.settings))
+    fn output(&self, any: &Output, head: &Head) -> Output<'a> {
+        Output::new(head.curve(self.curve).or_broken(&[]), any.precision, head)
     }
 
     /// Turns the raw score of each output into the bits of the score that it has on its own.
     #[inline(always)]
-    pub fn finish_each<T: Value>(&self, values: &mut [i32]) {
+    pub fn finish_each<T: Value>(&self, any: &Output, values: &mut [i32]) {
         for (value, head) in values.iter_mut().zip(self.heads().iter()) {
-            *value = bytemuck::must_cast(T::finish(&self.output(&head), *value));
+            *value = bytemuck::must_cast(T::finish(&self.output(any, &head), *value));
         }
     }
 

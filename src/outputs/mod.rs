@@ -9,7 +9,7 @@ use heapless::vec::VecView;
 pub(crate) use self::joint::{Joint, Lists};
 use crate::format::{OutputKind, find_section, section};
 use crate::input::Value;
-use crate::invariant::Assured;
+use crate::invariant::{Assured, broken};
 use crate::model::Contents;
 use crate::names::Strings;
 use crate::scalar::Row;
@@ -137,11 +137,17 @@ impl<'a> Model<'a> {
     }
 
     /// The score of a model that is not scored by its raw score alone, or why there is none.
-    #[cold]
+    #[inline(always)]
     pub(crate) fn score_class<T: Input>(&self, row: &[T]) -> Result<T, RowError> {
-        self.admit(row, 1)?;
-        let share = self.joint().and_then(|joint| joint.share?(self, Row::new(row)));
-        Ok(share.map(Share::probability).or_broken(T::zeroed()))
+        let Some(share) = self.joint().and_then(|joint| joint.share) else {
+            return Err(if self.several().is_some() {
+                RowError::SeveralOutputs
+            } else {
+                RowError::InputType
+            });
+        };
+        self.admit_rows(row, 1)?;
+        Ok(share(self, Row::new(row)).probability())
     }
 
     /// Fills `values` with the bits of every output's score, given an admitted row.
@@ -157,20 +163,22 @@ impl<'a> Model<'a> {
             self.kernels.add_lists(&self.contents, &joint.lists, Row::new(row), values);
         }
         if heads.kind != OutputKind::Classes {
-            joint.finish_each::<T>(values);
+            joint.finish_each::<T>(&self.contents.output, values);
         }
         joint.finish_together::<T>(&self.contents.output, values);
     }
 }
 
 /// See [`Joint::share`].
-fn share(view: &Model, row: Row) -> Option<Share> {
-    let (class, joint) = (view.class_index()?, view.joint()?);
+fn share(view: &Model, row: Row) -> Share {
+    let Some((class, joint)) = view.class_index().zip(view.joint()) else {
+        return broken(Share::NONE);
+    };
     with_scratch(joint.heads().heads.len(), &mut |scratch: &mut VecView<i32>| {
         let mut raws = Slots::from(scratch.spare_capacity_mut());
         joint.heads().iter().for_each(|head| raws.push(head.bias));
         let raws = raws.pushed();
         view.kernels.add_lists(&view.contents, &joint.lists, row, raws);
-        Share::new(&view.contents.output, raws, class)
+        Share::new(&view.contents.output, raws, class).or_broken(Share::NONE)
     })
 }
