@@ -165,6 +165,16 @@ impl Capacity {
 }
 
 impl Feature {
+    /// Whether this build has all that a payload's own fields can call for, and so need not check.
+    pub(crate) const SUIT_EVERY_PAYLOAD: bool = Self::Precision16.is_built()
+        && Self::Precision32.is_built()
+        && Self::Multilinear.is_built()
+        && Self::Simplex.is_built()
+        && Self::FloatInput.is_built()
+        && Self::IntegerInput.is_built()
+        && Self::Links.is_built()
+        && Self::OutputCalibrator.is_built();
+
     /// The name in `Cargo.toml`.
     pub const fn name(self) -> &'static str {
         match self {

@@ -55,7 +55,7 @@ fn score_bits(contents: &Contents, row: &[u32], locate: Locate) -> i32 {
 
 #[inline(always)]
 fn is_short(contents: &Contents) -> bool {
-    Feature::Precision16.rather_than(Feature::Precision32, contents.precision == Precision::Bits16)
+    contents.precision.as_built() == Precision::Bits16
 }
 
 #[inline(always)]

@@ -1,36 +1,47 @@
 //! Model files of every released format version keep their scores, on every CPU and back end.
 //!
-//! Each line of `models/NAME.txt` holds the bits of a row's values and then of its score.
+//! Each line of `models/NAME.txt` holds the bits of a row's values and then of its scores.
 
 use std::fs;
 use std::path::Path;
 
-use monolattice::format::InputType;
+use bytemuck::cast_slice;
+use monolattice::format::{InputType, OutputKind};
 use monolattice::{Backend, Model};
 
 fn check(name: &Path, model: Model, lines: &[Vec<u32>]) {
-    let (expected, rows): (Vec<u32>, Vec<&[u32]>) = lines
-        .iter()
-        .map(|line| line.split_last().map(|(&score, row)| (score, row)).unwrap())
-        .unzip();
-    let (rows, width) = (rows.concat(), model.feature_count());
+    let (width, outputs) = (model.feature_count(), model.output_count());
+    let (rows, expected): (Vec<_>, Vec<_>) = lines.iter().map(|line| line.split_at(width)).unzip();
+    let (rows, expected) = (rows.concat(), expected.concat());
+    let has_same_views = outputs == 1 || model.output_kind() != OutputKind::OrderedClasses;
+    let views = (0..outputs).filter(|_| has_same_views).map(|output| {
+        let column = expected.iter().copied().skip(output).step_by(outputs);
+        (model.output(output).unwrap(), column.collect::<Vec<_>>())
+    });
     if model.input_type() == InputType::Integer {
-        let rows: Vec<i32> = rows.iter().map(|&bits| bits as i32).collect();
-        let scores: Vec<u32> =
-            rows.chunks(width).map(|row| model.score_int(row).unwrap() as u32).collect();
-        return assert_eq!(scores, expected, "{name:?}");
+        let (rows, mut scores) = (cast_slice::<_, i32>(&rows), vec![0; expected.len()]);
+        for (row, scores) in rows.chunks(width).zip(scores.chunks_mut(outputs)) {
+            model.score_outputs_int(row, scores).unwrap();
+        }
+        assert_eq!(cast_slice::<_, u32>(&scores), expected, "{name:?}");
+        for (view, expected) in views {
+            let scores = rows.chunks(width).map(|row| view.score_int(row).unwrap() as u32);
+            assert_eq!(scores.collect::<Vec<_>>(), expected, "{name:?}, one output");
+        }
+        return;
     }
-    let rows: Vec<f32> = rows.into_iter().map(f32::from_bits).collect();
-    let singly: Vec<u32> =
-        rows.chunks(width).map(|row| model.score(row).unwrap().to_bits()).collect();
-    assert_eq!(singly, expected, "{name:?}, one row, {model:?}");
-    let mut batch = vec![0.0; expected.len()];
-    model.score_batch(&rows, &mut batch).unwrap();
-    assert_eq!(
-        batch.into_iter().map(f32::to_bits).collect::<Vec<_>>(),
-        expected,
-        "{name:?}, {model:?}"
-    );
+    let (rows, mut scores) = (cast_slice::<_, f32>(&rows), vec![0.0; expected.len()]);
+    for (row, scores) in rows.chunks(width).zip(scores.chunks_mut(outputs)) {
+        model.score_outputs(row, scores).unwrap();
+    }
+    assert_eq!(cast_slice::<_, u32>(&scores), expected, "{name:?}, one row, {model:?}");
+    scores.fill(f32::NAN);
+    model.score_outputs_batch(rows, &mut scores).unwrap();
+    assert_eq!(cast_slice::<_, u32>(&scores), expected, "{name:?}, {model:?}");
+    for (view, expected) in views {
+        let scores = rows.chunks(width).map(|row| view.score(row).unwrap().to_bits());
+        assert_eq!(scores.collect::<Vec<_>>(), expected, "{name:?}, one output, {view:?}");
+    }
 }
 
 fn any_model() -> Model<'static> {
@@ -48,7 +59,7 @@ fn pinned_files_keep_their_scores_at_every_alignment() {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let paths: Vec<_> =
         paths.filter(|path| path.extension().is_some_and(|kind| kind == "mlat")).collect();
-    assert!(paths.len() >= 36);
+    assert!(paths.len() >= 49);
     for path in &paths {
         let text = fs::read_to_string(path.with_extension("txt")).unwrap();
         let words = |line: &str| {

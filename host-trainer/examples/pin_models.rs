@@ -1,34 +1,91 @@
-//! Adds model files of the current format version, with their scores, to a folder.
+//! Adds the model files of one format version, with their scores, to a folder.
 //!
 //! `tests/pinned.rs` holds every later release to them, so files that exist are never replaced.
 
 use std::error::Error;
 use std::fs::File;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::Path;
 
 use itertools::{Itertools, iproduct};
-use monolattice::MISSING_INT;
-use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::model::{Input, Interpolation, Link, Precision, Spec};
+use monolattice::{MISSING_INT, Model};
+use monolattice_trainer::file::{JointFile, ModelFile};
+use monolattice_trainer::model::{Input, Interpolation, Joint, Link, OutputKind, Precision, Spec};
 use simulate::Ensemble;
+
+type Outcome = Result<(), Box<dyn Error>>;
 
 const ROWS: usize = 40;
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let folder = PathBuf::from(std::env::args_os().nth(1).ok_or("usage: pin_models FOLDER")?);
+fn main() -> Outcome {
+    match &std::env::args().skip(1).collect_vec()[..] {
+        [version, folder] if version == "1" => pin_version_1(Path::new(folder)),
+        [version, folder] if version == "2" => pin_version_2(Path::new(folder)),
+        _ => Err("usage: pin_models VERSION FOLDER".into()),
+    }
+}
+
+/// `inputs` has every feature's knots.
+fn write(folder: &Path, name: &str, inputs: &Spec, model: Model) -> Outcome {
+    let path = folder.join(name.to_lowercase());
+    File::create_new(path.with_extension("mlat"))?.write_all(model.bytes())?;
+    let rows = simulate::probes::values(inputs, ROWS, 1);
+    let lines =
+        rows.chunks(inputs.features.len()).map(|row| scored_line(&model, inputs.input, row));
+    Ok(File::create_new(path.with_extension("txt"))?
+        .write_all(lines.collect::<String>().as_bytes())?)
+}
+
+fn pin_version_2(folder: &Path) -> Outcome {
+    use {Input::*, Interpolation::*, OutputKind::*, Precision::*};
+    // Each kind has each input type, precision and interpolation. The last column says whether all
+    // outputs have lattices of the same shapes on the same calibrators.
+    for (kind, input, rule, precision, is_alike) in [
+        (Targets, Float, Multilinear, Bits16, false),
+        (Targets, Float, Simplex, Bits32, true),
+        (Targets, Integer, Multilinear, Bits32, true),
+        (Targets, Integer, Simplex, Bits16, false),
+        (Classes, Float, Multilinear, Bits16, true),
+        (Classes, Float, Simplex, Bits32, false),
+        (Classes, Integer, Multilinear, Bits32, false),
+        (Classes, Integer, Simplex, Bits16, true),
+        (OrderedClasses, Float, Multilinear, Bits32, false),
+        (OrderedClasses, Float, Simplex, Bits16, false),
+        (OrderedClasses, Integer, Multilinear, Bits16, false),
+        (OrderedClasses, Integer, Simplex, Bits32, false),
+    ] {
+        let make = if input == Float { simulate::joint } else { simulate::integer_joint };
+        let suits = |joint: &Joint| {
+            let mut shapes = joint.specs().map(|spec| {
+                spec.lattices.iter().map(|it| (&it.calibrators, &it.sizes)).collect_vec()
+            });
+            let has_curve = joint.specs().skip(1).any(|spec| spec.output.calibrator.is_some());
+            let lists = if kind == OrderedClasses { 2 } else { joint.outputs.len() };
+            (3..=4).contains(&joint.outputs.len())
+                && joint.inputs().interpolation == rule
+                && joint.specs().last().is_some_and(is_varied)
+                && joint.specs().map(|spec| &spec.lattices).dedup().count() == lists
+                && shapes.all_equal() == is_alike
+                && has_curve == (kind == Targets)
+        };
+        let joint = (0..).map(|seed| make(seed, kind)).find(suits).ok_or("no such model")?;
+        let file = JointFile::unproved(&joint, precision)?;
+        let file = if rule == Simplex { file.stripped() } else { file };
+        let name = format!("v2-{kind:?}-{input:?}-{rule:?}-{}", u8::from(precision));
+        write(folder, &name, joint.inputs(), file.model())?;
+    }
+    let maps = simulate::maps(3, &[7, 5], 1);
+    write(
+        folder,
+        "v2-stripped-maps-16",
+        maps.inputs(),
+        JointFile::unproved(&maps, Bits16)?.stripped().model(),
+    )
+}
+
+fn pin_version_1(folder: &Path) -> Outcome {
     let pin = |kind: String, spec: &Spec, file: ModelFile| {
-        let name = format!(
-            "v{}-{kind}-{}",
-            monolattice::format::FIRST_VERSION,
-            u8::from(file.precision())
-        );
-        let path = folder.join(name.to_lowercase());
-        File::create_new(path.with_extension("mlat"))?.write_all(file.bytes())?;
-        let rows = simulate::probes::values(spec, ROWS, 1);
-        let lines = rows.chunks(spec.features.len()).map(|row| scored_line(&file, row));
-        File::create_new(path.with_extension("txt"))?
-            .write_all(lines.collect::<String>().as_bytes())
+        write(folder, &format!("v1-{kind}-{}", u8::from(file.precision())), spec, file.model())
     };
     let rules = [Interpolation::Multilinear, Interpolation::Simplex];
     for (precision, rule) in iproduct!([Precision::Bits16, Precision::Bits32], rules) {
@@ -86,17 +143,19 @@ fn is_varied(spec: &Spec) -> bool {
         && !spec.linear.is_empty()
 }
 
-/// The bits of a row's values and of its score, in hexadecimal.
-fn scored_line(file: &ModelFile, row: &[f64]) -> String {
-    let words: Vec<u32> = if file.spec().input == Input::Float {
-        let row = row.iter().map(|&value| value as f32).collect_vec();
-        row.iter().copied().chain(file.model().score(&row)).map(f32::to_bits).collect()
+/// The bits of a row's values and of its scores, in hexadecimal.
+fn scored_line(model: &Model, input: Input, row: &[f64]) -> String {
+    let words: Vec<u32> = if input == Input::Float {
+        let (row, mut scores) =
+            (row.iter().map(|&value| value as f32).collect_vec(), vec![0.0; model.output_count()]);
+        model.score_outputs(&row, &mut scores).unwrap();
+        row.into_iter().chain(scores).map(f32::to_bits).collect()
     } else {
-        let row = row
-            .iter()
-            .map(|&value| if value.is_nan() { MISSING_INT } else { value as i32 })
-            .collect_vec();
-        row.iter().copied().chain(file.model().score_int(&row)).map(|value| value as u32).collect()
+        let whole = |&value: &f64| if value.is_nan() { MISSING_INT } else { value as i32 };
+        let (row, mut scores) =
+            (row.iter().map(whole).collect_vec(), vec![0; model.output_count()]);
+        model.score_outputs_int(&row, &mut scores).unwrap();
+        row.into_iter().chain(scores).map(i32::cast_unsigned).collect()
     };
     format!("{:x}\n", words.iter().format(" "))
 }

@@ -151,6 +151,13 @@ impl Precision {
         }
     }
 
+    /// The same, for a model that has loaded. It is a constant if the build has only one precision.
+    #[inline(always)]
+    pub(crate) fn as_built(self) -> Self {
+        let is_short = Feature::Precision16.rather_than(Feature::Precision32, self == Self::Bits16);
+        if is_short { Self::Bits16 } else { Self::Bits32 }
+    }
+
     /// Words lie in `0..2^value_bits`.
     pub const fn value_bits(self) -> u32 {
         match self {

@@ -68,9 +68,9 @@ pub(crate) fn validate<'a>(
         && file.get(format::MAGIC.len()) == Some(&(format::VERSION as u8));
     // First, because an extension may give any other field a new meaning.
     let heads = if is_joint { Some(heads::find(payload)?) } else { None };
-    // Not in a loop, so that nothing is left of those that the build has.
-    let [a, b, c, d, e] = payload.stated_needs().map(require_built);
-    a.and(b).and(c).and(d).and(e)?;
+    if !Feature::SUIT_EVERY_PAYLOAD {
+        payload.stated_needs().iter().try_for_each(|&need| require_built(need))?;
+    }
     let settings = &payload.settings;
     Capacity::Features.admit(settings.feature_count as usize)?;
     require(
@@ -78,8 +78,8 @@ pub(crate) fn validate<'a>(
         settings.feature_count > 0
             && start(file, payload.banks) + payload.banks.len() + format::SLACK_BYTES <= file.len(),
     )?;
-    let calibrators = validate_banks(payload)?;
-    let precision = settings.precision;
+    let precision = settings.precision.as_built();
+    let calibrators = validate_banks(payload, precision)?;
     let malformed = LoadError::Malformed(Part::Heads);
     // A version 1 file is one output, which has all of the blocks and of the curve.
     let (mut head, mut list, mut curve) = (Head::of(settings), payload.blocks, payload.curve);
@@ -152,7 +152,7 @@ fn validate_output(curve: &[u8], precision: Precision, head: &Head) -> Result<()
     Ok(())
 }
 
-fn validate_banks(payload: &Payload) -> Result<usize, LoadError> {
+fn validate_banks(payload: &Payload, precision: Precision) -> Result<usize, LoadError> {
     let settings = &payload.settings;
     let (mut calibrators, mut outputs) = (0, 0);
     let mut banks = Banks(payload.banks);
@@ -166,12 +166,12 @@ fn validate_banks(payload: &Payload) -> Result<usize, LoadError> {
             outputs += grid.rows * grid.width;
         }
     }
-    let bytes = outputs * settings.precision.word_bytes();
+    let bytes = outputs * precision.word_bytes();
     require(
         Part::Calibrators,
         matches!(banks.0, [0])
             && payload.outputs.len() == bytes
-            && are_words(payload.outputs, settings.precision),
+            && are_words(payload.outputs, precision),
     )?;
     Ok(calibrators)
 }
@@ -239,7 +239,7 @@ fn validate_blocks(
                     .all(|i| block.calibrator(i, 0) < calibrators)
                 && block
                     .values
-                    .get(..vertices * block.count * precision.word_bytes())
+                    .get(..block.values.len() - blocks.0.len())
                     .is_some_and(|values| are_words(values, precision)),
         )?;
     }
@@ -251,10 +251,11 @@ fn validate_blocks(
 
 fn curve_is_valid(curve: &[u8], precision: Precision) -> bool {
     let (points, rest) = curve.as_chunks::<8>();
-    let points = points.iter().map(crate::output::curve_point);
-    rest.is_empty()
-        && points.clone().is_sorted_by(|low, high| low.0 < high.0)
-        && points.clone().all(|(_, output)| output >> precision.value_bits() == 0)
+    let mut previous = None;
+    let is_valid = |(raw, output): (i32, i32)| {
+        previous.replace(raw) < Some(raw) && output >> precision.value_bits() == 0
+    };
+    rest.is_empty() && points.iter().map(crate::output::curve_point).all(is_valid)
 }
 
 /// Whether every word of an array is in range.

@@ -2,10 +2,10 @@
 
 use fastrand::Rng;
 use itertools::Itertools;
-use monolattice_trainer::model::{Direction, Input, Joint, OutputKind, Spec};
+use monolattice_trainer::model::{Direction, Input, Interpolation, Joint, OutputKind, Spec};
 
 use crate::probes::pick;
-use crate::{Maker, any_features, with_integer_input};
+use crate::{Ensemble, Maker, any_features, with_integer_input};
 
 /// Every kind of outputs.
 pub const KINDS: [OutputKind; 3] =
@@ -50,6 +50,22 @@ pub fn integer_joint(seed: u64, kind: OutputKind) -> Joint {
         spec.features.iter_mut().zip(&scaled.features).for_each(|(own, all)| own.scale = all.scale);
     }
     joint
+}
+
+/// Several targets that are each one multilinear lattice, all on the same calibrators.
+pub fn maps(count: usize, sizes: &[usize], seed: u64) -> Joint {
+    let first = Ensemble {
+        features: sizes.len(),
+        lattices: 1,
+        sizes: sizes.into(),
+        knots: sizes.iter().copied().fold(2, usize::max),
+        shared_calibrators: true,
+        interpolation: Interpolation::Multilinear,
+    }
+    .model(seed);
+    let mut rng = Rng::with_seed(seed);
+    let specs = (0..count).map(|_| with_other_vertices(&first, &mut rng));
+    Joint::targets((0..count).map(|index| format!("y{index}")), specs)
 }
 
 /// Alike lattices. A rising function of their values keeps every direction.

@@ -9,7 +9,7 @@ mod joint;
 use fastrand::Rng;
 use itertools::Itertools;
 
-pub use joint::{KINDS, integer_joint, joint};
+pub use joint::{KINDS, integer_joint, joint, maps};
 use monolattice_trainer::model::{
     Calibrator, Curve, Direction, Feature, Input, Interpolation, Lattice, LinearTerm, Link, Shape,
     Spec,

@@ -121,7 +121,11 @@ fn a_released_file_keeps_its_schema_when_it_is_copied_or_stripped() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/models");
     let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
     let mut seen = 0;
-    for path in paths.filter(|path| path.extension().is_some_and(|each| each == "mlat")) {
+    let has_one_output =
+        |path: &Path| path.file_name().unwrap().to_string_lossy().starts_with("v1");
+    for path in paths
+        .filter(|path| has_one_output(path) && path.extension().is_some_and(|each| each == "mlat"))
+    {
         let file = ModelFile::read(path).unwrap();
         for to in [Format::Mlat, Format::Stripped] {
             let copy = export(&file, &export_options(to), Path::new("-")).unwrap().files.remove(0);

@@ -51,7 +51,7 @@ fn a_newer_version_is_refused_with_both_numbers() {
     let mut bytes = small_files().next().unwrap();
     bytes[4] = 7;
     let message = Model::load(&bytes).unwrap_err().to_string();
-    assert_eq!(message, "the model has format version 7, but this build reads up to 1");
+    assert_eq!(message, "the model has format version 7, but this build reads up to 2");
 }
 
 #[test]

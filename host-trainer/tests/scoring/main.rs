@@ -5,6 +5,7 @@ mod exact;
 mod inputs;
 mod joint;
 mod oracle;
+mod outputs;
 mod promises;
 mod repair;
 mod slopes;
