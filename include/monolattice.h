@@ -87,6 +87,15 @@ typedef struct mlat_mismatch {
 // How the outputs of a model belong together: one of the `MLAT_OUTPUTS_` constants.
 typedef int32_t mlat_output_kind;
 
+// A slope of an integer model: the result changes by `mantissa * 2^exponent` for each count of the
+// feature. The mantissa has the slope's sign, and is 0 only for a slope of zero.
+typedef struct mlat_slope {
+  // The slope's sign and leading bits.
+  int32_t mantissa;
+  // The power of two that one unit of the mantissa is worth.
+  int32_t exponent;
+} mlat_slope;
+
 // A known category, or a number within the trained range.
 #define MLAT_INPUT_OK 0
 
@@ -144,7 +153,7 @@ typedef int32_t mlat_output_kind;
 // Floats were given to an integer model, or integers to a float model.
 #define MLAT_ERR_INPUT_TYPE 5
 
-// An argument is none of the constants that it may be.
+// An argument has none of the values that it may have.
 #define MLAT_ERR_ARGUMENT 6
 
 // The model has no such feature, category or output.
@@ -161,6 +170,12 @@ typedef int32_t mlat_output_kind;
 
 // `output_count` is not the model's number of outputs.
 #define MLAT_ERR_OUTPUT_COUNT 11
+
+// No value within the feature's knots reaches the wanted score.
+#define MLAT_ERR_OUT_OF_REACH 12
+
+// The feature is categorical or is not read, or the score is the probability of an unordered class.
+#define MLAT_ERR_NO_INVERSE 13
 
 // The bytes do not start as a model file does.
 #define MLAT_ERR_NOT_A_MODEL 20
@@ -427,6 +442,50 @@ mlat_status mlat_model_raw_score_int(const struct mlat_model *model,
                                      const int32_t *row,
                                      size_t row_len,
                                      int32_t *raw_out);
+
+// Writes the change of the score per unit of each feature. `slopes_out` has room for `row_len` slopes.
+//
+// Where the score bends, a slope is the one that holds as its feature rises. At the feature's last
+// knot, it is the one that holds just below. It is 0 beyond the knots, and for a category, a special
+// value or a missing value.
+mlat_status mlat_model_slopes(const struct mlat_model *model,
+                              const float *row,
+                              size_t row_len,
+                              float *slopes_out);
+
+// As `mlat_model_slopes`, for the result of `mlat_model_score_int` and with no floating point.
+mlat_status mlat_model_slopes_int(const struct mlat_model *model,
+                                  const int32_t *row,
+                                  size_t row_len,
+                                  struct mlat_slope *slopes_out);
+
+// The change of an integer result over `step` counts at this slope, rounded, and limited to
+// `INT32_MAX` either way. A step of 65536 gives the slope with 16 fraction bits.
+int32_t mlat_slope_times(struct mlat_slope slope, int32_t step);
+
+// The least value of a feature, within its knots, at which the score reaches `wanted`.
+//
+// If the score is higher at the last knot than at the first, it reaches `wanted` by being at least
+// that, and otherwise by being at most that. If no value does, the status is `MLAT_ERR_OUT_OF_REACH`.
+// The caller vouches that the feature is monotone. Special values are skipped, and the row's own
+// value of the feature is ignored. It takes at most 34 scores.
+//
+// A feature past the row's end gives `MLAT_ERR_NOT_FOUND`, and a missing `wanted` `MLAT_ERR_ARGUMENT`.
+// A categorical or unread feature, and a view of an unordered class, give `MLAT_ERR_NO_INVERSE`.
+mlat_status mlat_model_solve(const struct mlat_model *model,
+                             const float *row,
+                             size_t row_len,
+                             size_t feature,
+                             float wanted,
+                             float *value_out);
+
+// As `mlat_model_solve`, for a result of `mlat_model_score_int` and with no floating point.
+mlat_status mlat_model_solve_int(const struct mlat_model *model,
+                                 const int32_t *row,
+                                 size_t row_len,
+                                 size_t feature,
+                                 int32_t wanted,
+                                 int32_t *value_out);
 
 // What a status means, in English. Never NULL.
 const char *mlat_status_text(mlat_status status);

@@ -22,6 +22,9 @@ namespace monolattice {
 
 using Identity = mlat_identity;
 using Reason = mlat_reason;
+using Slope = mlat_slope;
+
+inline std::int32_t slope_times(Slope slope, std::int32_t step) noexcept { return mlat_slope_times(slope, step); }
 
 enum class Rank : mlat_rank {
     raising = MLAT_RANK_RAISING,
@@ -148,6 +151,21 @@ public:
     std::size_t output_count() const noexcept { return mlat_model_output_count(&c_); }
     OutputKind output_kind() const noexcept { return static_cast<OutputKind>(mlat_model_output_kind(&c_)); }
     const char *output_name(std::size_t index) const noexcept { return mlat_model_output_name(&c_, index); }
+
+    Status slopes(Floats row, Span<float> found) const noexcept {
+        if (found.size() != row.size()) return Status(MLAT_ERR_ROW_LEN);
+        return Status(mlat_model_slopes(&c_, row.data(), row.size(), found.data()));
+    }
+    Status slopes_int(Integers row, Span<Slope> found) const noexcept {
+        if (found.size() != row.size()) return Status(MLAT_ERR_ROW_LEN);
+        return Status(mlat_model_slopes_int(&c_, row.data(), row.size(), found.data()));
+    }
+    Result<float> solve(Floats row, std::size_t feature, float wanted) const noexcept {
+        return ask<float>(mlat_model_solve, row.data(), row.size(), feature, wanted);
+    }
+    Result<std::int32_t> solve_int(Integers row, std::size_t feature, std::int32_t wanted) const noexcept {
+        return ask<std::int32_t>(mlat_model_solve_int, row.data(), row.size(), feature, wanted);
+    }
 
     Status check_row(Floats row, Span<mlat_input_status> statuses) const noexcept {
         if (statuses.size() != row.size()) return Status(MLAT_ERR_ROW_LEN);

@@ -17,6 +17,7 @@ mod model;
 mod outputs;
 mod pointer;
 mod score;
+mod slopes;
 mod status;
 mod version;
 

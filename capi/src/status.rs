@@ -2,7 +2,7 @@
 
 use core::ffi::c_char;
 
-use mlat::{Capacity, Feature, LoadError, RowError};
+use mlat::{Capacity, Feature, LoadError, RowError, SolveError};
 
 /// `MLAT_OK`, or one of the `MLAT_ERR_` codes. The numbers never change.
 pub type mlat_status = i32;
@@ -21,7 +21,7 @@ pub const MLAT_ERR_ROW_LEN: mlat_status = 3;
 pub const MLAT_ERR_ROW_COUNT: mlat_status = 4;
 /// Floats were given to an integer model, or integers to a float model.
 pub const MLAT_ERR_INPUT_TYPE: mlat_status = 5;
-/// An argument is none of the constants that it may be.
+/// An argument has none of the values that it may have.
 pub const MLAT_ERR_ARGUMENT: mlat_status = 6;
 /// The model has no such feature, category or output.
 pub const MLAT_ERR_NOT_FOUND: mlat_status = 7;
@@ -33,6 +33,10 @@ pub const MLAT_ERR_BACKEND: mlat_status = 9;
 pub const MLAT_ERR_SEVERAL_OUTPUTS: mlat_status = 10;
 /// `output_count` is not the model's number of outputs.
 pub const MLAT_ERR_OUTPUT_COUNT: mlat_status = 11;
+/// No value within the feature's knots reaches the wanted score.
+pub const MLAT_ERR_OUT_OF_REACH: mlat_status = 12;
+/// The feature is categorical or is not read, or the score is the probability of an unordered class.
+pub const MLAT_ERR_NO_INVERSE: mlat_status = 13;
 /// The bytes do not start as a model file does.
 pub const MLAT_ERR_NOT_A_MODEL: mlat_status = 20;
 /// The file's format is not one that this library reads.
@@ -88,7 +92,7 @@ pub extern "C" fn mlat_status_text(status: mlat_status) -> *const c_char {
         MLAT_ERR_ROW_LEN => c"the row's length is not the model's number of features",
         MLAT_ERR_ROW_COUNT => c"that many rows cannot fit in memory",
         MLAT_ERR_INPUT_TYPE => c"the model takes the other input type (floats or integers)",
-        MLAT_ERR_ARGUMENT => c"an argument is not one of its constants",
+        MLAT_ERR_ARGUMENT => c"an argument has none of the values that it may have",
         MLAT_ERR_NOT_FOUND => c"the model has no such feature, category or output",
         MLAT_ERR_NOT_STORED => {
             c"the model file lacks this: it was stripped, or trained without --reference"
@@ -98,6 +102,10 @@ pub extern "C" fn mlat_status_text(status: mlat_status) -> *const c_char {
             c"the model has several outputs: use mlat_model_score_outputs or mlat_model_output"
         }
         MLAT_ERR_OUTPUT_COUNT => c"the room for scores is not the model's number of outputs",
+        MLAT_ERR_OUT_OF_REACH => c"no value within the feature's knots reaches the wanted score",
+        MLAT_ERR_NO_INVERSE => {
+            c"there is no inverse for a categorical or unread feature, or for an unordered class"
+        }
         MLAT_ERR_NOT_A_MODEL => c"not a monolattice model file",
         MLAT_ERR_VERSION => c"the model's format version is not one that this library reads",
         MLAT_ERR_TRUNCATED => c"the model is cut short",
@@ -140,6 +148,16 @@ pub(crate) fn of_row_error(error: RowError) -> mlat_status {
         RowError::SeveralOutputs => MLAT_ERR_SEVERAL_OUTPUTS,
         RowError::OutputCount { .. } => MLAT_ERR_OUTPUT_COUNT,
         _ => MLAT_ERR_ARGUMENT,
+    }
+}
+
+pub(crate) fn of_solve_error(error: SolveError) -> mlat_status {
+    match error {
+        SolveError::Row(error) => of_row_error(error),
+        SolveError::OutOfReach => MLAT_ERR_OUT_OF_REACH,
+        SolveError::NoSuchFeature => MLAT_ERR_NOT_FOUND,
+        SolveError::WantedIsMissing => MLAT_ERR_ARGUMENT,
+        _ => MLAT_ERR_NO_INVERSE,
     }
 }
 

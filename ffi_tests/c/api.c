@@ -228,23 +228,17 @@ static void statuses_and_versions_have_text(void) {
     const char *unknown = mlat_status_text(-1);
     char version[40];
     int named = 0;
-    for (mlat_status status = 0; status <= MLAT_ERR_NEEDS_OUTPUT_CALIBRATOR; status++) {
+    for (mlat_status status = 0; status <= MLAT_ERR_NEEDS_OUTPUTS; status++) {
         if (same_text(mlat_status_text(status), unknown)) continue;
         named++;
         for (mlat_status other = 0; other < status; other++) {
             CHECK(!same_text(mlat_status_text(status), mlat_status_text(other)));
         }
     }
-    CHECK(named == 30 && strstr(mlat_status_text(MLAT_ERR_NEEDS_SIMPLEX), "simplex"));
+    CHECK(named == 36 && strstr(mlat_status_text(MLAT_ERR_NEEDS_SIMPLEX), "simplex"));
     snprintf(version, sizeof version, "%d.%d.%d", MLAT_VERSION_NUMBER / 10000,
              MLAT_VERSION_NUMBER / 100 % 100, MLAT_VERSION_NUMBER % 100);
     CHECK(same_text(mlat_version(), version) && mlat_version_number() == MLAT_VERSION_NUMBER);
-}
-
-static file_bytes load(mlat_model *model, const char *name) {
-    const file_bytes file = read_file(name);
-    CHECK(mlat_model_load(model, file.bytes, file.len) == MLAT_OK);
-    return file;
 }
 
 int main(void) {

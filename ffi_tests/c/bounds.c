@@ -8,7 +8,7 @@
 
 #include "check.h"
 
-enum { RANDOM_MODELS = 48, THREADS = 8, WORD = 4 };
+enum { RANDOM_MODELS = 72, THREADS = 8, WORD = 4 };
 
 /* Memory between two unmapped pages. */
 typedef struct {
@@ -42,21 +42,29 @@ typedef struct {
 
 static void *score_rows(void *argument) {
     const job *task = argument;
-    const size_t width = mlat_model_feature_count(task->model), bytes = task->count * WORD;
+    const size_t width = mlat_model_feature_count(task->model), outputs = mlat_model_output_count(task->model);
+    const size_t bytes = task->count * outputs * WORD;
     const uint8_t *expected = task->cases + RANDOM_ROWS * width * WORD;
-    const fenced rows = fence(task->cases, width * bytes, task->against, PROT_READ);
+    const fenced rows = fence(task->cases, task->count * width * WORD, task->against, PROT_READ);
     const fenced scores = fence(NULL, bytes, task->against, PROT_READ | PROT_WRITE);
     const bool is_integer = mlat_model_takes_integers(task->model);
     for (size_t i = 0; i < task->count; i++) {
         const void *row = rows.bytes + i * width * WORD;
-        void *score = scores.bytes + i * WORD;
-        CHECK((is_integer ? mlat_model_score_int(task->model, row, width, score)
-                          : mlat_model_score(task->model, row, width, score)) == MLAT_OK);
+        void *score = scores.bytes + i * outputs * WORD;
+        if (outputs == 1) {
+            CHECK((is_integer ? mlat_model_score_int(task->model, row, width, score)
+                              : mlat_model_score(task->model, row, width, score)) == MLAT_OK);
+        } else {
+            CHECK((is_integer ? mlat_model_score_outputs_int(task->model, row, width, score, outputs)
+                              : mlat_model_score_outputs(task->model, row, width, score, outputs)) == MLAT_OK);
+        }
     }
     CHECK(memcmp(scores.bytes, expected, bytes) == 0);
     if (!is_integer) {
+        const void *in = rows.bytes;
         void *out = memset(scores.bytes, 0xFF, bytes);
-        CHECK(mlat_model_score_batch(task->model, (void *)rows.bytes, task->count, width, out) == MLAT_OK);
+        CHECK((outputs == 1 ? mlat_model_score_batch(task->model, in, task->count, width, out)
+                            : mlat_model_score_outputs_batch(task->model, in, task->count, width, out, outputs)) == MLAT_OK);
         CHECK(memcmp(out, expected, bytes) == 0);
     }
     release(rows);

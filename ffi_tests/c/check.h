@@ -18,7 +18,7 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define BACKENDS {"scalar", "avx2", "avx512", "neon", "simd128"}
 
-/* The rows in a `.cases` file. Their scores follow them. */
+/* The rows in a `.cases` file. The scores of one row after another follow them. */
 enum { RANDOM_ROWS = 115 };
 
 typedef struct {
@@ -36,6 +36,12 @@ static inline file_bytes read_file(const char *name) {
     rewind(stream);
     CHECK(file.bytes && fread(file.bytes, 1, file.len, stream) == file.len);
     fclose(stream);
+    return file;
+}
+
+static inline file_bytes load(mlat_model *model, const char *name) {
+    const file_bytes file = read_file(name);
+    CHECK(mlat_model_load(model, file.bytes, file.len) == MLAT_OK);
     return file;
 }
 

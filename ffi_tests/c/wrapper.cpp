@@ -60,13 +60,36 @@ static void integers(const Model &model) {
     CHECK(static_cast<float>(*model.raw_score_int(row)) * model.raw_unit() == 1.5f);
     CHECK(model.check_row_int(row, statuses) && statuses[0] == MLAT_INPUT_OK);
     CHECK(*model.reasons_int(row, Rank::largest, top) == 2);
+
+    monolattice::Slope slopes[3];
+    std::int32_t scores[1];
+    CHECK(model.score_outputs_int(row, scores) && *model.solve_int({0, 1, 0}, 0, scores[0]) == 100);
+    CHECK(model.slopes_int(row, slopes) && monolattice::slope_times(slopes[0], 75) == scores[0]);
+}
+
+static void several(const Model &model) {
+    const float row[] = {1, 1, 0}, rows[] = {1, 1, 0, 2, 0, 0};
+    float scores[2], batch[4], slopes[3];
+    CHECK(model.output_count() == 2 && model.output_kind() == monolattice::OutputKind::targets);
+    CHECK(model.output_name(1) == "b"sv && model.score(row).code() == MLAT_ERR_SEVERAL_OUTPUTS);
+    CHECK(model.score_outputs(row, scores) && scores[0] == 3 && scores[1] == 2.5f);
+    CHECK(model.score_outputs_batch(rows, batch) && batch[2] == 9 && batch[3] == 5.5f);
+    CHECK(model.score_outputs_batch(rows, scores).code() == MLAT_ERR_OUTPUT_COUNT);
+    CHECK(model.score_outputs_batch({1, 1}, scores).code() == MLAT_ERR_ROW_LEN);
+    CHECK(Model().score_outputs_batch(row, scores).code() == MLAT_ERR_NOT_LOADED);
+
+    const Model view = *model.output(1);
+    CHECK(*view.score(row) == 2.5f && model.output(2).code() == MLAT_ERR_NOT_FOUND);
+    CHECK(view.slopes(row, slopes) && slopes[0] == 2 && !view.slopes(row, scores));
+    CHECK(std::abs(*view.solve(row, 0, 3.5f) - 1.5f) < 1e-3f && view.solve(row, 0, 9).code() == MLAT_ERR_OUT_OF_REACH);
 }
 
 int main() {
     Bytes known = bytes_of("known.mlat");
-    const Bytes integer = bytes_of("integer.mlat");
+    const Bytes integer = bytes_of("integer.mlat"), targets = bytes_of("targets.mlat");
     floats(*Model::load(known));
     integers(*Model::load(integer));
+    several(*Model::load(targets));
 
     known.push_back(0);
     const auto padded = Model::load(known);

@@ -4,16 +4,19 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use mlat::format::{KNOT_BOUND, checksum};
-use mlat::{Backend, MISSING_INT};
-use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::model::{Input, Interpolation, Precision, Spec};
-use simulate::Ensemble;
+use mlat::format::{CHECKSUM_BYTES, InputType, KNOT_BOUND, checksum};
+use mlat::{Backend, MISSING_INT, Model};
+use monolattice_trainer::file::{JointFile, ModelFile};
+use monolattice_trainer::model::{Input, Interpolation, Joint, Precision, Spec};
+use simulate::{Ensemble, KINDS};
 
 /// As in `c/bounds.c`, `c/traps.c` and `c/check.h`.
-const RANDOM_MODELS: u64 = 48;
-const EXTREME_MODELS: u64 = 192;
+const RANDOM_MODELS: u64 = 72;
+const EXTREME_MODELS: u64 = 240;
 const RANDOM_ROWS: usize = 115;
+/// From these seeds on, models have several outputs.
+const FIRST_RANDOM_JOINT: u64 = 48;
+const FIRST_EXTREME_JOINT: u64 = 192;
 
 /// The folder that holds them, written by the first caller.
 pub fn folder() -> &'static Path {
@@ -21,7 +24,7 @@ pub fn folder() -> &'static Path {
     FOLDER.get_or_init(|| {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("ffi_tests");
         fs::create_dir_all(&folder).unwrap();
-        let small = known().into_iter().chain(untidy()).chain(timed());
+        let small = known().into_iter().chain(several()).chain(untidy()).chain(timed());
         for (name, bytes) in small.chain(random()).chain((0..EXTREME_MODELS).flat_map(extreme)) {
             fs::write(folder.join(name), bytes).unwrap();
         }
@@ -39,15 +42,48 @@ fn file(name: &str, model: &ModelFile) -> File {
 fn known() -> [File; 4] {
     let build = |spec: &Spec| ModelFile::unproved(spec, Precision::Bits16).unwrap();
     let spec = Spec::from_json(include_str!("../c/known.json")).unwrap();
-    let mut integer = Spec { input: Input::Integer, ..spec.clone() };
-    integer.features[0].scale = Some(100.0);
-    integer.features[2].scale = Some(1.0);
     [
         file("known", &build(&spec)),
         file("stripped", &build(&spec).stripped()),
-        file("integer", &build(&integer)),
+        file("integer", &build(&for_integers(spec.clone()))),
         file("no-reference", &build(&Spec { reference: None, ..spec })),
     ]
+}
+
+fn for_integers(mut spec: Spec) -> Spec {
+    spec.features[0].scale = Some(100.0);
+    spec.features[2].scale = Some(1.0);
+    Spec { input: Input::Integer, ..spec }
+}
+
+/// The models that `c/outputs.c` describes, and one that needs a newer library.
+fn several() -> Vec<File> {
+    let known = Spec::from_json(include_str!("../c/known.json")).unwrap();
+    let mut files = Vec::new();
+    for (prefix, known) in [("", known.clone()), ("integer-", for_integers(known))] {
+        let raw = Spec { output: Default::default(), ..known.clone() };
+        let zero = Spec { linear: Vec::new(), ..raw.clone() };
+        for (name, joint) in [
+            ("targets", Joint::targets(["a", "b"], [known, Spec { bias: 1.0, ..raw.clone() }])),
+            ("classes", Joint::classes(["a", "b", "c"], [zero.clone(), raw.clone(), zero])),
+            ("ordered", Joint::ordered(["a", "b", "c"], raw, [1.0, -1.0])),
+        ] {
+            let file = JointFile::unproved(&joint, Precision::Bits16).unwrap();
+            files.push((format!("{prefix}{name}.mlat"), file.bytes().to_vec()));
+        }
+    }
+    let mut extended = files[0].1.clone();
+    let heads = Model::load(&extended).unwrap().payload().unwrap().heads().unwrap().heads;
+    let extensions = heads.as_ptr().addr() - extended.as_ptr().addr() - 3;
+    extended[extensions] = 1;
+    files.push(("extended.mlat".into(), with_checksum(extended)));
+    files
+}
+
+fn with_checksum(mut bytes: Vec<u8>) -> Vec<u8> {
+    let (body, sum) = bytes.split_last_chunk_mut().unwrap();
+    *sum = checksum(body).to_le_bytes();
+    bytes
 }
 
 /// A model that has labels which are alike, a CSV file for it, and that file's scores.
@@ -83,38 +119,59 @@ fn timed() -> [File; 2] {
 /// Each random model, and a file of its rows followed by their scores.
 fn random() -> impl Iterator<Item = File> {
     (0..RANDOM_MODELS).flat_map(|seed| {
-        let spec =
-            if seed % 4 == 3 { simulate::integer_model(seed) } else { simulate::model(seed) };
+        let kind = KINDS[seed as usize / 4 % 3];
+        let joint = match (seed < FIRST_RANDOM_JOINT, seed % 4 == 3) {
+            (true, false) => simulate::model(seed).into(),
+            (true, true) => simulate::integer_model(seed).into(),
+            (false, false) if seed.is_multiple_of(8) => simulate::maps(3, &[9, 5], seed),
+            (false, false) => simulate::joint(seed, kind),
+            (false, true) => simulate::integer_joint(seed, kind),
+        };
         let precision = if seed % 3 == 0 { Precision::Bits32 } else { Precision::Bits16 };
         // A stripped file leaves the least room after its tables.
-        let model = ModelFile::unproved(&spec, precision).unwrap().stripped();
-        let cases = cases(&model, &simulate::probes::values(&spec, RANDOM_ROWS, seed));
-        [file(&format!("random-{seed}"), &model), (format!("random-{seed}.cases"), cases)]
+        let file = JointFile::unproved(&joint, precision).unwrap().stripped();
+        let cases =
+            cases(file.model(), &simulate::probes::values(&joint.inputs(), RANDOM_ROWS, seed));
+        [
+            (format!("random-{seed}.mlat"), file.bytes().into()),
+            (format!("random-{seed}.cases"), cases),
+        ]
     })
 }
 
 /// A random model with knots at an end of the floats, and rows that reach both ends.
 fn extreme(seed: u64) -> [File; 2] {
     const EXTREMES: [f32; 8] = [f32::MAX, f32::MIN, 3e9, -3e9, 1e-45, -1e-45, 2147483648.0, 0.0];
-    let mut spec = if seed.is_multiple_of(4) { map(seed) } else { simulate::model(seed) };
-    for calibrator in &mut spec.calibrators {
-        let knots = &mut calibrator.inputs;
-        let largest = knots.iter().fold(0.0, |largest: f64, knot| largest.max(knot.abs()));
-        let wanted = [0.99 * f64::from(KNOT_BOUND), 1e-20, largest, 1e-36][seed as usize / 4 % 4];
-        knots.iter_mut().for_each(|knot| *knot *= wanted / largest);
+    let mut joint = match (seed < FIRST_EXTREME_JOINT, seed.is_multiple_of(4)) {
+        (true, true) => map(seed).into(),
+        (true, false) => simulate::model(seed).into(),
+        (false, true) => simulate::maps(3, &[9, 5], seed),
+        (false, false) => simulate::joint(seed, KINDS[seed as usize % 4 - 1]),
+    };
+    for spec in joint.specs_mut() {
+        for calibrator in &mut spec.calibrators {
+            let knots = &mut calibrator.inputs;
+            let largest = knots.iter().fold(0.0, |largest: f64, knot| largest.max(knot.abs()));
+            let wanted =
+                [0.99 * f64::from(KNOT_BOUND), 1e-20, largest, 1e-36][seed as usize / 4 % 4];
+            knots.iter_mut().for_each(|knot| *knot *= wanted / largest);
+        }
+        let reference = (0..spec.features.len()).map(|feature| (feature % 2 == 1).then_some(0.0));
+        spec.reference = Some(reference.collect());
     }
-    let reference = (0..spec.features.len()).map(|feature| (feature % 2 == 1).then_some(0.0));
-    spec.reference = Some(reference.collect());
     let precision = if seed.is_multiple_of(3) { Precision::Bits32 } else { Precision::Bits16 };
-    let model = ModelFile::unproved(&spec, precision).unwrap();
+    let file = JointFile::unproved(&joint, precision).unwrap();
 
-    let mut rows = simulate::probes::values(&spec, RANDOM_ROWS, seed);
+    let mut rows = simulate::probes::values(&joint.inputs(), RANDOM_ROWS, seed);
     for (value, extreme) in rows.iter_mut().step_by(7).zip(EXTREMES.into_iter().cycle()) {
         *value = extreme.into();
     }
-    let bytes = if seed % 2 == 1 { with_signalling_sections(&model) } else { model.bytes().into() };
+    let bytes = match file.only() {
+        Some(only) if seed % 2 == 1 => with_signalling_sections(only),
+        _ => file.bytes().into(),
+    };
     let name = format!("extreme-{seed}");
-    [(format!("{name}.mlat"), bytes), (format!("{name}.cases"), cases(&model, &rows))]
+    [(format!("{name}.mlat"), bytes), (format!("{name}.cases"), cases(file.model(), &rows))]
 }
 
 /// One small lattice, which has a kernel of its own.
@@ -135,25 +192,28 @@ fn map(seed: u64) -> Spec {
 fn with_signalling_sections(file: &ModelFile) -> Vec<u8> {
     let sections = file.model().payload().unwrap().sections.len();
     let mut bytes = file.bytes().to_vec();
-    let (body, sum) = bytes.split_last_chunk_mut().unwrap();
-    for (byte, part) in body.iter_mut().rev().take(sections).zip([0x7F, 0xA0, 1].iter().cycle()) {
+    let body = bytes.iter_mut().rev().skip(CHECKSUM_BYTES);
+    for (byte, part) in body.take(sections).zip([0x7F, 0xA0, 1].iter().cycle()) {
         *byte = *part;
     }
-    *sum = checksum(body).to_le_bytes();
-    bytes
+    with_checksum(bytes)
 }
 
-fn cases(file: &ModelFile, rows: &[f64]) -> Vec<u8> {
-    let model = file.model().with_backend(Backend::Scalar).unwrap();
-    let width = model.feature_count();
-    if file.spec().input == Input::Integer {
+fn cases(model: Model, rows: &[f64]) -> Vec<u8> {
+    let model = model.with_backend(Backend::Scalar).unwrap();
+    let (width, outputs) = (model.feature_count(), model.output_count());
+    if model.input_type() == InputType::Integer {
         let whole = |&value: &f64| if value.is_nan() { MISSING_INT } else { value as i32 };
-        let rows: Vec<i32> = rows.iter().map(whole).collect();
-        let scores = rows.chunks(width).map(|row| model.score_int(row).unwrap());
-        rows.iter().copied().chain(scores).flat_map(i32::to_ne_bytes).collect()
+        let (rows, mut scores): (Vec<i32>, _) =
+            (rows.iter().map(whole).collect(), vec![0; RANDOM_ROWS * outputs]);
+        for (row, scores) in rows.chunks(width).zip(scores.chunks_mut(outputs)) {
+            model.score_outputs_int(row, scores).unwrap();
+        }
+        rows.into_iter().chain(scores).flat_map(i32::to_ne_bytes).collect()
     } else {
         let rows: Vec<f32> = rows.iter().map(|&value| value as f32).collect();
-        let scores = rows.chunks(width).map(|row| model.score(row).unwrap());
-        rows.iter().copied().chain(scores).flat_map(f32::to_ne_bytes).collect()
+        let mut scores = vec![0.0; RANDOM_ROWS * outputs];
+        model.score_outputs_batch(&rows, &mut scores).unwrap();
+        rows.into_iter().chain(scores).flat_map(f32::to_ne_bytes).collect()
     }
 }

@@ -18,11 +18,13 @@ enum Language {
 #[test]
 fn c_gets_every_result_and_status() {
     run("api.c", Language::C, "-fshort-enums");
+    run("outputs.c", Language::C, "-fshort-enums");
 }
 
 #[test]
 fn cpp_gets_every_result_and_status() {
     run("api.c", Language::Cpp, "-fno-short-enums");
+    run("outputs.c", Language::Cpp, "-fno-short-enums");
 }
 
 #[test]

@@ -1,6 +1,9 @@
 //! Adds the model files of one format version, with their scores, to a folder.
 //!
-//! `tests/pinned.rs` holds every later release to them, so files that exist are never replaced.
+//! `tests/pinned` holds every later release to them, so files that exist are never replaced.
+
+#[path = "../../tests/pinned/words.rs"]
+mod pinned;
 
 use std::error::Error;
 use std::fs::File;
@@ -16,6 +19,8 @@ use simulate::Ensemble;
 type Outcome = Result<(), Box<dyn Error>>;
 
 const ROWS: usize = 40;
+/// The first rows, for which a file of several outputs also pins slopes and the inverse.
+const SLOPED_ROWS: usize = 8;
 
 fn main() -> Outcome {
     match &std::env::args().skip(1).collect_vec()[..] {
@@ -30,10 +35,29 @@ fn write(folder: &Path, name: &str, inputs: &Spec, model: Model) -> Outcome {
     let path = folder.join(name.to_lowercase());
     File::create_new(path.with_extension("mlat"))?.write_all(model.bytes())?;
     let rows = simulate::probes::values(inputs, ROWS, 1);
-    let lines =
-        rows.chunks(inputs.features.len()).map(|row| scored_line(&model, inputs.input, row));
-    Ok(File::create_new(path.with_extension("txt"))?
-        .write_all(lines.collect::<String>().as_bytes())?)
+    let (rows, width) = (in_bits(inputs.input, &rows), inputs.features.len());
+    let write_lines = |extension, lines: Vec<Vec<u32>>| {
+        let text: String =
+            lines.iter().map(|words| format!("{:x}\n", words.iter().format(" "))).collect();
+        File::create_new(path.with_extension(extension))?.write_all(text.as_bytes())
+    };
+    write_lines(
+        "txt",
+        rows.chunks(width).map(|row| [row, &pinned::scores(&model, row)].concat()).collect(),
+    )?;
+    if model.output_count() > 1 {
+        let rows = rows.chunks(width).take(SLOPED_ROWS).enumerate();
+        write_lines("slopes", rows.map(|(line, row)| pinned::slopes(&model, line, row)).collect())?;
+    }
+    Ok(())
+}
+
+fn in_bits(input: Input, values: &[f64]) -> Vec<u32> {
+    let bits = |&value: &f64| match input {
+        Input::Float => (value as f32).to_bits(),
+        Input::Integer => (if value.is_nan() { MISSING_INT } else { value as i32 }) as u32,
+    };
+    values.iter().map(bits).collect()
 }
 
 fn pin_version_2(folder: &Path) -> Outcome {
@@ -72,13 +96,13 @@ fn pin_version_2(folder: &Path) -> Outcome {
         let file = JointFile::unproved(&joint, precision)?;
         let file = if rule == Simplex { file.stripped() } else { file };
         let name = format!("v2-{kind:?}-{input:?}-{rule:?}-{}", u8::from(precision));
-        write(folder, &name, joint.inputs(), file.model())?;
+        write(folder, &name, &joint.inputs(), file.model())?;
     }
     let maps = simulate::maps(3, &[7, 5], 1);
     write(
         folder,
         "v2-stripped-maps-16",
-        maps.inputs(),
+        &maps.inputs(),
         JointFile::unproved(&maps, Bits16)?.stripped().model(),
     )
 }
@@ -141,21 +165,4 @@ fn is_varied(spec: &Spec) -> bool {
             .iter()
             .any(|lattice| lattice.sizes.len() > 1 && lattice.sizes.iter().any(|&size| size > 2))
         && !spec.linear.is_empty()
-}
-
-/// The bits of a row's values and of its scores, in hexadecimal.
-fn scored_line(model: &Model, input: Input, row: &[f64]) -> String {
-    let words: Vec<u32> = if input == Input::Float {
-        let (row, mut scores) =
-            (row.iter().map(|&value| value as f32).collect_vec(), vec![0.0; model.output_count()]);
-        model.score_outputs(&row, &mut scores).unwrap();
-        row.into_iter().chain(scores).map(f32::to_bits).collect()
-    } else {
-        let whole = |&value: &f64| if value.is_nan() { MISSING_INT } else { value as i32 };
-        let (row, mut scores) =
-            (row.iter().map(whole).collect_vec(), vec![0; model.output_count()]);
-        model.score_outputs_int(&row, &mut scores).unwrap();
-        row.into_iter().chain(scores).map(i32::cast_unsigned).collect()
-    };
-    format!("{:x}\n", words.iter().format(" "))
 }

@@ -1,10 +1,10 @@
 //! Scoring several outputs at once, and through views.
 
 use itertools::{Itertools, iproduct};
-use monolattice::format::{OutputKind, PROBABILITY_EXPONENT};
+use monolattice::format::PROBABILITY_EXPONENT;
 use monolattice::{Backend, MISSING_INT, Model, Rank, Reason, RowError};
 use monolattice_trainer::file::{JointFile, rounding_bounds};
-use monolattice_trainer::model::{Input, Joint, Precision};
+use monolattice_trainer::model::{Input, Joint, OutputKind, Precision};
 use simulate::{KINDS, probes};
 
 use crate::{PRECISIONS, back_ends, floats, integers, oracle, parse};
@@ -73,7 +73,7 @@ fn every_back_end_gives_the_same_bits_alone_and_in_batches_of_any_length() {
     let mut rng = fastrand::Rng::with_seed(1);
     for (joint, file) in cases(Input::Float, 40) {
         let (width, count) = (file.model().feature_count(), joint.outputs.len());
-        let values = probes::values(joint.inputs(), 1300, 1);
+        let values = probes::values(&joint.inputs(), 1300, 1);
         let scalar = file.model().with_backend(Backend::Scalar).unwrap();
         let expected = values.chunks(width).flat_map(|row| outputs(&scalar, row)).collect_vec();
         let bits = |scores: &[f64]| scores.iter().map(|score| score.to_bits()).collect_vec();
@@ -95,7 +95,7 @@ fn every_back_end_gives_the_same_bits_alone_and_in_batches_of_any_length() {
 #[test]
 fn a_view_gives_its_output_and_the_raw_score_of_the_ordinary_model() {
     for (joint, file) in both_inputs(20) {
-        let values = probes::values(joint.inputs(), 100, 2);
+        let values = probes::values(&joint.inputs(), 100, 2);
         for model in back_ends(file.model()) {
             let (views, width) = (views(&model), model.feature_count());
             for row in values.chunks(width).take(25) {
@@ -132,7 +132,7 @@ fn scores_are_those_of_a_naive_scorer() {
     for (joint, file) in cases(Input::Float, 40) {
         let bounds = rounding_bounds(&joint, file.precision()).unwrap();
         let raw_bound = bounds.iter().map(|bound| bound.raw).fold(0.0, f64::max);
-        for row in probes::values(joint.inputs(), 30, 3).chunks(file.model().feature_count()) {
+        for row in probes::values(&joint.inputs(), 30, 3).chunks(file.model().feature_count()) {
             let row = floats(row).into_iter().map_into().collect_vec();
             let (raws, scores): (Vec<_>, Vec<_>) =
                 joint.specs().map(|spec| oracle::score(spec, &row)).unzip();
@@ -264,7 +264,7 @@ fn what_needs_one_output_refuses_several_and_works_on_a_view() {
         assert_eq!(view.finish(0).is_nan(), kind == OutputKind::Classes);
         assert_eq!(
             (view.output_count(), view.output_kind(), view.identity()),
-            (1, kind, model.identity())
+            (1, kind.into(), model.identity())
         );
         assert_eq!((view.output_name(0), view.output_name(1)), (Some(c"y1"), None));
         assert_eq!((model.output_name(1), model.output_name(count)), (Some(c"y1"), None));
