@@ -37,20 +37,14 @@ pub(crate) fn float_power<V: IntoFloats>(whole: V, mantissa: V) -> V::Floats {
     (whole.splat(FLOAT_ONE) + (whole << 23) + (mantissa >> 7)).as_floats()
 }
 
-/// A base-2 logarithm from 64 to 127, in units of `2^exponent`, or else the most that fits.
-#[inline(always)]
-fn units_of(logarithm: i32, exponent: i8) -> i32 {
-    let fraction_bits = exponent.unsigned_abs();
-    if fraction_bits < 25 { logarithm << fraction_bits } else { i32::MAX }
-}
-
 impl<'a> Output<'a> {
     #[inline(always)]
     pub fn new(curve: &'a [u8], precision: Precision, head: &Head) -> Self {
+        let fraction_bits = head.output_exponent.unsigned_abs();
         Self {
             curve: curve.as_chunks().0,
             bias: head.output_bias,
-            limit: units_of(126, head.output_exponent),
+            limit: if fraction_bits < 25 { 126 << fraction_bits } else { i32::MAX },
             precision,
             link: head.link,
             raw_exponent: head.raw_exponent,
@@ -81,12 +75,6 @@ impl<'a> Output<'a> {
     pub fn plain_unit(&self) -> Option<f32> {
         (self.curve.is_empty() && self.link == Link::Identity && self.raw_exponent == self.exponent)
             .then(|| self.raw_unit())
-    }
-
-    /// See [`units_of`].
-    #[inline(always)]
-    pub fn units_of(&self, logarithm: i32) -> i32 {
-        units_of(logarithm, self.exponent)
     }
 
     /// The output calibrator, if there is one.

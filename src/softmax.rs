@@ -9,7 +9,7 @@ use crate::output::{ONE, Output, float_power};
 
 /// A class that lies further below the likeliest, as a base-2 logarithm, counts as lying this far.
 /// Its probability is then still a normal float.
-const FURTHEST: i32 = 100;
+const FURTHEST: u32 = 100;
 
 /// One class's part of the total.
 #[derive(Clone, Copy)]
@@ -24,7 +24,8 @@ struct Powers<'a> {
     /// That of any class, as all have the same units.
     output: &'a Output<'a>,
     highest: i32,
-    lowest: i32,
+    /// [`FURTHEST`] in raw units, or else the most that fits.
+    furthest: u32,
 }
 
 /// `2^whole * (1 + mantissa / 2^30)`, which is at most 1.
@@ -57,7 +58,7 @@ pub(crate) fn in_place<T: Value>(output: &Output, values: &mut [i32]) {
 
 impl Share {
     pub const NONE: Self = Self {
-        power: Power { whole: -FURTHEST, mantissa: 0 },
+        power: Power { whole: -(FURTHEST as i32), mantissa: 0 },
         total: Total { sum: ONE, shift: 0 },
     };
 
@@ -77,14 +78,19 @@ impl<'a> Powers<'a> {
     #[inline(always)]
     fn new(output: &'a Output<'a>, raws: &[i32]) -> Self {
         let highest = raws.iter().copied().fold(i32::MIN, i32::max);
-        Self { output, highest, lowest: highest.saturating_sub(output.units_of(FURTHEST)) }
+        let bits = u32::from(output.exponent.unsigned_abs());
+        let fits = bits <= FURTHEST.leading_zeros();
+        Self { output, highest, furthest: if fits { FURTHEST << bits } else { u32::MAX } }
     }
 
     #[inline(always)]
     fn of(&self, raw: i32) -> Power {
-        let below = raw.max(self.lowest).wrapping_sub(self.highest);
-        let (whole, mantissa) = self.output.exp2(Scalar::<i32>::new(below));
-        Power { whole: whole.0, mantissa: mantissa.0 }
+        // Two raw scores may lie further apart than an `i32` holds, so the whole part stays out.
+        let gap = (self.highest.wrapping_sub(raw) as u32).min(self.furthest);
+        let bits = u32::from(self.output.exponent.unsigned_abs());
+        let (steps, rest) = (gap >> bits, gap & ((1 << bits) - 1));
+        let (whole, mantissa) = self.output.exp2(Scalar::<i32>::new(-(rest as i32)));
+        Power { whole: whole.0 - steps as i32, mantissa: mantissa.0 }
     }
 }
 
