@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use super::bar::Bar;
 use crate::Result;
 use crate::error::invalid;
-use crate::evaluate::{self, evaluate_csv};
-use crate::file::ModelFile;
+use crate::evaluate::{self, Evaluator};
+use crate::file::JointFile;
+use crate::flags::OutputFlag;
 use crate::io::{check_destination, warn, write_file};
-use crate::report::{ReportOptions, report_with_progress};
+use crate::model::OutputKind;
+use crate::report::{ReportOptions, report_joint};
 use crate::task::read_inputs;
 
 #[derive(clap::Args)]
@@ -23,6 +25,8 @@ pub struct Args {
     /// The page to write
     #[arg(short, long, value_name = "HTML")]
     output: PathBuf,
+    #[command(flatten)]
+    only: OutputFlag,
     /// The pairs of features to map [default: the four that interact most]
     #[arg(long, value_name = "A:B", value_delimiter = ',', value_parser = pair)]
     pair: Vec<[String; 2]>,
@@ -44,21 +48,25 @@ fn pair(text: &str) -> Result<[String; 2]> {
 pub fn run(args: Args) -> Result<()> {
     let inputs = [args.model.as_path(), args.data.as_path()];
     check_destination(&args.output, &inputs)?;
-    let file = ModelFile::read(&args.model)?;
+    let file = JointFile::read(&args.model)?;
+    let only = args.only.index(&file)?;
     let source = args.data.file_name().filter(|&name| name != "-");
     let source = source.map(|name| name.to_string_lossy().into_owned());
     let mut options =
         ReportOptions { pairs: args.pair, title: args.title, source, warnings: vec![] };
-    let knows_target = file.spec().training.is_some() || args.fit != evaluate::Options::default();
+    let has_names =
+        file.only().is_none() && file.kind() == OutputKind::Targets && !file.is_stripped();
+    let knows_target =
+        has_names || file.inputs().training.is_some() || args.fit != evaluate::Options::default();
     let page = if knows_target && !args.no_target {
-        let evaluation = evaluate_csv(&file, &args.data, &args.fit)?;
+        let evaluation = Evaluator::new(&file, only, &args.fit).on_csv(&args.data)?;
         warn(&evaluation.warnings);
-        report_with_progress(&file, &evaluation.rows, Some(&evaluation), &options, &Bar::new())?
+        report_joint(&file, only, &evaluation.rows, Some(&evaluation), &options, &Bar::new())?
     } else {
         let rows;
-        (rows, options.warnings) = read_inputs(&args.data, file.spec())?;
+        (rows, options.warnings) = read_inputs(&args.data, file.inputs_of(only))?;
         warn(&options.warnings);
-        report_with_progress(&file, &rows, None, &options, &Bar::new())?
+        report_joint(&file, only, &rows, None, &options, &Bar::new())?
     };
     write_file(&args.output, page.as_bytes(), &inputs)
 }

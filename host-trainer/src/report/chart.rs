@@ -20,6 +20,8 @@ struct Path {
     class: &'static str,
     data: String,
     fill: Option<String>,
+    /// What its class draws it in, if that has no colour of its own.
+    colour: Option<String>,
     /// Shown on hover.
     tip: Option<String>,
 }
@@ -119,7 +121,7 @@ impl Chart {
     pub fn line(&mut self, class: &'static str, points: impl IntoIterator<Item = (f64, f64)>) {
         let data =
             format!("M{}", points.into_iter().map(|(x, y)| format!("{x:.1} {y:.1}")).join("L"));
-        self.paths.push(Path { class, data, fill: None, tip: None });
+        self.paths.push(Path { class, data, fill: None, colour: None, tip: None });
     }
 
     /// Rectangles, each between two opposite corners.
@@ -132,19 +134,26 @@ impl Chart {
             format!("M{x0:.1} {y0:.1}H{x1:.1}V{y1:.1}H{x0:.1}z")
         };
         let data = corners.into_iter().map(outline).collect();
-        self.paths.push(Path { class, data, fill: None, tip: None });
+        self.paths.push(Path { class, data, fill: None, colour: None, tip: None });
     }
 
     /// Dots, whose size is the stroke width of their class.
     pub fn dots(&mut self, class: &'static str, points: impl IntoIterator<Item = (f64, f64)>) {
         let data = points.into_iter().map(|(x, y)| format!("M{x:.1} {y:.1}h0")).collect();
-        self.paths.push(Path { class, data, fill: None, tip: None });
+        self.paths.push(Path { class, data, fill: None, colour: None, tip: None });
     }
 
     /// Gives the last shape a text to show on hover, and a colour of its own.
     pub fn annotate(&mut self, tip: Option<String>, fill: Option<String>) {
         if let Some(path) = self.paths.last_mut() {
             (path.tip, path.fill) = (tip, fill);
+        }
+    }
+
+    /// The same for a shape of a class that takes its colour from the shape.
+    pub fn paint(&mut self, tip: String, colour: &str) {
+        if let Some(path) = self.paths.last_mut() {
+            (path.tip, path.colour) = (Some(tip), Some(colour.to_owned()));
         }
     }
 

@@ -3,38 +3,75 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::subject::Subject;
 use crate::Result;
 use crate::data::Rows;
-use crate::file::ModelFile;
-use crate::model::Lattice;
-use crate::score::scores;
+use crate::model::{Lattice, Spec};
 
 pub(super) struct Dependence<'a> {
-    pub file: &'a ModelFile,
+    pub subject: Subject<'a>,
     pub sample: Rows,
 }
 
+/// Two features that share a lattice.
+#[derive(Clone, Copy)]
+pub(super) struct Interaction {
+    pub pair: [usize; 2],
+    /// The mean size of the part of a raw score that needs both.
+    pub strength: f64,
+    /// The output in which that is greatest.
+    pub output: usize,
+}
+
 impl Dependence<'_> {
-    /// The mean score at each setting of the features.
+    /// The same rows, for one output.
+    pub fn of(&self, output: usize) -> Self {
+        Self {
+            subject: Subject { output: Some(output), ..self.subject },
+            sample: self.sample.clone(),
+        }
+    }
+
+    /// The subject's mean scores at each setting of the features.
+    pub fn all_means<const N: usize>(
+        &self,
+        features: [usize; N],
+        settings: &[[f64; N]],
+    ) -> Result<Vec<Vec<f64>>> {
+        let means = |rows: &mut Rows, setting: &[f64; N]| {
+            for (&feature, &value) in features.iter().zip(setting) {
+                rows.set(
+                    feature,
+                    &self.subject.inputs().features[feature],
+                    std::iter::repeat(value),
+                );
+            }
+            self.subject.means(rows)
+        };
+        settings.par_iter().map_init(|| self.sample.clone(), means).collect()
+    }
+
+    /// The same for a subject of one score.
     pub fn means<const N: usize>(
         &self,
         features: [usize; N],
         settings: &[[f64; N]],
     ) -> Result<Vec<f64>> {
-        let mean = |rows: &mut Rows, setting: &[f64; N]| {
-            for (&feature, &value) in features.iter().zip(setting) {
-                rows.set(feature, &self.file.spec().features[feature], std::iter::repeat(value));
-            }
-            Ok(scores(self.file, rows)?.iter().sum::<f64>() / rows.len() as f64)
-        };
-        settings.par_iter().map_init(|| self.sample.clone(), mean).collect()
+        Ok(self.all_means(features, settings)?.concat())
     }
 
-    /// The pairs that share a lattice, the strongest first, each with the mean size of the
-    /// part of the raw score that needs both features.
-    pub fn interactions(&self) -> Vec<([usize; 2], f64)> {
-        let spec = self.file.spec();
-        let calibrated = (0..self.sample.len().min(ROWS_PER_PAIR))
+    /// Each pair that shares a lattice, the strongest first.
+    pub fn interactions(&self) -> Vec<Interaction> {
+        let outputs = self.subject.outputs().zip(self.subject.models());
+        let all = outputs.flat_map(|(output, file)| self.interactions_in(output, file.spec()));
+        let ranked =
+            all.sorted_by(|x, y| y.strength.total_cmp(&x.strength).then(x.pair.cmp(&y.pair)));
+        ranked.unique_by(|each| each.pair).collect()
+    }
+
+    fn interactions_in(&self, output: usize, spec: &Spec) -> Vec<Interaction> {
+        let rows = (ROWS_PER_PAIR / self.subject.models().len()).max(FEWEST_ROWS_PER_PAIR);
+        let calibrated = (0..self.sample.len().min(rows))
             .map(|row| spec.calibrate(&self.sample.real_row(row, spec)))
             .collect_vec();
         let feature = |calibrator: usize| spec.calibrators[calibrator].feature;
@@ -62,12 +99,12 @@ impl Dependence<'_> {
                 terms.sum::<f64>().abs()
             };
             let total: f64 = calibrated.iter().circular_tuple_windows().map(twist).sum();
-            ([a, b], total / calibrated.len() as f64 / 2.0)
+            Interaction { pair: [a, b], strength: total / calibrated.len() as f64 / 2.0, output }
         };
-        let mut pairs: Vec<_> = holders.par_iter().map(strength).collect();
-        pairs.sort_by(|x, y| y.1.total_cmp(&x.1).then(x.0.cmp(&y.0)));
-        pairs
+        holders.par_iter().map(strength).collect()
     }
 }
 
+/// The outputs share these, so that many classes take little longer than one.
 const ROWS_PER_PAIR: usize = 256;
+const FEWEST_ROWS_PER_PAIR: usize = 32;

@@ -4,18 +4,20 @@ use itertools::Itertools;
 use minijinja::{Value, context};
 use rayon::prelude::*;
 
-use super::dependence::Dependence;
+use super::chart::shorten;
+use super::class_plot::Classes;
+use super::dependence::{Dependence, Interaction};
 use super::feature_plot::{self, Profile};
 use super::heat_map::{self, Side};
 use super::spread::Spread;
+use super::subject::Subject;
 use crate::data::Rows;
 use crate::error::ensure;
 use crate::explain::{Background, Explainer, sample};
 use crate::file::ModelFile;
-use crate::model::{Constraint, Interval, Link, feature_index};
-use crate::score::scores;
+use crate::model::{Constraint, Interval, Link, OutputKind, Spec, feature_index};
 use crate::train::Progress;
-use crate::verify::Verification;
+use crate::verify::Sensitivity;
 use crate::wording::{brief, brief_limit};
 use crate::{Error, Result};
 
@@ -24,6 +26,8 @@ const DISTRIBUTION_ROWS: usize = 50_000;
 /// The table entries that scoring the sample at every point of every plot may read.
 const EFFORT: u64 = 1 << 33;
 const STRONGEST_PAIRS: usize = 4;
+/// A shape of more classes than this is tagged with their number.
+const CLASSES_TAGGED: usize = 2;
 
 /// A model, with the rows that it is studied on.
 pub(super) struct Study<'a> {
@@ -35,15 +39,16 @@ pub(super) struct Study<'a> {
 }
 
 impl<'a> Study<'a> {
-    pub fn new(file: &'a ModelFile, rows: &Rows, progress: &'a dyn Progress) -> Self {
-        let spec = file.spec();
-        let corners = spec.lattices.iter().map(|lattice| 1 << lattice.sizes.len().min(12));
-        let (per_row, is_read) =
-            (1 + spec.calibrators.len() + corners.sum::<usize>(), spec.is_read());
+    pub fn new(subject: Subject<'a>, rows: &Rows, progress: &'a dyn Progress) -> Self {
+        let (spec, is_read) = (subject.inputs(), subject.inputs().is_read());
+        // A class's probability takes the raw scores of all.
+        let is_joint = subject.file.kind() == OutputKind::Classes;
+        let scored = if is_joint { subject.file.outputs() } else { subject.models() };
+        let per_row: usize = scored.iter().map(|file| entries_read(file.spec())).sum();
         let plots = is_read.iter().filter(|&&is_read| is_read).count();
         let points = plots * feature_plot::MOST_POINTS + STRONGEST_PAIRS * heat_map::MOST_CELLS;
         let count = (EFFORT / per_row as u64 / points as u64).clamp(64, 1000);
-        let dependence = Dependence { file, sample: sample(rows, count as usize) };
+        let dependence = Dependence { subject, sample: sample(rows, count as usize) };
         let shown = sample(rows, DISTRIBUTION_ROWS);
         let column = |(index, feature)| shown.real_column(index, feature).collect();
         let columns: Vec<Vec<f64>> = spec.features.iter().enumerate().map(column).collect();
@@ -63,7 +68,7 @@ impl<'a> Study<'a> {
     }
 
     fn name(&self, feature: usize) -> &str {
-        &self.dependence.file.spec().features[feature].name
+        &self.dependence.subject.inputs().features[feature].name
     }
 
     /// The features that no term reads.
@@ -75,19 +80,29 @@ impl<'a> Study<'a> {
             .collect()
     }
 
-    /// Each feature's mean absolute Shapley value, with the sample as its own background.
+    /// Each feature's mean absolute Shapley value, with the sample as its own background. What a
+    /// feature adds to all classes alike moves no probability, and so does not count.
     fn importances(&self) -> Result<Vec<f64>> {
-        let Dependence { file, sample } = &self.dependence;
-        let background = Background::choose(file.spec(), Some(sample), sample, None)?;
-        let all = Explainer::new(file, &background.rows)?.explain(sample)?.contributions;
+        let Dependence { subject, sample } = &self.dependence;
+        let explain = |file: &ModelFile| -> Result<_> {
+            let background = Background::choose(file.spec(), Some(sample), sample, None)?;
+            Ok(Explainer::new(file, &background.rows)?.explain(sample)?.contributions)
+        };
+        let outputs: Vec<Vec<f64>> = subject.models().iter().map(explain).try_collect()?;
+        let count = outputs.len() as f64;
+        let size = |place: usize| {
+            let values = outputs.iter().map(|contributions| contributions[place]);
+            let common = if count > 1.0 { values.clone().sum::<f64>() / count } else { 0.0 };
+            values.map(|value| (value - common).abs()).sum::<f64>() / count
+        };
         let total =
-            |feature| all.iter().skip(feature).step_by(sample.width).map(|x| x.abs()).sum::<f64>();
+            |feature| (0..sample.len()).map(|row| size(row * sample.width + feature)).sum::<f64>();
         Ok((0..sample.width).map(|feature| total(feature) / sample.len() as f64).collect())
     }
 
     /// The features that the model reads, the most important first.
-    pub fn features(&self, verification: &Verification) -> Result<Vec<Value>> {
-        let Dependence { file, sample } = &self.dependence;
+    pub fn features(&self, sensitivities: &[Sensitivity]) -> Result<Vec<Value>> {
+        let Dependence { subject, sample } = &self.dependence;
         self.step("importance", 0, 1)?;
         let importances = self.importances()?;
         let read = self.is_read.iter().positions(|&is_read| is_read);
@@ -99,16 +114,20 @@ impl<'a> Study<'a> {
         };
         let profiles: Vec<Profile> = ranked.iter().enumerate().map(profile).try_collect()?;
 
-        let mean = scores(file, sample)?.iter().sum::<f64>() / sample.len() as f64;
+        let (mean, classes) = (subject.means(sample)?[0], Classes::of(*subject));
         let least_span = profiles.iter().map(|each| each.range().width()).fold(0.0, f64::max) / 4.0;
         let greatest = importances.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-        let possible = match file.spec().output.link {
+        let possible = match subject.models()[0].spec().output.link {
             Link::Identity => Interval { low: f64::MIN, high: f64::MAX },
             Link::Logistic => Interval { low: 0.0, high: 1.0 },
             Link::Exponential => Interval { low: 0.0, high: f64::MAX },
         };
         let entry = |(&index, profile): (&usize, &Profile)| {
-            let limits = &verification.sensitivities[index];
+            let limits = &sensitivities[index];
+            let (chart, key) = match &classes {
+                Some(classes) => classes.draw(profile),
+                None => (profile.draw(mean, least_span, possible), Vec::new()),
+            };
             context! {
                 index,
                 name => self.name(index),
@@ -117,7 +136,8 @@ impl<'a> Study<'a> {
                 bar => format!("{:.1}", 100.0 * importances[index] / greatest),
                 raw_per_unit => limits.raw_per_unit.map(brief_limit),
                 score_per_unit => limits.score_per_unit.map(brief_limit),
-                chart => profile.draw(mean, least_span, possible),
+                chart,
+                key,
                 caveat => profile.caveat(),
             }
         };
@@ -126,39 +146,45 @@ impl<'a> Study<'a> {
 
     /// The shapes that the feature's own plot should show.
     fn tags(&self, feature: usize) -> Vec<String> {
-        let spec = self.dependence.file.spec();
-        let is_about = |constraint: &&Constraint| {
-            let named = constraint.features();
-            named
-                .iter()
-                .any(|name| feature_index(&spec.features, name).is_ok_and(|at| at == feature))
+        let subject = self.dependence.subject;
+        let own = |output: usize| shapes(subject.file.outputs()[output].spec(), feature);
+        if subject.file.kind() != OutputKind::Classes {
+            return subject.outputs().flat_map(own).collect();
+        }
+        let all =
+            subject.outputs().flat_map(|class| own(class).into_iter().map(move |it| (it, class)));
+        let tag = |(shape, classes): (String, Vec<usize>)| {
+            let owners = match classes.len() {
+                ..=CLASSES_TAGGED => classes
+                    .iter()
+                    .map(|&class| shorten(&subject.file.names()[class], 16))
+                    .join(", "),
+                count => format!("{count} classes"),
+            };
+            format!("raw score of {owners}: {shape}")
         };
-        let shapes = spec.constraints.iter().filter(is_about).filter_map(|each| match each {
-            Constraint::CategoryOrder { .. } => Some("ordered"),
-            Constraint::Peak { .. } => Some("one peak"),
-            Constraint::Valley { .. } => Some("one valley"),
-            Constraint::Convex { .. } => Some("convex"),
-            Constraint::Concave { .. } => Some("concave"),
-            _ => None,
-        });
-        let direction = spec.features[feature].monotonic.map(|direction| direction.to_string());
-        direction.into_iter().chain(shapes.unique().map(String::from)).collect()
+        all.into_group_map().into_iter().sorted().map(tag).collect()
     }
 
     /// Heat maps of the `chosen` pairs, or else of the strongest.
     pub fn pairs(&self, chosen: &[[String; 2]]) -> Result<Vec<Value>> {
-        let features = &self.dependence.file.spec().features;
+        let features = &self.dependence.subject.inputs().features;
         self.step("pairs", 0, 1)?;
         let strengths = self.dependence.interactions();
         let mut pairs = Vec::new();
         for [a, b] in chosen {
             let pair = [feature_index(features, a)?, feature_index(features, b)?];
             ensure!(pair[0] != pair[1], "a pair needs two features, but has `{a}` twice");
-            let found = strengths.iter().find(|each| pair.iter().all(|at| each.0.contains(at)));
-            pairs.push((pair, found.map_or(0.0, |each| each.1)));
+            let found = strengths.iter().find(|each| pair.iter().all(|at| each.pair.contains(at)));
+            let none = Interaction {
+                pair,
+                strength: 0.0,
+                output: self.dependence.subject.outputs().start,
+            };
+            pairs.push(Interaction { pair, ..found.copied().unwrap_or(none) });
         }
         if chosen.is_empty() {
-            pairs.extend(strengths.iter().take(STRONGEST_PAIRS).filter(|each| each.1 > 0.0));
+            pairs.extend(strengths.iter().take(STRONGEST_PAIRS).filter(|each| each.strength > 0.0));
         }
         let side = |feature: usize| Side {
             feature,
@@ -166,14 +192,36 @@ impl<'a> Study<'a> {
             spread: &self.spreads[feature],
             values: &self.columns[feature],
         };
-        let entry = |(place, &(pair, strength)): (usize, &([usize; 2], f64))| {
+        let entry = |(place, &Interaction { pair, strength, output }): (usize, &Interaction)| {
             self.step("pairs", place, pairs.len())?;
+            let dependence = self.dependence.of(output);
             Ok(context! {
+                score => dependence.subject.class_score(),
                 title => pair.map(|feature| self.name(feature)).join(" and "),
                 strength => brief(strength),
-                chart => heat_map::draw(&self.dependence, pair.map(side))?,
+                chart => heat_map::draw(&dependence, pair.map(side))?,
             })
         };
         pairs.iter().enumerate().map(entry).collect()
     }
+}
+
+/// About how many table entries one row reads.
+fn entries_read(spec: &Spec) -> usize {
+    let corners = spec.lattices.iter().map(|lattice| 1 << lattice.sizes.len().min(12));
+    1 + spec.calibrators.len() + corners.sum::<usize>()
+}
+
+/// The claims of one output on one feature, in a word or two each.
+fn shapes(spec: &Spec, feature: usize) -> Vec<String> {
+    let shapes = spec.claims_on(feature).filter_map(|each| match each {
+        Constraint::CategoryOrder { .. } => Some("ordered"),
+        Constraint::Peak { .. } => Some("one peak"),
+        Constraint::Valley { .. } => Some("one valley"),
+        Constraint::Convex { .. } => Some("convex"),
+        Constraint::Concave { .. } => Some("concave"),
+        _ => None,
+    });
+    let direction = spec.features[feature].monotonic.map(|direction| direction.to_string());
+    direction.into_iter().chain(shapes.unique().map(String::from)).collect()
 }

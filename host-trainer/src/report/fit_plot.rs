@@ -5,8 +5,9 @@ use serde::Serialize;
 
 use super::chart::{Chart, Scale, widened};
 use super::spread::quantile;
-use crate::evaluate::Example;
+use crate::evaluate::{ClassEvaluation, Example};
 use crate::model::{Interval, Link};
+use crate::task::likeliest;
 use crate::wording::brief;
 
 const WIDTH: f64 = 510.0;
@@ -27,11 +28,45 @@ pub(super) struct Figure {
 
 /// The two plots that suit a model's link.
 pub(super) fn figures(link: Link, examples: &[Example]) -> [Figure; 2] {
-    let rows = examples.iter().copied().sorted_by(|a, b| a.score.total_cmp(&b.score)).collect_vec();
+    let rows = by_score(examples);
     match link {
         Link::Logistic => [calibration(&rows), separation(&rows)],
         Link::Identity | Link::Exponential => [observed(&rows), residuals(&rows)],
     }
+}
+
+/// Whether the probabilities of classes are true: of each row's likeliest, and of all.
+pub(super) fn class_figures(evaluation: &ClassEvaluation) -> [Figure; 2] {
+    let called = by_score(&evaluation.examples(likeliest));
+    let likeliest = Figure {
+        title: "Calibration of the likeliest class",
+        caption: "Rows in groups of similar confidence, with 95% intervals. Below the dashed line, \
+                  the model is too sure of itself.",
+        chart: calibration_chart(
+            groups(&called).map(Tally::of),
+            ["Mean probability of the likeliest class", "Share that is right"],
+        ),
+    };
+    let mut tenths = [Tally::default(); 10];
+    for class in 0..evaluation.confusion.labels.len() {
+        for example in evaluation.examples(|_| class) {
+            tenths[((10.0 * example.score) as usize).min(9)].add(&example);
+        }
+    }
+    let all = Figure {
+        title: "Calibration of all classes",
+        caption: "Every row counts once for each class, in the tenth that holds that class's \
+                  probability. On the dashed line, the probabilities are true.",
+        chart: calibration_chart(
+            tenths.into_iter().filter(|tenth| tenth.rows > 0),
+            ["Mean probability", "Share that is of the class"],
+        ),
+    };
+    [likeliest, all]
+}
+
+fn by_score(examples: &[Example]) -> Vec<Example> {
+    examples.iter().copied().sorted_by(|a, b| a.score.total_cmp(&b.score)).collect()
 }
 
 fn frame(x: Interval, y: Interval, [x_title, y_title]: [&str; 2]) -> (Chart, Scale, Scale) {
@@ -59,15 +94,40 @@ fn weighted_sum(rows: &[Example], value: impl Fn(&Example) -> f64) -> f64 {
     rows.iter().map(|row| row.weight * value(row)).sum()
 }
 
-/// The mean score and the mean target.
-fn means(group: &[Example]) -> (f64, f64) {
-    let total = weighted_sum(group, |_| 1.0);
-    (weighted_sum(group, |row| row.score) / total, weighted_sum(group, |row| row.target) / total)
+/// The weighted sums of a group of examples.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    rows: usize,
+    weight: f64,
+    squared_weight: f64,
+    score: f64,
+    target: f64,
 }
 
-/// The number of equal rows that would give a mean as precise: Kish's effective sample size.
-fn effective_count(group: &[Example]) -> f64 {
-    weighted_sum(group, |_| 1.0).powi(2) / weighted_sum(group, |row| row.weight)
+impl Tally {
+    pub fn of(group: &[Example]) -> Self {
+        let mut tally = Self::default();
+        group.iter().for_each(|example| tally.add(example));
+        tally
+    }
+
+    fn add(&mut self, &Example { score, target, weight, .. }: &Example) {
+        self.rows += 1;
+        self.weight += weight;
+        self.squared_weight += weight * weight;
+        self.score += weight * score;
+        self.target += weight * target;
+    }
+
+    /// The mean score and the mean target.
+    pub fn means(self) -> (f64, f64) {
+        (self.score / self.weight, self.target / self.weight)
+    }
+
+    /// The number of equal rows that would give a mean as precise: Kish's effective sample size.
+    fn effective_count(self) -> f64 {
+        self.weight.powi(2) / self.squared_weight
+    }
 }
 
 /// Wilson's 95% interval for a share of `count` rows.
@@ -78,14 +138,22 @@ fn confidence(share: f64, count: f64) -> [f64; 2] {
 }
 
 fn calibration(rows: &[Example]) -> Figure {
-    let point = |group| {
-        let (score, share) = means(group);
-        (score, share, confidence(share, effective_count(group)), group.len())
+    let chart =
+        calibration_chart(groups(rows).map(Tally::of), ["Mean score", "Share of positives"]);
+    let caption = "Rows in groups of similar score, with 95% intervals. On the dashed line, scores \
+                   are true probabilities.";
+    Figure { title: "Calibration", caption, chart }
+}
+
+fn calibration_chart(groups: impl Iterator<Item = Tally>, titles: [&str; 2]) -> Chart {
+    let point = |group: Tally| {
+        let (score, share) = group.means();
+        (score, share, confidence(share, group.effective_count()), group.rows)
     };
-    let points = groups(rows).map(point).collect_vec();
+    let points = groups.map(point).collect_vec();
     let reach = points.iter().flat_map(|&(score, _, [_, high], _)| [score, high]);
     let range = Interval { low: 0.0, high: (1.05 * Interval::around(reach).high).min(1.0) };
-    let (mut chart, x, y) = frame(range, range, ["Mean score", "Share of positives"]);
+    let (mut chart, x, y) = frame(range, range, titles);
     chart.line("guide", [(LEFT, FLOOR), (RIGHT, TOP)]);
     for (score, share, interval, rows) in points {
         chart.line("stem", interval.map(|end| (x.at(score), y.at(end))));
@@ -93,9 +161,7 @@ fn calibration(rows: &[Example]) -> Figure {
         let tip = format!("{rows} rows: mean score {}, observed {}", brief(score), brief(share));
         chart.annotate(Some(tip), None);
     }
-    let caption = "Rows in groups of similar score, with 95% intervals. On the dashed line, scores \
-                   are true probabilities.";
-    Figure { title: "Calibration", caption, chart }
+    chart
 }
 
 fn separation(rows: &[Example]) -> Figure {
@@ -150,7 +216,8 @@ fn residuals(rows: &[Example]) -> Figure {
     let (mut chart, x, y) = frame(scores, errors, ["Score", "Observed less score"]);
     scatter(&mut chart, (x, y), &rows);
     chart.line("guide", [(LEFT, y.at(0.0)), (RIGHT, y.at(0.0))]);
-    chart.line("curve apart", groups(&rows).map(means).map(|mean| (x.at(mean.0), y.at(mean.1))));
+    let means = groups(&rows).map(|group| Tally::of(group).means());
+    chart.line("curve apart", means.map(|mean| (x.at(mean.0), y.at(mean.1))));
     let caption = "The orange line is the mean error of rows with similar scores.";
     Figure { title: "Residuals", caption, chart }
 }

@@ -143,7 +143,7 @@ fn draw_key(chart: &mut Chart, key: Scale, left: f64) {
     }
 }
 
-fn colour(share: f64) -> String {
+pub(super) fn colour(share: f64) -> String {
     let (below, t) = locate(share, COLOURS.len());
     let [red, green, blue] = [0, 1, 2].map(|channel| {
         let (low, high) = (COLOURS[below][channel], COLOURS[below + 1][channel]);

@@ -1,13 +1,16 @@
 //! One self-contained HTML page on a model, for whoever must sign it off. It has no scripts.
 
 mod chart;
+mod class_plot;
 mod dependence;
 mod errors;
 mod feature_plot;
 mod features;
 mod fit_plot;
 mod heat_map;
+mod part;
 mod spread;
+mod subject;
 mod summary;
 
 use itertools::Itertools;
@@ -17,13 +20,14 @@ use serde::Deserialize;
 use crate::Result;
 use crate::data::Rows;
 use crate::error::{ensure, invalid};
-use crate::evaluate::Evaluation;
-use crate::file::ModelFile;
-use crate::model::Link;
+use crate::evaluate::{Evaluation, Fit, JointEvaluation};
+use crate::file::{JointFile, ModelFile};
+use crate::model::OutputKind;
+use crate::task::at_each_level;
 use crate::train::Progress;
-use crate::verify::{Claims, Finding, Verdict, Witness, verify};
-use crate::wording::{brief, grouped, shortest};
-use features::Study;
+use chart::shorten;
+use part::{Measured, Part, standing};
+use subject::Subject;
 
 /// What to show.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -57,40 +61,57 @@ pub fn report_with_progress(
     options: &ReportOptions,
     progress: &dyn Progress,
 ) -> Result<String> {
+    let evaluation = evaluation.map(|only| JointEvaluation {
+        fit: Fit::One(only.clone()),
+        rows: rows.clone(),
+        warnings: only.warnings.clone(),
+    });
+    report_joint(&file.clone().into(), None, rows, evaluation.as_ref(), options, progress)
+}
+
+/// The same for the `output` with this index, or else for all. Each target gets a part of the page,
+/// and classes share one. The `evaluation` must be of the same outputs.
+pub fn report_joint(
+    file: &JointFile,
+    output: Option<usize>,
+    rows: &Rows,
+    evaluation: Option<&JointEvaluation>,
+    options: &ReportOptions,
+    progress: &dyn Progress,
+) -> Result<String> {
     ensure!(!rows.is_empty(), "there are no rows to report on");
-    let spec = file.spec();
+    let outputs = match (file.kind(), output) {
+        (OutputKind::Targets, None) => file.varying().map(Some).collect(),
+        _ => vec![output],
+    };
     progress.update("proving", 0.0);
-    let verification = verify(file, &Claims::default())?;
-    let study = Study::new(file, rows, progress);
-    let findings = &verification.findings;
-    let worst = ["refuted", "undecided"]
-        .into_iter()
-        .find(|&name| findings.iter().any(|finding| finding.verdict.name() == name));
-    let target = spec.task().map(|task| task.target);
+    let part = |output| {
+        let subject = Subject { file, output };
+        Part::new(subject, evaluation.map_or(Measured::Not, |each| measured(subject, &each.fit)))
+    };
+    let parts: Vec<Part> = outputs.into_iter().map(part).try_collect()?;
+    let rows_of = |part: &Part| at_each_level(part.subject.inputs(), rows.clone());
+    let sections = |part: &Part| part.sections(&rows_of(part), &options.pairs, progress);
+    let (meaning, target) = match &parts[..] {
+        [Part { subject, .. }] => {
+            (summary::meaning(*subject), subject.inputs().task().map(|it| it.target))
+        }
+        _ => (
+            Some(format!("It has {} targets.", parts.len())),
+            Some(shorten(&file.names().join(", "), 80)),
+        ),
+    };
+    let (count, source) = (rows_of(&parts[0]).len(), options.source.as_deref());
     let evaluated = evaluation.iter().flat_map(|each| &each.warnings);
     let page = context! {
         style => include_str!("page.css"),
         title => options.title.as_deref().or(target.as_deref()).unwrap_or("Lattice model"),
-        summary => summary::introduction(file, rows.len(), options.source.as_deref()),
+        summary => summary::introduction(file, meaning, count, source),
         id => summary::id(file),
         warnings => options.warnings.iter().chain(evaluated).collect_vec(),
-        metrics => evaluation.map(metrics),
-        fit => evaluation.map(|each| fit_plot::figures(spec.output.link, &each.examples)),
-        errors => evaluation.and_then(|each| errors::section(spec, each, &study.spreads)),
-        findings => findings.iter().map(finding).collect_vec(),
-        proved => findings.iter().filter(|finding| finding.verdict.is_proved()).count(),
-        standing => worst.unwrap_or("proved"),
-        range => [verification.score_range.low, verification.score_range.high]
-            .map(|end| format!("{:?}", shortest(end))),
-        raw_unit => match spec.output.link {
-            Link::Identity => "",
-            Link::Logistic => " (log-odds)",
-            Link::Exponential => " (the logarithm of the rate)",
-        },
-        sample_rows => grouped(study.sample_rows()),
-        pairs => study.pairs(&options.pairs)?,
-        features => study.features(&verification)?,
-        unused => study.unused(),
+        standing => standing(parts.iter().flat_map(|part| part.verification.findings())),
+        parts => parts.iter().map(sections).collect::<Result<Vec<_>>>()?,
+        is_joint => file.only().is_none(),
         ..summary::cost(file)
     };
     // The name's extension turns on escaping.
@@ -99,20 +120,14 @@ pub fn report_with_progress(
     rendered.map_err(|cause| invalid!("the report's template failed: {cause}"))
 }
 
-fn metrics(evaluation: &Evaluation) -> Vec<(String, String)> {
-    let label = |name: &str| match name {
-        "auc" | "rmse" | "mae" | "ndcg" => name.to_uppercase(),
-        "r2" => "R²".to_owned(),
-        _ => name[..1].to_uppercase() + &name[1..].replace('_', " "),
-    };
-    evaluation.metrics.iter().map(|(name, value)| (label(name), brief(value))).collect()
-}
-
-fn finding(finding @ Finding { claim, verdict, .. }: &Finding) -> minijinja::Value {
-    let claim = [claim.clone()].into_iter().chain(finding.excepted()).join(", ");
-    let rows = match verdict {
-        Verdict::Refuted { rows, .. } => Some(Witness::to_csv(rows)),
-        _ => None,
-    };
-    context!(claim, rows, verdict => verdict.name(), holds => verdict.closeness(), reason => verdict.reason())
+fn measured<'a>(subject: Subject, fit: &'a Fit) -> Measured<'a> {
+    let name = subject.output.map(|index| &subject.file.names()[index]);
+    match fit {
+        Fit::One(only) => Measured::Score(only),
+        Fit::Classes(classes) => Measured::Classes(classes),
+        Fit::Targets(all) => {
+            let own = all.iter().find(|target| Some(&target.0) == name);
+            own.map_or(Measured::Not, |target| Measured::Score(&target.1))
+        }
+    }
 }
