@@ -8,6 +8,7 @@ mod feed;
 mod folder;
 mod merge;
 mod merge_outputs;
+mod outputs;
 mod probe;
 mod ranges;
 mod sheets;
