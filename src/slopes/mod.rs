@@ -13,11 +13,12 @@ use heapless::vec::VecView;
 
 use self::motion::{Motion, Nudge, extra_bits, set_in_motion};
 use self::real::Real;
+use crate::format::Link;
 use crate::input::Value;
 use crate::invariant::Assured;
 use crate::model::Contents;
 use crate::scratch::{on_stack, with_scratch};
-use crate::{Model, RowError, Slots};
+use crate::{Input, Model, RowError, Slots};
 
 /// A slope of an integer model: the result changes by `mantissa * 2^exponent` for each count of
 /// the feature.
@@ -77,11 +78,11 @@ impl Model<'_> {
     /// The power of two that turns a change of the score into one of an integer model's result.
     fn result_shift(&self) -> i32 {
         let output = &self.contents.output;
-        let is_plain = output.link() == crate::format::Link::Identity;
+        let is_plain = output.link() == Link::Identity;
         -i32::from(if is_plain { output.exponent } else { output.score_exponent })
     }
 
-    fn write_slopes<T: crate::Input, S: Copy>(
+    fn write_slopes<T: Input, S: Copy>(
         &self,
         row: &[T],
         mut slopes: Slots<S>,
@@ -127,6 +128,7 @@ impl Model<'_> {
 
     /// Gathers how a class gains on each other class, weighted by that one's odds against it.
     /// Returns what turns the sum into the change of its probability.
+    #[inline(never)]
     fn compete(
         &self,
         class: usize,
@@ -155,7 +157,8 @@ fn gather(motions: &mut [Motion], weight: Real, nudges: &mut [Nudge]) -> Option<
     for motion in motions {
         if motion.pull != 0 && !motion.speed().is_zero() {
             let Nudge { effect, .. } = nudges.get_mut(usize::from(motion.feature))?;
-            *effect = *effect + Real::from_wide(motion.pull, -30) * motion.speed() * weight;
+            let own = Real::from_wide(motion.pull, -30) * motion.speed();
+            *effect = *effect + if weight == Real::ONE { own } else { own * weight };
         }
         motion.pull = 0;
     }

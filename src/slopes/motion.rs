@@ -4,7 +4,7 @@ use heapless::vec::VecView;
 
 use super::real::{Real, WHOLE, signed_portion};
 use crate::calibrate::locate;
-use crate::format::{Banks, Grid, InputType, Precision};
+use crate::format::{BankKind, Banks, Grid, InputType, Precision};
 use crate::input::Value;
 use crate::lanes::Scalar;
 use crate::model::Contents;
@@ -68,6 +68,19 @@ struct Passage {
     rate: Real,
 }
 
+impl Passage {
+    fn motion(&self, feature: usize, start: i32, rise: i32) -> Motion {
+        let speed = Real::new(rise, 0) * self.rate;
+        Motion {
+            pull: 0,
+            position: start + signed_portion(rise, self.done),
+            speed: speed.mantissa,
+            speed_exponent: speed.exponent as i16,
+            feature: feature as u16,
+        }
+    }
+}
+
 /// Appends a nudge for each feature, and a motion for each calibrator.
 ///
 /// `None` is a read past an array, which loading has ruled out.
@@ -78,32 +91,26 @@ pub(super) fn set_in_motion<T: Value>(
     nudges: &mut VecView<Nudge>,
     motions: &mut VecView<Motion>,
 ) -> Option<()> {
-    let grids = || Banks(contents.banks).flat_map(|bank| bank.grids());
     nudges.resize(row.len(), Nudge { rises: false, effect: Real::ZERO }).ok()?;
-    for grid in grids().filter(|grid| !grid.is_categorical) {
-        let value = *row.get(grid.feature)?;
-        let last_knot = T::from_key(grid.key(grid.rows - 2));
-        nudges.get_mut(grid.feature)?.rises |= !value.is_missing() && value < last_knot;
+    for bank in Banks(contents.banks).filter(|bank| bank.kind != BankKind::Categorical) {
+        for grid in bank.grids() {
+            let value = *row.get(grid.feature)?;
+            let last_knot = T::from_key(grid.key(grid.rows - 2));
+            nudges.get_mut(grid.feature)?.rises |= !value.is_missing() && value < last_knot;
+        }
     }
     let mut first = 0;
-    for grid in grids() {
-        let passage = passage(&grid, *row.get(grid.feature)?, nudges.get(grid.feature)?.rises);
-        for column in first..first + grid.width {
-            let output =
-                |row| wide_word(contents.outputs, column + row * grid.width, contents.precision);
-            let start = output(passage.from);
-            let rise = output(passage.to) - start;
-            let speed = Real::new(rise, 0) * passage.rate;
-            let motion = Motion {
-                pull: 0,
-                position: start + signed_portion(rise, passage.done),
-                speed: speed.mantissa,
-                speed_exponent: speed.exponent as i16,
-                feature: grid.feature as u16,
-            };
-            motions.push(motion).ok()?;
+    for bank in Banks(contents.banks) {
+        for grid in bank.grids() {
+            let passage = passage(&grid, *row.get(grid.feature)?, nudges.get(grid.feature)?.rises);
+            for column in first..first + grid.width {
+                let at = |row| column + row * grid.width;
+                let start = wide_word(contents.outputs, at(passage.from), contents.precision);
+                let rise = wide_word(contents.outputs, at(passage.to), contents.precision) - start;
+                motions.push(passage.motion(grid.feature, start, rise)).ok()?;
+            }
+            first += grid.rows * grid.width;
         }
-        first += grid.rows * grid.width;
     }
     Some(())
 }

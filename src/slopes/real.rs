@@ -3,10 +3,13 @@
 //! A slope is a rise over a gap, and gaps range from 2^-149 to 2^127. These numbers span that with
 //! no FPU and no exception, and C89 can repeat every operation bit for bit.
 
+use core::num::NonZeroU32;
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
 use crate::input::ratio;
 
+/// The Arm cores that cannot divide are those without atomic operations.
+const HAS_DIVISION: bool = cfg!(any(not(target_arch = "arm"), target_has_atomic = "32"));
 /// The bits of a mantissa.
 const BITS: u32 = 30;
 /// The bits of a fraction.
@@ -38,6 +41,29 @@ pub(super) fn signed_portion(of: i32, fraction: u32) -> i32 {
 #[inline(always)]
 fn signed(magnitude: u32, is_negative: bool) -> i32 {
     if is_negative { (magnitude as i32).wrapping_neg() } else { magnitude as i32 }
+}
+
+/// The ratio of the mantissas' magnitudes, as a fraction, rounded down.
+#[inline(never)]
+fn quotient(dividend: Real, divisor: Real) -> u32 {
+    const DIGIT_BITS: u32 = BITS / 2;
+    let divisor = divisor.magnitude();
+    if !HAS_DIVISION {
+        return ratio(dividend.magnitude(), divisor << 1, FRACTION_BITS + 1);
+    }
+    // Dividing by the divisor's top digit, plus one, gives a digit that is at most two too small.
+    let top = NonZeroU32::MIN.saturating_add(divisor >> DIGIT_BITS);
+    let (mut rest, mut quotient) = (dividend.magnitude() << 1, 0);
+    for bits in [0, DIGIT_BITS, DIGIT_BITS] {
+        let digit = if bits == 0 { 0 } else { rest / top };
+        rest = (rest << bits).wrapping_sub(digit.wrapping_mul(divisor));
+        quotient = (quotient << bits) + digit;
+        // The divisor is 0 only if an FPU has been set to flush a tiny gap to zero.
+        while rest >= divisor && divisor != 0 {
+            (rest, quotient) = (rest - divisor, quotient + 1);
+        }
+    }
+    quotient
 }
 
 impl Real {
@@ -109,8 +135,7 @@ impl Real {
 
     /// This as a fraction of a `whole` that is no less, rounded down.
     pub fn fraction_of(self, whole: Self) -> u32 {
-        let bits = (FRACTION_BITS as i32 + 1 + self.exponent - whole.exponent).clamp(0, 32);
-        ratio(self.magnitude(), whole.magnitude() << 1, bits as u32)
+        quotient(self, whole).checked_shr(whole.exponent.abs_diff(self.exponent)).unwrap_or(0)
     }
 
     fn magnitude(self) -> u32 {
@@ -166,8 +191,7 @@ impl Div for Real {
 
     #[inline(never)]
     fn div(self, divisor: Self) -> Self {
-        let quotient = ratio(self.magnitude(), divisor.magnitude() << 1, BITS + 1);
-        let exponent = self.exponent - divisor.exponent - BITS as i32;
-        Self::from_parts(quotient, self.differs_in_sign(divisor), exponent)
+        let exponent = self.exponent - divisor.exponent - FRACTION_BITS as i32;
+        Self::from_parts(quotient(self, divisor), self.differs_in_sign(divisor), exponent)
     }
 }

@@ -10,21 +10,21 @@ const LOGARITHM_BITS: u32 = 24;
 const LIMIT: i32 = 126 << LOGARITHM_BITS;
 
 /// The change of the score for each widened unit of the raw score, as that falls and as it rises.
+#[inline(never)]
 pub(super) fn gains(output: &Output, raw: i64, extra_bits: u32) -> [Real; 2] {
-    let if_rising = gain(output, raw, extra_bits, true);
-    [if output.has_curve() { gain(output, raw, extra_bits, false) } else { if_rising }, if_rising]
+    let unit = i32::from(output.exponent) - extra_bits as i32;
+    if !output.has_curve() {
+        return [link_gain(output.link(), Real::from_wide(raw, unit)).shifted(unit); 2];
+    }
+    [false, true].map(|rises| {
+        let (value, slope) = follow_curve(output, raw, extra_bits, rises);
+        (slope * link_gain(output.link(), value.shifted(unit))).shifted(unit)
+    })
 }
 
-#[inline(never)]
-fn gain(output: &Output, raw: i64, extra_bits: u32, rises: bool) -> Real {
-    let (value, slope) = if output.has_curve() {
-        follow_curve(output, raw, extra_bits, rises)
-    } else {
-        (Real::from_wide(raw, 0), Real::ONE)
-    };
-    let unit = i32::from(output.exponent) - extra_bits as i32;
-    let logarithm = fixed(value.shifted(unit));
-    let link = match output.link() {
+fn link_gain(link: Link, value: Real) -> Real {
+    let logarithm = fixed(value);
+    match link {
         Link::Identity => Real::ONE,
         _ if logarithm.abs() > LIMIT => Real::ZERO,
         Link::Exponential => exp2(logarithm) * Real::LN_2,
@@ -32,8 +32,7 @@ fn gain(output: &Output, raw: i64, extra_bits: u32, rises: bool) -> Real {
             let against = exp2(-logarithm);
             against * chance_gain(against)
         }
-    };
-    (slope * link).shifted(unit)
+    }
 }
 
 /// The odds of a class against another, from how far its raw score leads in units of `2^unit`.

@@ -23,8 +23,9 @@ struct Axis {
     is_free: bool,
 }
 
-/// A lattice's value, and then its rise across the cell along each axis.
-type Gradient = [i32; MAX_AXES + 1];
+/// A lattice's gradient is its value, and then its rise across the cell along each axis. This has
+/// room for that of half a cell along each axis.
+type Gradients = [i32; MAX_AXES * (MAX_AXES + 1) / 2 + 1];
 
 /// Adds to each calibrator's pull, and returns the raw score in widened units.
 ///
@@ -32,6 +33,7 @@ type Gradient = [i32; MAX_AXES + 1];
 #[inline(never)]
 pub(super) fn pull(contents: &Contents, motions: &mut [Motion]) -> Option<i64> {
     let mut sum = i64::from(contents.bias) << extra_bits(contents.precision);
+    let mut gradients = [0; _];
     for block in Blocks(contents.blocks, contents.precision) {
         for term in 0..block.count {
             sum += i64::from(if block.axis_count == 0 {
@@ -39,7 +41,7 @@ pub(super) fn pull(contents: &Contents, motions: &mut [Motion]) -> Option<i64> {
                 motion.pull += 1 << WIDE.value_bits();
                 motion.position
             } else {
-                pull_lattice(contents, &block, term, motions)?
+                pull_lattice(contents, &block, term, motions, &mut gradients)?
             });
         }
     }
@@ -51,6 +53,7 @@ fn pull_lattice(
     block: &Block,
     term: usize,
     motions: &mut [Motion],
+    gradients: &mut Gradients,
 ) -> Option<i32> {
     let mut axes = Vec::<Axis, MAX_AXES>::new();
     let (mut origin, mut stride) = (term, block.count);
@@ -71,15 +74,14 @@ fn pull_lattice(
     // In the order that scoring blends them.
     axes.reverse();
     let cell = Cell { values: block.values, precision: contents.precision, origin, axes: &axes };
-    let mut gradient = [0; _];
     let is_multilinear = Feature::Multilinear
         .rather_than(Feature::Simplex, contents.interpolation == Interpolation::Multilinear);
     if is_multilinear {
-        cell.multilinear(&mut gradient)?;
+        cell.multilinear(gradients)?;
     } else {
-        cell.simplex(motions, &mut gradient)?;
+        cell.simplex(motions, gradients)?;
     }
-    let [value, rises @ ..] = &gradient;
+    let [value, rises @ ..] = &*gradients;
     for (axis, &rise) in axes.iter().zip(rises).filter(|(axis, _)| axis.is_free) {
         let slope = i64::from(rise) << (WIDE.value_bits() - axis.cell_bits);
         motions.get_mut(axis.calibrator)?.pull += slope;
@@ -100,28 +102,29 @@ impl Cell<'_> {
         wide_word(self.values, self.origin + offset, self.precision)
     }
 
-    /// Visits the corners depth first. The low half along each axis waits, with its rises so far,
-    /// until the high half is done. That takes about twice the blends of the value alone.
-    fn multilinear(&self, gradient: &mut Gradient) -> Option<()> {
-        let mut waiting = [0; MAX_AXES * (MAX_AXES + 1) / 2];
-        let (mut offset, mut corners) = (0, 0u32);
-        'corners: loop {
-            gradient[0] = self.corner(offset);
-            let mut rest = &mut waiting[..];
-            corners += 1;
-            for (level, axis) in self.axes.iter().enumerate() {
-                let lows;
-                (lows, rest) = rest.split_at_mut_checked(level + 1)?;
-                if corners >> level & 1 == 1 {
-                    lows.iter_mut().zip(&*gradient).for_each(|(low, &done)| *low = done);
-                    offset += axis.stride;
-                    continue 'corners;
+    /// Visits the edges along the first axis, depth first. Each pushes its gradient, and the two
+    /// halves along any other axis merge as soon as both are there.
+    fn multilinear(&self, stack: &mut Gradients) -> Option<()> {
+        let (first, others) = self.axes.split_first()?;
+        let (mut offset, mut top, mut edges) = (0, 0, 0u32);
+        'edges: loop {
+            let low = self.corner(offset);
+            let rise = self.corner(offset + first.stride) - low;
+            *stack.get_mut(top..)?.first_chunk_mut()? =
+                [low + signed_portion(rise, first.fraction), rise];
+            edges += 1;
+            for (axis, length) in others.iter().zip(2..) {
+                if edges >> (length - 2) & 1 == 1 {
+                    (offset, top) = (offset + axis.stride, top + length);
+                    continue 'edges;
                 }
-                *gradient.get_mut(level + 1)? = gradient[0] - lows.first()?;
-                for (high, &low) in gradient.iter_mut().zip(&*lows) {
-                    *high = low + signed_portion(*high - low, axis.fraction);
+                (offset, top) = (offset - axis.stride, top - length);
+                let (lows, highs) = stack.get_mut(top..)?.split_at_mut_checked(length)?;
+                let rise = highs.first()? - lows.first()?;
+                for (low, high) in lows.iter_mut().zip(&*highs) {
+                    *low += signed_portion(high - *low, axis.fraction);
                 }
-                offset -= axis.stride;
+                *highs.first_mut()? = rise;
             }
             return Some(());
         }
@@ -129,7 +132,7 @@ impl Cell<'_> {
 
     /// The rise along an axis is that of one edge: the one reached by stepping along every axis
     /// that is further across the cell.
-    fn simplex(&self, motions: &[Motion], gradient: &mut Gradient) -> Option<()> {
+    fn simplex(&self, motions: &[Motion], gradient: &mut Gradients) -> Option<()> {
         let [value, rises @ ..] = gradient;
         *value = self.corner(0);
         for ((number, axis), rise) in self.axes.iter().enumerate().zip(rises) {
@@ -138,17 +141,20 @@ impl Cell<'_> {
             for (other_number, other) in self.axes.iter().enumerate() {
                 let is_earlier = other_number < number;
                 let leads = other.fraction + u32::from(is_earlier) > axis.fraction;
-                let will_lead = if other_number != number && other.is_level_with(axis) {
+                now += if leads { other.stride } else { 0 };
+                let will_lead = if other.is_level_with(axis) && other_number != number {
                     other.gain_on(axis, motions)? + i32::from(is_earlier) > 0
                 } else {
                     leads
                 };
-                now += if leads { other.stride } else { 0 };
                 soon += if will_lead { other.stride } else { 0 };
             }
             let edge = |start| self.corner(start + axis.stride) - self.corner(start);
-            *value = value.wrapping_add(signed_portion(edge(now), axis.fraction));
-            *rise = edge(soon);
+            *rise = edge(now);
+            *value = value.wrapping_add(signed_portion(*rise, axis.fraction));
+            if soon != now {
+                *rise = edge(soon);
+            }
         }
         Some(())
     }
@@ -157,9 +163,9 @@ impl Cell<'_> {
 impl Axis {
     /// Whether the two are as far across the cell, but for the rounding of their positions.
     fn is_level_with(&self, other: &Self) -> bool {
-        let is_on_edge = matches!(self.fraction, 0 | WHOLE);
-        let slack = if is_on_edge { 0 } else { WHOLE >> self.cell_bits.min(other.cell_bits) };
-        self.fraction.abs_diff(other.fraction) <= slack
+        let apart = self.fraction.abs_diff(other.fraction);
+        let is_on_edge = || matches!(self.fraction, 0 | WHOLE);
+        apart <= WHOLE >> self.cell_bits.min(other.cell_bits) && (apart == 0 || !is_on_edge())
     }
 
     /// Positive if this fraction grows faster than the other, as the other's feature is nudged.
