@@ -23,14 +23,14 @@ use std::{fmt, fs};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{ensure, invalid};
+use crate::error::ensure;
 use crate::file::JointFile;
 use crate::wording::brief_limit;
 use crate::{Error, Result, io};
 pub use convert::{Conversion, Converted, ConvertedOutput};
 pub use document::Document;
 use document::MARKER;
-use layout::Layout;
+use layout::{Extras, Layout};
 pub use tolerance::Kept;
 
 const MOST_TEST_ROWS: usize = 10_000;
@@ -116,9 +116,10 @@ pub fn export(file: impl Into<JointFile>, options: &Options, destination: &Path)
     let file = &file.into();
     let (converted, conversion) = conversion.apply_joint(file)?.unzip();
     let file = converted.as_ref().unwrap_or(file);
-    let only = || file.only().ok_or_else(|| invalid!("choose one output with `--for`"));
-    let writer = || c::Writer::new(only()?, name.as_deref(), destination, self_test.is_some());
-    let layout = || Layout::new(only()?, self_test.unwrap_or(0));
+    let extras =
+        Extras { test_rows: self_test.unwrap_or(0), has_slopes: *slopes, has_solve: *solve };
+    let writer = || c::Writer::new(file, name.as_deref(), destination, extras);
+    let layout = || Layout::new(file, extras);
     let single = |bytes: &[u8]| vec![Document::named(destination, bytes)];
     let mut warnings = conversion.iter().flat_map(|each| each.warnings.clone()).collect();
     let mut table_change = None;

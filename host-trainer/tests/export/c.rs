@@ -27,14 +27,21 @@ pub fn small_tables() -> Vec<ModelFile> {
     files.collect()
 }
 
-/// Writes `main.c`, which holds every model and prints how many rows of each score wrongly.
+/// Writes each model with a self-test, and [`write_main`].
 pub fn write_self_tests(folder: &Path, files: &[ModelFile], rows: usize) {
-    let mut main = "#include <stdio.h>\n".to_owned();
     for (index, file) in files.iter().enumerate() {
         write_c(file, folder, &format!("m{index}"), Some(rows));
-        main += &format!("#include \"m{index}.h\"\n#include \"m{index}.c\"\n");
     }
-    let calls = (0..files.len()).map(|index| format!("printf(\"%d\", m{index}_self_test());\n"));
+    write_main(folder, files.len());
+}
+
+/// Writes `main.c`, which holds the models `m0` and so on, and prints how many results of each are wrong.
+pub fn write_main(folder: &Path, count: usize) {
+    let mut main = "#include <stdio.h>\n".to_owned();
+    main.extend(
+        (0..count).map(|index| format!("#include \"m{index}.h\"\n#include \"m{index}.c\"\n")),
+    );
+    let calls = (0..count).map(|index| format!("printf(\"%d\", m{index}_self_test());\n"));
     main += &format!("int main(void) {{\n{}return 0; }}\n", calls.format(""));
     fs::write(folder.join("main.c"), main).unwrap();
 }

@@ -3,6 +3,7 @@
 //! The ignored tests need cross compilers and emulators; `.ci/export` runs them.
 
 mod c;
+mod c_outputs;
 mod integers;
 mod json;
 mod outputs;

@@ -1,14 +1,16 @@
 //! The C source through other compilers, flags and CPUs.
 
 use std::fs;
+use std::path::Path;
 
 use itertools::Itertools;
 use monolattice_trainer::cost::footprint;
 use monolattice_trainer::export::{Conversion, Format, Options, export};
-use monolattice_trainer::file::ModelFile;
+use monolattice_trainer::file::{JointFile, ModelFile};
 use monolattice_trainer::model::{Input, Interpolation, Link, Precision, Spec};
 
-use crate::c::{STRICT, small_tables, write_self_tests};
+use crate::c::{STRICT, small_tables, write_main, write_self_tests};
+use crate::c_outputs::{joint_tables, random_joint, write_everything};
 use crate::{PRECISIONS, export_options, import_table, random_file, run, write_c};
 
 const CORTEX_M4F: &str =
@@ -17,13 +19,53 @@ const SIMAVR: &str = "timeout 60 simavr -m atmega328p -f 16000000";
 /// The rules of MISRA C:2012 that `docs/c-export.md` lists as deviations.
 const DEVIATIONS: [&str; 8] = ["10.8", "18.4", "19.2", "2.3", "2.4", "2.5", "8.7", "8.9"];
 
+/// A model, and what its export offers.
+#[derive(Debug)]
+enum Case {
+    Score(ModelFile),
+    /// Every output, with the slopes and any inverse.
+    Everything(JointFile),
+}
+
+impl Case {
+    fn write(&self, folder: &Path, name: &str, test_rows: usize) {
+        match self {
+            Self::Score(file) => write_c(file, folder, name, Some(test_rows)),
+            Self::Everything(file) => write_everything(file, folder, name, test_rows.min(40)),
+        }
+    }
+
+    fn input(&self) -> Input {
+        match self {
+            Self::Score(file) => file.spec().input,
+            Self::Everything(file) => file.inputs().input,
+        }
+    }
+}
+
+/// Small models of one output and of several, for [`Case::Everything`].
+fn with_extras(count: usize) -> impl Iterator<Item = JointFile> {
+    let files = (0..).flat_map(|seed| [random_file(seed).into(), random_joint(seed)]);
+    let fits = |file: &JointFile| {
+        let model = file.model();
+        file.stripped().bytes().len() < 3000
+            && model.calibrator_count() <= 10
+            && model.feature_count() <= 5
+    };
+    files.filter(fits).take(count).chain(joint_tables().into_iter().step_by(5))
+}
+
 #[test]
 #[ignore = "needs clang, gcc for i686, and qemu-user"]
 fn bits_hold_at_every_level_with_fma_and_with_x87() {
     let folder = tempfile::tempdir().unwrap();
     let crowded = with_everything().into_iter().step_by(9);
-    let files = (100..128).map(random_file).chain(small_tables()).chain(crowded).collect_vec();
-    write_self_tests(folder.path(), &files, 300);
+    let files = (100..128).map(random_file).chain(small_tables()).chain(crowded).map(Case::Score);
+    let files = files.chain(with_extras(20).map(Case::Everything)).collect_vec();
+    for (index, file) in files.iter().enumerate() {
+        file.write(folder.path(), &format!("m{index}"), 300);
+    }
+    write_main(folder.path(), files.len());
     let builds = [
         (format!("gcc {STRICT} -O0 -fsanitize=undefined,address -fno-sanitize-recover"), "./main"),
         (format!("gcc {STRICT} -Os"), "./main"),
@@ -53,8 +95,9 @@ fn bits_hold_on_avr_with_the_tables_in_program_memory() {
     let fits = |file: &ModelFile| {
         file.stripped().bytes().len() < 14_000 && file.model().calibrator_count() < 250
     };
-    for file in (0..).map(random_file).filter(fits).take(32).chain(small_tables()) {
-        write_c(&file, folder, "m", Some(60));
+    let files = (0..).map(random_file).filter(fits).take(32).chain(small_tables());
+    for file in files.map(Case::Score).chain(with_extras(16).map(Case::Everything)) {
+        file.write(folder, "m", 60);
         run(folder, &format!("avr-gcc -mmcu=atmega328p -Os {STRICT} -c m.c"));
         assert_eq!(
             section_bytes(&run(folder, "avr-size -A m.o"), &[".data", ".rodata", ".bss"]),
@@ -138,10 +181,10 @@ fn sdcc_compiles_every_kind_for_the_8051_and_integers_keep_their_bits_on_an_stm8
         }
         "#;
     fs::write(folder.join("main.c"), main).unwrap();
-    for file in for_small_chips() {
-        write_c(&file, folder, "m", Some(8));
+    for file in for_small_chips().map(Case::Score).chain(with_extras(12).map(Case::Everything)) {
+        file.write(folder, "m", 8);
         run(folder, "sdcc -mmcs51 --model-large --Werror -c m.c");
-        if file.spec().input == Input::Integer {
+        if file.input() == Input::Integer {
             run(folder, "sdcc -mstm8 --Werror -c m.c");
             run(folder, "sdcc -mstm8 main.c m.rel");
             let printed = run(folder, "timeout 60 sstm8 -I if=rom[0x7fff] -e run -e quit main.ihx");
@@ -161,9 +204,13 @@ fn integers_keep_their_bits_on_a_6502() {
     )
     .unwrap();
     // cc65 has no floats and no 64-bit integers.
-    for file in for_small_chips().filter(|file| file.spec().input == Input::Integer) {
-        let file = ModelFile::unproved(file.spec(), Precision::Bits16).unwrap();
-        write_c(&file, folder, "m", Some(20));
+    let short = Precision::Bits16;
+    let scores =
+        for_small_chips().map(|it| Case::Score(ModelFile::unproved(it.spec(), short).unwrap()));
+    let extras =
+        with_extras(20).map(|it| Case::Everything(JointFile::unproved(it.joint(), short).unwrap()));
+    for file in scores.chain(extras).filter(|file| file.input() == Input::Integer) {
+        file.write(folder, "m", 20);
         run(folder, "cl65 -t sim6502 -O main.c m.c -o main");
         run(folder, "timeout 60 sim65 main");
     }
@@ -203,6 +250,12 @@ fn the_arduino_library_builds_and_runs_in_a_sketch() {
         .unwrap()
         .write(&[])
         .unwrap();
+    let options =
+        Options { slopes: true, solve: true, conversion: Conversion::default(), ..options };
+    export(&joint_tables()[0], &options, &folder.join("libraries/three"))
+        .unwrap()
+        .write(&[])
+        .unwrap();
     fs::create_dir(folder.join("Thermometer")).unwrap();
     let sketch = include_str!("../../../examples/arduino/Thermometer/Thermometer.ino");
     fs::write(folder.join("Thermometer/Thermometer.ino"), sketch).unwrap();
@@ -211,6 +264,7 @@ fn the_arduino_library_builds_and_runs_in_a_sketch() {
         .unwrap();
     let sketches = [
         ("libraries/thermistor/examples/Score", "Score", "self-test passed"),
+        ("libraries/three/examples/Score", "Score", "THREE_OUTPUT_C "),
         ("Thermometer", "Thermometer", "tenths of a degree: -400"),
     ];
     for (path, name, wanted) in sketches {
@@ -243,8 +297,10 @@ fn code_fits_in_a_kibibyte_and_needs_no_library_on_cortex_m4f() {
 #[ignore = "needs arm-none-eabi-gcc"]
 fn integer_source_links_no_floating_point_on_cortex_m0() {
     let folder = tempfile::tempdir().unwrap();
-    for file in (0..24).map(random_file).filter(|file| file.spec().input == Input::Integer) {
-        write_c(&file, folder.path(), "m", None);
+    let files =
+        (0..24).map(random_file).map(Case::Score).chain(with_extras(20).map(Case::Everything));
+    for file in files.filter(|file| file.input() == Input::Integer) {
+        file.write(folder.path(), "m", 1);
         run(folder.path(), "arm-none-eabi-gcc -mcpu=cortex-m0 -mthumb -Os -c m.c");
         let needed = run(folder.path(), "arm-none-eabi-nm -uj m.o");
         let is_integer =
@@ -254,13 +310,31 @@ fn integer_source_links_no_floating_point_on_cortex_m0() {
 }
 
 #[test]
+#[ignore = "needs arm-none-eabi-gcc, picolibc and qemu-system-arm"]
+fn outputs_slopes_and_the_inverse_keep_their_bits_on_cortex_m() {
+    let folder = tempfile::tempdir().unwrap();
+    let board = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/firmware/board");
+    let files = with_extras(12).chain(joint_tables().into_iter().skip(1).step_by(3)).collect_vec();
+    for (index, file) in files.iter().enumerate() {
+        write_everything(file, folder.path(), &format!("m{index}"), 30);
+    }
+    write_main(folder.path(), files.len());
+    for chip in ["cortex-m0", "cortex-m4f"] {
+        run(folder.path(), &format!("{board} {chip} link {STRICT} main.c -o main.elf"));
+        let printed = run(folder.path(), &format!("{board} {chip} run main.elf"));
+        assert_eq!(printed, "0".repeat(files.len()), "{chip}");
+    }
+}
+
+#[test]
 #[ignore = "needs cppcheck"]
 fn misra_finds_only_the_listed_deviations() {
     let folder = tempfile::tempdir().unwrap();
     let is_small = |file: &ModelFile| file.stripped().bytes().len() < 1200;
     let files = (0..).map(random_file).filter(is_small).take(16);
-    let found = files.chain(small_tables().into_iter().step_by(5)).flat_map(|file| {
-        write_c(&file, folder.path(), "m", Some(2));
+    let files = files.chain(small_tables().into_iter().step_by(5)).map(Case::Score);
+    let found = files.chain(with_extras(8).map(Case::Everything)).flat_map(|file| {
+        file.write(folder.path(), "m", 2);
         let check = "cppcheck -q --addon=misra --enable=warning,portability --platform=unix32 \
                      -U__AVR__ -DINT_MAX=2147483647 --template={id} m.c";
         run(folder.path(), check).lines().map(str::to_owned).collect_vec()

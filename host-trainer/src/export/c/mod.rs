@@ -11,22 +11,40 @@ use std::path::Path;
 use minijinja::{Environment, Value, context};
 
 use super::document::{Document, MARKER};
-use super::layout::Layout;
+use super::layout::{Extras, Layout};
 use crate::Result;
 use crate::error::ensure;
-use crate::file::ModelFile;
+use crate::file::JointFile;
 use interface::Interface;
 
 const NOTICE: &str = include_str!("templates/notice.h");
 const HEADER: &str = include_str!("templates/model.h");
-const SCORER: &str = include_str!("templates/model.c");
+/// Each part uses only those before it, and is empty unless the model needs it.
+const SCORER: &str = concat!(
+    include_str!("templates/source/common.c"),
+    include_str!("templates/source/platform.c"),
+    include_str!("templates/source/tables.c"),
+    include_str!("templates/source/arithmetic.c"),
+    include_str!("templates/source/locate.c"),
+    include_str!("templates/source/lattice.c"),
+    include_str!("templates/source/sum.c"),
+    include_str!("templates/source/stages.c"),
+    include_str!("templates/source/score.c"),
+    include_str!("templates/source/real.c"),
+    include_str!("templates/source/motion.c"),
+    include_str!("templates/source/pull.c"),
+    include_str!("templates/source/gain.c"),
+    include_str!("templates/source/slopes.c"),
+    include_str!("templates/source/solve.c"),
+    include_str!("templates/source/self_test.c"),
+);
 const ARRAY: &str = include_str!("templates/array.c");
 const PROPERTIES: &str = include_str!("templates/library.properties");
 const SKETCH: &str = include_str!("templates/Score.ino");
 
 /// One model under one name.
 pub(super) struct Writer<'a> {
-    file: &'a ModelFile,
+    file: &'a JointFile,
     prefix: String,
     /// What every template may use.
     common: Value,
@@ -35,20 +53,17 @@ pub(super) struct Writer<'a> {
 impl<'a> Writer<'a> {
     /// Without a `name`, the destination's serves.
     pub fn new(
-        file: &'a ModelFile,
+        file: &'a JointFile,
         name: Option<&str>,
         destination: &Path,
-        has_self_test: bool,
+        extras: Extras,
     ) -> Result<Self> {
         let stem = destination.file_stem().unwrap_or_default().to_string_lossy();
         let prefix = name.map_or_else(|| text::prefix_like(&stem), str::to_owned);
         text::check_prefix(&prefix)?;
-        let common = context! {
-            marker => MARKER,
-            name => prefix,
-            has_self_test,
-            ..Value::from_serialize(Interface::new(file, &prefix))
-        };
+        let interface = Value::from_serialize(Interface::new(file, &prefix, extras));
+        let own = context! { marker => MARKER, name => prefix };
+        let common = context! { ..own, ..interface, ..Value::from_serialize(extras) };
         Ok(Self { file, prefix, common })
     }
 

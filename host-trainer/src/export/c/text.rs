@@ -44,12 +44,25 @@ pub struct Constants {
 }
 
 impl Constants {
-    /// Every name has two or more words after the prefix, so only these of the templates' can clash.
+    /// Every name has two or more words after the prefix, so only such names of the templates' can clash.
     const RESERVED: [&str; 4] = ["FEATURE_COUNT", "SCHEMA_LOW", "SCORE_EXPONENT", "SCORE_ONE"];
 
     pub fn new(prefix: &str) -> Self {
-        let prefix = prefix.to_ascii_uppercase();
-        Self { taken: Self::RESERVED.map(|name| format!("{prefix}_{name}")).into(), prefix }
+        let mut constants = Self { prefix: prefix.to_ascii_uppercase(), taken: HashSet::new() };
+        constants.reserve(&Self::RESERVED);
+        constants
+    }
+
+    /// Keeps these names for the templates.
+    pub fn reserve(&mut self, names: &[&str]) {
+        for name in names {
+            self.taken.insert(self.fixed(name));
+        }
+    }
+
+    /// A reserved name, under the prefix.
+    pub fn fixed(&self, name: &str) -> String {
+        format!("{}_{name}", self.prefix)
     }
 
     /// `PREFIX_GROUP_MEMBER`, with the member's index after it if that is taken.

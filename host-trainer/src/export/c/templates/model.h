@@ -1,3 +1,5 @@
+{% set type = name ~ "_int" if is_integer else "float" %}
+{% set suffix = "_int" if is_integer else "" %}
 #ifndef PREFIX_H
 #define PREFIX_H
 
@@ -39,6 +41,16 @@ enum prefix_feature {
     PREFIX_FEATURE_COUNT = {{ features|length }}
 };
 
+{% if outputs %}
+/* The place of each {{ "target" if kind == "targets" else "class" }} among the scores. */
+enum prefix_output {
+{% for output in outputs %}
+    {{ output.constant }} = {{ loop.index0 }}, /* {{ output.about }} */
+{% endfor %}
+    PREFIX_OUTPUT_COUNT = {{ outputs|length }}
+};
+
+{% endif %}
 {% for feature in features if feature.categories %}
 /* What a row holds at {{ feature.constant }}. Any other value counts as missing. */
 enum {
@@ -62,13 +74,17 @@ enum {
 {% endfor %}
 #define PREFIX_MISSING (-2147483647 - 1)
 
-{% if result_exponent is not none %}
+{% if result_exponents %}
 /* The score is the result times two to this power. */
-#define PREFIX_SCORE_EXPONENT ({{ result_exponent }})
+{% for constant, exponent in result_exponents %}
+#define {{ constant }} ({{ exponent }})
+{% endfor %}
 {% endif %}
-{% if score_one %}
+{% if score_ones %}
 /* The result that stands for a score of 1. */
-#define PREFIX_SCORE_ONE {{ score_one }}
+{% for constant, one in score_ones %}
+#define {{ constant }} {{ one }}
+{% endfor %}
 {% endif %}
 
 {% endif %}
@@ -88,16 +104,56 @@ extern "C" {
 extern const uint8_t prefix_bytes[PREFIX_SIZE];
 {% else %}
 /* Scores a row of PREFIX_FEATURE_COUNT values; {% if is_integer %}PREFIX_MISSING{% else %}NaN{% endif %} is a missing one.
+{% if outputs %}
+ * It writes PREFIX_OUTPUT_COUNT {{ "scores" if kind == "targets" else "probabilities" }}.
+{% endif %}
  * It keeps no state, so threads and interrupt handlers may call it. */
-{% if is_integer %}
-prefix_int prefix_score_int(const prefix_int *row);
+{% if outputs %}
+void prefix_score_outputs{{ suffix }}(const {{ type }} *row, {{ type }} *scores);
 {% else %}
-float prefix_score(const float *row);
+{{ type }} prefix_score{{ suffix }}(const {{ type }} *row);
 {% endif %}
-{% endif %}
-{% if has_self_test %}
+{% if kind == "ordered_classes" %}
 
-/* Scores known rows, and returns how many differ from the library's result in any bit. */
+/* Writes the chance of each class or a later one instead. These follow the declared directions. */
+void prefix_score_or_later{{ suffix }}(const {{ type }} *row, {{ type }} *chances);
+{% endif %}
+{% endif %}
+{% set score = "the score" if not outputs else "an output's " ~ ("chance of it or later" if kind == "ordered_classes" else "score") %}
+{% if has_slopes %}
+{% if is_integer %}
+
+/* The result changes by mantissa * 2^exponent for each count of a feature. */
+typedef struct {
+    prefix_int mantissa;
+    prefix_int exponent;
+} prefix_slope;
+
+/* The change of the result over `step` counts at a slope, rounded, and limited to 31 bits. */
+prefix_int prefix_slope_times(const prefix_slope *slope, prefix_int step);
+{% endif %}
+
+/* Writes the change of {{ score }} per unit of each feature. Where the score bends,
+ * a slope is the one that holds as its feature rises, and at the last knot the one just below. It is
+ * 0 beyond the knots, and for a category, a special value or a missing value. */
+void prefix_slopes{{ suffix }}(const {{ type }} *row, {{ "int output, " if outputs }}{{ name ~ "_slope" if is_integer else "float" }} *slopes);
+{% endif %}
+{% if has_solve %}
+
+enum {
+    PREFIX_SOLVED = 0,
+    PREFIX_OUT_OF_REACH = 1, /* The last knot comes closest. */
+    PREFIX_NO_INVERSE = 2 /* `wanted` is missing, or the feature is not a number that the score reads. */
+};
+
+/* Finds the least value of a monotone feature, within its knots, at which {{ score }}
+ * reaches `wanted`: from below if it is higher at the last knot, and else from above. Special values
+ * are skipped. It returns one of the constants above, and writes `*value` only for PREFIX_SOLVED. */
+int prefix_solve{{ suffix }}(const {{ type }} *row, {{ "int output, " if outputs }}int feature, {{ type }} wanted, {{ type }} *value);
+{% endif %}
+{% if test_rows %}
+
+/* Scores known rows, and returns how many results differ from the library's in any bit. */
 int prefix_self_test(void);
 {% endif %}
 

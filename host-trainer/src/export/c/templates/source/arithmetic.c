@@ -1,0 +1,31 @@
+{% if (grids and not (ladders and is_simplex)) or curve or (has_link and bits > 15) %}
+
+/* The point `fraction` / 2^{{ bits }} of the way from `low` to `high`, correctly rounded. */
+static PREFIX_{{ "SHARED" if shares_blend else "INLINE" }} prefix_u32 prefix_blend(prefix_u32 low, prefix_u32 high, prefix_u32 fraction)
+{
+    const prefix_u32 rest = {{ one }}u - fraction;
+    const prefix_wide exact = ((prefix_wide)low * rest) + ((prefix_wide)high * fraction);
+    return (prefix_u32)((exact + {{ one // 2 }}u) >> {{ bits }}u);
+}
+{% endif %}
+{% if (curve and not divides_curve) or (is_integer and ("Logistic" in links or (numeric and divisions > 2))) %}
+
+/* 2^bits * part / whole, rounded down, for part < whole. */
+static prefix_u32 prefix_divide(prefix_u32 part, prefix_u32 whole, unsigned int bits)
+{
+    prefix_u32 quotient = 0u;
+    prefix_u32 rest = part;
+    unsigned int left;
+    for (left = bits; left > 0u; left--) {
+        const prefix_u32 gap = whole - rest;
+        quotient <<= 1u;
+        if (rest >= gap) {
+            rest -= gap;
+            quotient++;
+        } else {
+            rest <<= 1u;
+        }
+    }
+    return quotient;
+}
+{% endif %}
