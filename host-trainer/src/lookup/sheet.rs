@@ -201,6 +201,7 @@ impl<'a> Sheet<'a> {
             (_, &[.., last]) if columns.last() == Some(&last) => vec![last],
             _ => return Err(invalid!("name the column of values with `--target`")),
         };
+        ensure!(values.iter().all_unique(), "`--target` names one column twice");
         ensure!(
             !values.iter().any(|column| chosen.contains(column)),
             "the column of values cannot be an axis as well"
