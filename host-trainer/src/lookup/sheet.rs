@@ -125,15 +125,17 @@ impl<'a> Sheet<'a> {
         }
         let width = columns.len();
         let lacks_corner = top.cells().len() == last && width > 2 && self.is_number(top, first);
+        // Named rows are curves even if the first breakpoint is mistyped, and so looks like a corner.
+        let are_curves = (width > 2 || targets.len() > 1)
+            && !top.cell(first).contains('\\')
+            && self.has_named_rows(labels);
         if lacks_corner {
             Ok(vec![self.map(labels, columns, &columns[..width - 1], "")?])
-        } else if self.body.len() == 2 && !labels.is_empty() {
+        } else if are_curves || (self.body.len() == 2 && !labels.is_empty()) {
             self.curves(labels, columns)
         } else if !self.is_number(top, first) {
             Ok(vec![self.map(labels, columns, &columns[1..], top.cell(first))?])
-        } else if (self.body.len() == 2 && width > 2)
-            || ((width > 2 || targets.len() > 1) && self.has_named_rows(labels))
-        {
+        } else if self.body.len() == 2 && width > 2 {
             self.curves(labels, columns)
         } else {
             ensure!(

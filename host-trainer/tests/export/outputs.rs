@@ -66,14 +66,17 @@ fn json_outputs_that_disagree_are_refused() {
 
 #[test]
 fn a_conversion_moves_no_score_beyond_its_bound() {
-    let mut converted = 0;
-    for seed in (0..6).chain(12..18) {
-        let file = random_file(seed);
-        let other = PRECISIONS.into_iter().find(|&each| each != file.precision());
-        let conversion = Conversion { integer: seed > 6, precision: other, ..Default::default() };
-        // No scale serves some random features.
-        let Ok(Some((new, report))) = conversion.apply_joint(&file) else { continue };
-        converted += 1;
+    for seed in 0..12 {
+        let mut joint = simulate::joint(seed as u64, KINDS[seed % 3]);
+        // The bound says nothing of a special value that an integer row cannot hold.
+        for spec in joint.specs_mut() {
+            spec.features.iter_mut().for_each(|feature| feature.special.clear());
+            spec.calibrators.iter_mut().for_each(|calibrator| calibrator.special.clear());
+        }
+        let file = JointFile::unproved(&joint, PRECISIONS[seed % 2]).unwrap();
+        let precision = Some(PRECISIONS[1 - seed % 2]);
+        let conversion = Conversion { integer: seed >= 6, precision, ..Default::default() };
+        let (new, report) = conversion.apply_joint(&file).unwrap().unwrap();
         assert_eq!((new.kind(), new.names()), (file.kind(), file.names()));
         let rows = probes::rows(new.inputs(), 60, 5);
         let reals = (0..rows.len()).flat_map(|row| rows.real_row(row, new.inputs())).collect_vec();
@@ -83,7 +86,6 @@ fn a_conversion_moves_no_score_beyond_its_bound() {
             assert!((before - after).abs() <= output.bound, "seed {seed}: {before} {after}");
         }
     }
-    assert!(converted >= 9, "{converted}");
 }
 
 #[test]

@@ -66,6 +66,18 @@ fn maps_go_back_into_the_cells_that_they_came_from() {
 }
 
 #[test]
+fn maps_may_be_both_stacked_and_side_by_side() {
+    let sheet =
+        "a,,,,b,,\nx\\y,1,2,,x\\y,1,2\n0,1,2,,0,5,6\n9,3,4,,9,7,8\n\nc,,\nx\\y,1,2\n0,9,8\n9,7,6\n";
+    let file = import(sheet, "", "").unwrap();
+    assert_eq!(
+        (file.names(), scores(&file, &[9.0, 1.0])),
+        (&names("a b c")[..], vec![3.0, 7.0, 7.0])
+    );
+    assert_eq!(export_text(&file, Format::Table), sheet);
+}
+
+#[test]
 fn titles_are_found_among_other_text() {
     for sheet in [
         format!("Engine 7 calibration\n\n{STACKED}\nChecked on the bench\n"),
@@ -120,6 +132,7 @@ fn tables_that_cannot_be_one_model_are_refused() {
         (STACKED.replacen("load", "boost", 1), "", "\"boost\" where another has \"load\""),
         (STACKED.replace(",25,", ",2S,"), "", "line 9, column 3: expected a number"),
         (STACKED.replace("3000,4,5,6", "3000"), "", "line 4, column 2: expected a number"),
+        ("x,n/a,1,4\na,0,1,4\nb,9,7,1\n".into(), "", "line 1, column 2: expected a number"),
         (STACKED.into(), "a c", "no table is named `c`"),
         (STACKED.into(), "a A", "one table twice"),
         (LIST.into(), "a a", "twice"),
