@@ -120,6 +120,8 @@ impl Cut {
         let mut bands = sheet.bands();
         let top = bands[0].rows[bands[0].headings];
         let is_map = !sheet.has_side(top);
+        // A note between the rows of one table does not start another.
+        bands[1..].iter().all(|band| sheet.may_start(band.rows[band.headings])).then_some(())?;
         if is_map && bands.len() > 1 && bands[0].rows.last() == Some(&top) {
             bands.remove(0);
         }
@@ -208,6 +210,14 @@ impl<'a> Outline<'a> {
         index < self.top
             || (row.numbers(self.cells).nth(1).is_none()
                 && first.is_none_or(|column| !row.is_number(self.cells, column)))
+    }
+
+    /// Whether a row has the top of a map, or else the first table's first breakpoint or its name.
+    fn may_start(&self, index: usize) -> bool {
+        let first = if self.has_side(self.top) { self.top } else { self.second };
+        !(self.has_side(index) || self.has_side(self.top))
+            || self.row(index).cell(self.side) == self.row(first).cell(self.side)
+            || self.starts_again(index)
     }
 
     /// Whether a row starts a table, although it follows another's last row with no title between.

@@ -133,6 +133,7 @@ fn tables_that_cannot_be_one_model_are_refused() {
         (STACKED.replace(",25,", ",2S,"), "", "line 9, column 3: expected a number"),
         (STACKED.replace("3000,4,5,6", "3000"), "", "line 4, column 2: expected a number"),
         ("x,n/a,1,4\na,0,1,4\nb,9,7,1\n".into(), "", "line 1, column 2: expected a number"),
+        ("x\\y,1,2\n0,1,2\n1,2,3\nnote\n2,3,4\n3,4,5\n".into(), "", "found \"note\""),
         (STACKED.into(), "a c", "no table is named `c`"),
         (STACKED.into(), "a A", "one table twice"),
         (LIST.into(), "a a", "twice"),
