@@ -202,7 +202,7 @@ fn a_calibrated_model_becomes_a_table_that_scores_alike_or_says_that_it_does_not
 
 #[test]
 fn a_name_never_becomes_a_formula() {
-    let text = export_text(&import_table("=1+1,@y\n0,0\n1,1\n"), Format::Table);
+    let text = export_text(import_table("=1+1,@y\n0,0\n1,1\n"), Format::Table);
     assert_eq!(text, "'=1+1,'@y\n0,0\n1,1\n");
 }
 
