@@ -8,17 +8,19 @@ mod disguises;
 mod losses;
 mod metrics;
 mod monotone;
+mod ordered;
 mod precise;
 mod reproducible;
 mod starts;
 mod structures;
+mod targets;
 mod totals;
 mod wide;
 
 use fastrand::Rng;
 use monolattice_trainer::data::{Column, NO_LABEL, Table, Values};
-use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::train::{Options, Trained};
+use monolattice_trainer::file::{JointFile, ModelFile};
+use monolattice_trainer::train::{Options, Trained, TrainedJoint};
 
 /// A table of numeric columns, from a function that makes each row.
 fn simulate<const N: usize>(
@@ -61,6 +63,22 @@ fn options(toml: &str) -> Options {
 fn train(table: &Table, toml: &str) -> Trained {
     monolattice_trainer::train::train(None, table, None, &options(toml), &())
         .unwrap_or_else(|error| panic!("{toml}: {error}"))
+}
+
+/// Trains a model of any number of outputs. The options name the targets, unless `start` does.
+fn train_joint(
+    start: Option<&JointFile>,
+    table: &Table,
+    toml: &str,
+) -> monolattice_trainer::Result<TrainedJoint> {
+    let options = Options { threads: Some(1), ..Options::from_toml(toml).unwrap() };
+    monolattice_trainer::train::train_joint(start, table, None, &options, &())
+}
+
+fn outputs(file: &JointFile, row: &[f32]) -> Vec<f32> {
+    let mut scores = vec![0.0; file.outputs().len()];
+    file.model().score_outputs(row, &mut scores).unwrap();
+    scores
 }
 
 #[track_caller]

@@ -33,9 +33,9 @@ impl Budget {
         Self { limit: options.max_bytes, shares: targets.iter().map(share).collect(), tries: 0 }
     }
 
-    /// The most bytes of each output, as a file of its own.
-    pub fn shares(&self) -> Vec<Option<usize>> {
-        self.shares.clone()
+    /// The most bytes of an output, as a file of its own.
+    pub fn share(&self, output: usize) -> Option<usize> {
+        self.shares[output]
     }
 
     /// Takes in the size of a try and of each of its outputs. Returns whether to try again.

@@ -10,13 +10,15 @@ use super::options::Options;
 use super::problem::Fitted;
 use super::run::{Run, fit_output};
 use super::summary::Summary;
-use super::{balance, precise, target};
+use super::{balance, precise, refine, target};
 use crate::Result;
 use crate::error::ensure;
 use crate::file::{JointFile, ModelFile};
 use crate::model::{Joint, Precision, Spec};
 use crate::seal::seal_joint;
 use budget::Budget;
+
+const WIDE: Option<Precision> = Some(Precision::Bits32);
 
 /// One output to train.
 struct Target<'a> {
@@ -32,10 +34,15 @@ pub fn train(run: Run, start: Option<&JointFile>) -> Result<(JointFile, Vec<Summ
     let mut fits: Vec<Option<Fitted>> = vec![None; targets.len()];
     let mut best = None;
     loop {
-        for ((target, fit), bytes) in targets.iter_mut().zip(&mut fits).zip(budget.shares()) {
-            if fit.is_none() || target.options.max_bytes != bytes {
-                target.options.max_bytes = bytes;
-                *fit = Some(target.fit(run)?);
+        // A tolerance may need 32 bits, which the others must then fit into their bytes.
+        for index in (0..targets.len()).sorted_by_key(|&index| budget.share(index).is_some()) {
+            let (target, max_bytes) = (&mut targets[index], budget.share(index));
+            if fits[index].is_none() || target.options.max_bytes != max_bytes {
+                let is_wide = fits.iter().flatten().any(|fit| fit.spec.precision == WIDE);
+                let precision =
+                    run.options.precision.or(WIDE.filter(|_| is_wide && max_bytes.is_some()));
+                target.options = Options { max_bytes, precision, ..target.options.clone() };
+                fits[index] = Some(target.fit(run)?);
             }
         }
         let trained = share(run, &targets, fits.iter().flatten().cloned().collect())?;
@@ -81,13 +88,13 @@ impl Target<'_> {
         self.named(fitted)
     }
 
-    /// Delivers a fit with the first of these models that meets the options.
+    /// Delivers the fit as it is shared with the others, or else as it was.
     fn deliver(&self, run: Run, options: &Options, candidates: Candidates) -> Result<Trained> {
         let Candidates { own, mut united, others } = candidates;
         let start = self.start.map(ModelFile::spec);
         self.named(Run { options, ..run }.on_problem(start, |problem, random| {
             if start.is_some() {
-                return deliver(&super::refine::adapt_loss(problem), own.clone(), self.start);
+                return deliver(&refine::adapt_loss(problem), own.clone(), self.start);
             }
             united.spec = precise::adopt(&problem, united.spec, &others, random)?;
             // The last bit of a rounding may take a shared model past a tolerance or a budget.
@@ -119,17 +126,18 @@ fn share(run: Run, targets: &[Target], fits: Vec<Fitted>) -> Result<Vec<Trained>
         let (target, own) = (&targets[index], &fits[index]);
         let others = specs.iter().enumerate().filter(|it| it.0 != index).map(|it| it.1).collect();
         let united = Fitted { spec: specs[index].clone(), ..own.clone() };
-        let options = Options { precision, ..target.options.clone() };
+        let options =
+            Options { precision: precision.or(target.options.precision), ..target.options.clone() };
         let trained = target.deliver(run, &options, Candidates { own, united, others })?;
         specs[index] = trained.spec.clone();
         Ok(trained)
     };
     let mut all: Vec<Trained> =
-        (0..targets.len()).map(|index| deliver(index, run.options.precision)).try_collect()?;
+        (0..targets.len()).map(|index| deliver(index, None)).try_collect()?;
     if !all.iter().map(|each| each.file.precision()).all_equal() {
         for (index, narrow) in all.iter_mut().enumerate() {
             if narrow.file.precision() == Precision::Bits16 {
-                *narrow = deliver(index, Some(Precision::Bits32))?;
+                *narrow = deliver(index, WIDE)?;
             }
         }
     }
