@@ -31,7 +31,7 @@ pub fn train(run: Run, task: &Task, start: Option<&JointFile>) -> Result<(JointF
     let options = &Options { max_bytes, ..run.options.clone() };
     let first = start.map(|start| &start.outputs[1].spec);
     Run { options, ..run }.on_problem(first, |problem, random| {
-        deliver(&problem, run.options, ordered::fit(&problem, start, random)?)
+        deliver(&problem, run.options, ordered::fit(&problem, random)?)
     })
 }
 

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::loss::{Objective, Thresholds};
 use super::problem::{Classified, Fitted, HeldOut, Problem};
 use super::random::Random;
-use super::{fit, refine};
+use super::{engine, fit, refine};
 use crate::model::{Joint, Link, Precision, Spec};
 use crate::seal::seal;
 use crate::task::Outcome;
@@ -23,8 +23,8 @@ const MOST_FITS: usize = 2;
 /// What a class without rows weighs, so that it still lies between two different thresholds.
 const EMPTY_CLASS: f64 = 0.1;
 
-/// Fits a new model, or refits `start`, whose second output is the job's model.
-pub fn fit(problem: &Problem, start: Option<&Joint>, random: &mut Random) -> Result<Classified> {
+/// Fits a new model, or refits the job's, which is any output of its start but the first.
+pub fn fit(problem: &Problem, random: &mut Random) -> Result<Classified> {
     let grids = &problem.sample.positions.grids;
     let between = |biases: &[f64]| {
         let mut copy = problem.on_grids(grids.clone());
@@ -33,14 +33,15 @@ pub fn fit(problem: &Problem, start: Option<&Joint>, random: &mut Random) -> Res
     };
     let (job, outcomes) = (problem.split.job, problem.split.sampled_outcomes());
     let labels = &job.task.labels;
-    let mut biases = match start {
-        Some(start) => start.specs().skip(1).map(|spec| spec.bias - job.model.bias).collect(),
-        None => balance(&vec![0.0; outcomes.len()], &outcomes, labels.len()),
+    let first = match job.is_refit {
+        true => engine::predict(&job.model, problem.sample.examples(), &problem.rows),
+        false => vec![0.0; outcomes.len()],
     };
+    let mut biases = balance(&first, &outcomes, labels.len());
     let mut fits = 0;
     let (fitted, gain) = loop {
         let problem = between(&biases);
-        if start.is_some() {
+        if job.is_refit {
             break (
                 fit::to_all_rows(
                     &problem,
@@ -75,7 +76,7 @@ pub fn fit(problem: &Problem, start: Option<&Joint>, random: &mut Random) -> Res
 }
 
 fn thresholds(biases: &[f64]) -> Thresholds {
-    // A starting model may leave a class no room.
+    // Scores that tell the classes apart fully may leave an empty one no room.
     const LEAST_GAP: f64 = 1e-3;
     let apart = biases.iter().scan(f64::NEG_INFINITY, |last, bias| {
         *last = (-bias).max(*last + LEAST_GAP);

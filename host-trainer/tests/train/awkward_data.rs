@@ -56,10 +56,10 @@ fn equal_targets_give_a_constant_or_a_clear_error() {
 }
 
 #[test]
-fn more_than_two_labels_get_advice() {
+fn more_than_two_labels_need_an_output_each() {
     let mut table = simulate(["x"], 30, 0, |row, _| [row as f32]);
     table.columns.push(text_column("y", ["ash", "elm", "oak"].into_iter().cycle().take(30)));
-    assert_refused(&table, "", "one model per label");
+    assert_refused(&table, "", "a model of one output");
     assert_refused(&table, "loss = 'squared'", "must hold numbers");
 }
 
