@@ -42,8 +42,9 @@ pub fn fit_partition(
     );
     options.check()?;
     ensure!(round.index < round.count, "round {} is not among {} rounds", round.index, round.count);
-    let Job { task, model: mut spec, settings: features, dataset, .. } =
-        Job::read(Some(model), table, None, options)?;
+    let job = Job::read(Some(model), table, None, options)?;
+    job.check_one_output()?;
+    let Job { task, model: mut spec, settings: features, dataset, .. } = job;
     let mut random = Random::new(options.seed.unwrap_or(0) ^ (round.index as u64 + 1) << 32);
     let rows = dataset.shuffled(task.loss == Loss::Ranking, &mut random);
     // Every partition keeps the parameters that the model was trained with.
