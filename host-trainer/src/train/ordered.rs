@@ -55,7 +55,7 @@ pub fn fit(problem: &Problem, random: &mut Random) -> Result<Classified> {
         let (problem, fitted) = fit::new_model(problem, random)?;
         let Some(held_out) = &fitted.held_out else { break (fitted, 1.0) };
         let gain;
-        (gain, biases) = sharpen(&problem, held_out, &biases);
+        (gain, biases) = sharpen(&problem, held_out, labels.len());
         fits += 1;
         if gain < NOTABLE_GAIN || fits == MOST_FITS {
             break (fitted, gain);
@@ -91,16 +91,13 @@ fn chances(score: f64, biases: &[f64]) -> impl Iterator<Item = f64> {
 }
 
 /// The factor on held-out scores that suits their rows best, and the biases that go with it.
-fn sharpen(problem: &Problem, held_out: &HeldOut, biases: &[f64]) -> (f64, Vec<f64>) {
+fn sharpen(problem: &Problem, held_out: &HeldOut, classes: usize) -> (f64, Vec<f64>) {
     const STEPS: i32 = 40;
     /// Few rows cannot show a gain, so its logarithm costs so many nats for each unit squared.
     const DOUBT: f64 = 2.0;
     let outcomes = problem.sample.outcomes_of(&held_out.rows);
-    let all = problem.split.sampled_outcomes();
-    let mut weights = class_weights(&all, biases.len() + 1);
-    let total: f64 = outcomes.iter().map(|each| f64::from(each.weight)).sum();
-    let scale = total / weights.iter().sum::<f64>();
-    weights.iter_mut().for_each(|weight| *weight *= scale);
+    // The held-out rows may lack a rare class.
+    let weights = class_weights(&problem.split.sampled_outcomes(), classes);
 
     let trial = |step: i32| {
         let gain = GAINS[0] * libm::pow(GAINS[1] / GAINS[0], f64::from(step) / f64::from(STEPS));
