@@ -51,17 +51,23 @@ def describe(model: Path) -> Any:
     return json.loads(cli("export", model, "--to", "json", "-o", "-"))
 
 
+def inputs_of(spec: dict[str, Any]) -> Any:
+    """A model of one output that reads the same rows as this one of one output or more."""
+    return spec["outputs"][0]["model"] if "outputs" in spec else spec
+
+
 def host_scores(model: Path, rows: Path) -> list[float]:
     """Exactly what the host computes: a float model's scores are rounded back to 32 bits."""
-    scores = [float(line) for line in cli("score", model, rows).split()[1:]]
-    if describe(model).get("input") == "integer":
+    lines = cli("score", model, rows).split()[1:]
+    scores = [float(cell) for line in lines for cell in line.split(",")]
+    if inputs_of(describe(model)).get("input") == "integer":
         return scores
     return [struct.unpack("f", struct.pack("f", score))[0] for score in scores]
 
 
 def encode(model: Path, rows: Path, count: int) -> list[Row]:
     """The first rows of a CSV file, as a program would hand them to the model."""
-    spec = describe(model)
+    spec = inputs_of(describe(model))
 
     def real(feature: dict[str, Any], cell: str) -> float:
         if "categories" in feature:

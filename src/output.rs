@@ -115,10 +115,12 @@ impl<'a> Output<'a> {
     }
 
     /// The link, for an integer model: the score in units of `2^score_exponent`.
-    pub fn to_fixed(self, value: i32) -> i32 {
-        if self.link() == Link::Identity {
-            return value;
-        }
+    #[inline(always)]
+    pub fn to_fixed(&self, value: i32) -> i32 {
+        if self.link() == Link::Identity { value } else { self.link_to_fixed(value) }
+    }
+
+    fn link_to_fixed(&self, value: i32) -> i32 {
         let is_logistic = self.link == Link::Logistic;
         let value = self.clamp(Scalar::<i32>::new(value)).0;
         let (whole, mantissa) =

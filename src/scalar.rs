@@ -93,8 +93,6 @@ fn add<W: Word>(contents: &Contents, lists: &Lists, row: Row, sums: &mut [i32]) 
                 Some(stride) => add_alike(contents, lists, stride.get(), calibrated, sums),
                 None => add_unlike(contents, lists, calibrated, sums),
             }
-            // The type that `score` has, so that both share the code that takes the stack.
-            0
         }
     });
 }

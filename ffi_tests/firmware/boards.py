@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 from statistics import fmean
 
@@ -37,7 +38,7 @@ BOARDS = (M4F, M0, RV32)
 
 @dataclass(frozen=True)
 class Cost:
-    """Mean instructions and the deepest stack over some rows, and the rows' scores."""
+    """Mean instructions and the deepest stack over some rows, and the scores of one row after another."""
 
     instructions: int
     stack: int
@@ -92,11 +93,11 @@ def symbols(board: Board, image: Path) -> list[str]:
 
 
 def measure_library(
-    board: Board, archive: Path, model: Path, rows: Sequence[Row], offset: int = 1
+    board: Board, archive: Path, model: Path, rows: Sequence[Row], offset: int = 1, outputs: int = 1
 ) -> Cost:
     """Scores a model that lies in flash, `offset` bytes past an aligned address."""
     flash = ",".join(map(str, bytes(offset) + model.read_bytes()))
-    return _measure(board, rows, {"MODEL_BYTES": flash, "MODEL_OFFSET": offset}, archive)
+    return _measure(board, rows, {"MODEL_BYTES": flash, "MODEL_OFFSET": offset, "OUTPUTS": outputs}, archive)
 
 
 def measure_source(
@@ -144,7 +145,7 @@ def _measure(board: Board, rows: Sequence[Row], case: dict[str, object], scorer:
 
     scores = [struct.unpack(layout, struct.pack("<i", bits))[0] for bits in column("score", 1)]
     if is_integer:
-        scores = [math.ldexp(score, sum(column("exponent", 1))) for score in scores]
+        scores = list(map(math.ldexp, scores, cycle(column("exponent", 1) or [0])))
     return Cost(
         round(fmean(column("row", 1))), max(column("row", 2)), sum(column("load", 2)), scores
     )

@@ -37,9 +37,9 @@ from boards import (
     measure_source,
     symbols,
 )
-from command import ROOT, cli, encode, host_scores, import_json
+from command import ROOT, cli, encode, host_scores, import_json, inputs_of
 from data_sets import DataSet
-from shapes import SHAPES, Shape, random_model
+from shapes import SHAPES, Shape, random_model, rising_table
 from specialise import specialise
 
 ROWS = 32
@@ -50,11 +50,12 @@ SCORERS = {"float-input": "mlat_model_score", "integer-input": "mlat_model_score
 FLOAT_BUILD = "precision-16,multilinear,float-input,links"
 INTEGER_BUILD = "precision-16,multilinear,integer-input,links"
 OTHER_BUILD = "precision-32,simplex,integer-input,output-calibrator"
+ONE_OUTPUT = f"{FLOAT_BUILD},{OTHER_BUILD}"
 
 FLASH_BUDGETS = {
-    M4F: {FLOAT_BUILD: 4608, INTEGER_BUILD: 4608, OTHER_BUILD: 4608, "full": 8192},
-    M0: {INTEGER_BUILD: 5632, "full": 12288},
-    RV32: {"full": 14336},
+    M4F: {FLOAT_BUILD: 4608, INTEGER_BUILD: 4608, OTHER_BUILD: 4608, ONE_OUTPUT: 8192, "full": 9728},
+    M0: {INTEGER_BUILD: 5632, ONE_OUTPUT: 12288, "full": 13824},
+    RV32: {ONE_OUTPUT: 14336, "full": 15872},
 }
 TYPICAL_STACK_BUDGETS = {M4F: 768, M0: 896, RV32: 768}
 INSTRUCTION_BUDGETS = {
@@ -75,12 +76,13 @@ class Case:
 
     model: Path
     rows: Path
+    outputs: int = 1
 
     def measure(self, board: Board, features: str = "full", offset: int = 1) -> Cost:
-        rows = encode(self.model, self.rows, ROWS)
-        cost = measure_library(board, library(board, features), self.model, rows, offset)
+        rows, archive = encode(self.model, self.rows, ROWS), library(board, features)
+        cost = measure_library(board, archive, self.model, rows, offset, self.outputs)
         require(
-            cost.scores == host_scores(self.model, self.rows)[:ROWS],
+            cost.scores == host_scores(self.model, self.rows)[: ROWS * self.outputs],
             f"{self.model.stem} has the host's bits",
         )
         return cost
@@ -102,10 +104,28 @@ def within(budget: int, figure: int, what: str) -> str:
 
 def random_case(name: str, spec: dict[str, Any], precision: int = 16) -> Case:
     """Its inputs are multiples of 1/1024 that reach a little beyond the knots."""
-    rng, names = random.Random(1), [feature["name"] for feature in spec["features"]]
+    rng, names = random.Random(1), [feature["name"] for feature in inputs_of(spec)["features"]]
     lines = [names, *([str(rng.randint(-2252, 2252) / 1024) for _ in names] for _ in range(ROWS))]
     (OUTPUT / f"{name}.csv").write_text("".join(",".join(line) + "\n" for line in lines))
-    return Case(import_json(spec, OUTPUT / f"{name}.mlat", precision), OUTPUT / f"{name}.csv")
+    model = import_json(spec, OUTPUT / f"{name}.mlat", precision)
+    return Case(model, OUTPUT / f"{name}.csv", len(spec.get("outputs", [spec])))
+
+
+def alike(spec: dict[str, Any], count: int) -> list[dict[str, Any]]:
+    """Models that differ from this one only in their vertices."""
+    rng = random.Random(2)
+
+    def redrawn(lattice: dict[str, Any]) -> dict[str, Any]:
+        return lattice | {"values": rising_table(tuple(lattice["sizes"]), rng)}
+
+    return [spec | {"lattices": list(map(redrawn, spec["lattices"]))} for _ in range(count)]
+
+
+def joint(kind: str, specs: list[dict[str, Any]]) -> dict[str, Any]:
+    link = {} if kind == "targets" else {"output": {"link": "logistic"}}
+    bodies = [{key: spec[key] for key in spec.keys() - {"format", "version"}} for spec in specs]
+    outputs = [{"name": f"y{index}", "model": body | link} for index, body in enumerate(bodies)]
+    return {"format": "monolattice-model", "version": 2, "kind": kind, "outputs": outputs}
 
 
 def for_integers(spec: dict[str, Any]) -> dict[str, Any]:
@@ -121,10 +141,10 @@ def with_curve(spec: dict[str, Any], link: str) -> dict[str, Any]:
     }
 
 
-def flash(board: Board, features: str) -> int:
+def flash(board: Board, features: str, outputs: int = 1) -> int:
     """The loader, the checksum and the scorer."""
     scorers = [
-        function
+        function if outputs == 1 else function.replace("score", "score_outputs")
         for feature, function in SCORERS.items()
         if feature in features or features == "full"
     ]
@@ -139,7 +159,7 @@ def check_links() -> None:
     for board, budgets in FLASH_BUDGETS.items():
         for features, budget in budgets.items():
             size = within(budget, flash(board, features), f"flash of {features} on {board.name}")
-            print(f"{board.name:12}{features:54}flash {size}")
+            print(f"{board.name:12}{features.replace(ONE_OUTPUT, 'all but outputs'):54}flash {size}")
             linked = symbols(board, link_alone(board, library(board, features), FUNCTIONS))
             panics = [name for name in linked if re.search("panic|unwind|_fail|fmt", name)]
             require(
@@ -150,7 +170,7 @@ def check_links() -> None:
     for board in M0, RV32:
         require(links_floats(board, ["mlat_model_score"]), "float routines can be recognised")
         require(
-            not links_floats(board, ["mlat_model_load", *integer]),
+            not links_floats(board, ["mlat_model_load", "mlat_model_output", "mlat_slope_times", *integer]),
             f"integer scoring links no float routine on {board.name}",
         )
 
@@ -180,12 +200,14 @@ def check_inspect(case: Case) -> None:
     stated = json.loads(cli("inspect", case.model, "--json"))
     features, footprint = ",".join(stated["build_features"]), stated["footprint"]
     cost = case.measure(M4F, features)
-    within(footprint["code"], flash(M4F, features), f"inspect's flash for {case.model.stem}")
-    within(
+    code = flash(M4F, features, case.outputs)
+    code_text = within(footprint["code"], code, f"inspect's flash for {case.model.stem}")
+    stack_text = within(
         footprint["stack"],
         max(cost.stack, cost.load_stack),
         f"inspect's stack for {case.model.stem}",
     )
+    print(f"{M4F.name:12}{case.model.stem:18}as inspect lists: flash {code_text}, stack {stack_text}")
 
 
 def check_refusal(spec: dict[str, Any], precision: int, features: str, words: str) -> None:
@@ -207,6 +229,8 @@ def check_refusals(small: dict[str, Any], wide: dict[str, Any]) -> None:
         (for_integers(small), 32, OTHER_BUILD, "multilinear"),
         (simplex, 32, OTHER_BUILD, "float-input"),
         (with_curve(for_integers(simplex), "logistic"), 32, OTHER_BUILD, "links"),
+        (joint("targets", alike(small, 2)), 16, FLOAT_BUILD, "outputs"),
+        (joint("classes", alike(small, 2)), 16, FLOAT_BUILD.replace("links", "outputs"), "links"),
     ):
         check_refusal(spec, precision, build, f"needs the build feature {feature}")
     check_refusal(wide, 16, "full", "more axes in one lattice")
@@ -277,6 +301,13 @@ def check_shapes() -> None:
     specs["tabular-simplex"] = specs["tabular"] | {"interpolation": "simplex"}
     cases = {name: random_case(name, spec) for name, spec in specs.items()}
     cases["everything"] = random_case("everything", with_curve(specs["sensor"], "exponential"), 32)
+    for name in "sensor", "sensor-integer":
+        classes = name.replace("sensor", "4-classes")
+        cases[classes] = random_case(classes, joint("classes", alike(specs[name], 4)))
+    unlike = [with_curve(specs["sensor"], "exponential"), random_model(SHAPES["sensor"], 2)]
+    cases["2-targets"] = random_case("2-targets", joint("targets", unlike), 32)
+    simplex = joint("classes", alike(specs["tabular-simplex"], 3))
+    cases["3-classes-simplex"] = random_case("3-classes-simplex", simplex, 32)
 
     check_costs(cases)
     for name in "sensor", "tabular":
@@ -285,7 +316,7 @@ def check_shapes() -> None:
     for board in M0, M4F:
         for offset in range(8):
             cases["sensor"].measure(board, offset=offset)
-    for name in "everything", "tabular-simplex":
+    for name in "everything", "tabular-simplex", "4-classes", "4-classes-integer", "2-targets", "3-classes-simplex":
         check_inspect(cases[name])
     check_refusals(specs["map"], random_model(Shape(13, 1, (2,) * 13, 2, True, "simplex"), 1))
     check_largest(random_case("largest", largest_model()))

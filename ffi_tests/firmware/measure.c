@@ -1,12 +1,16 @@
 /* Scores rows on an emulated chip, and prints what that cost. boards.py builds and reads it.
  *
  * case.h gives ROW_COUNT, ROW_LEN, ROW_BITS and INTEGER_ROWS, and then either SCORE, a function
- * to call, or MODEL_BYTES and MODEL_OFFSET, a model file for the library. */
+ * to call, or MODEL_BYTES and MODEL_OFFSET, a model file for the library, which has OUTPUTS outputs. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "case.h"
+
+#ifndef OUTPUTS
+#define OUTPUTS 1
+#endif
 
 #if INTEGER_ROWS
 typedef int32_t value;
@@ -67,20 +71,24 @@ INLINE uint32_t stack_used(const volatile uint32_t *top) {
     } while (0)
 
 static const uint32_t row_bits[ROW_COUNT][ROW_LEN] = {ROW_BITS};
-static value row[ROW_LEN], result;
+static value row[ROW_LEN], results[OUTPUTS];
 
 #ifdef SCORE
 value SCORE(const value *);
-#define SCORE_ROW result = SCORE(row)
+#define SCORE_ROW results[0] = SCORE(row)
 #else
 #include "monolattice.h"
 static const uint8_t flash[] __attribute__((aligned(8))) = {MODEL_BYTES};
 static mlat_model model;
 static mlat_status status;
-#if INTEGER_ROWS
-#define SCORE_ROW mlat_model_score_int(&model, row, ROW_LEN, &result)
+#if OUTPUTS > 1 && INTEGER_ROWS
+#define SCORE_ROW mlat_model_score_outputs_int(&model, row, ROW_LEN, results, OUTPUTS)
+#elif OUTPUTS > 1
+#define SCORE_ROW mlat_model_score_outputs(&model, row, ROW_LEN, results, OUTPUTS)
+#elif INTEGER_ROWS
+#define SCORE_ROW mlat_model_score_int(&model, row, ROW_LEN, results)
 #else
-#define SCORE_ROW mlat_model_score(&model, row, ROW_LEN, &result)
+#define SCORE_ROW mlat_model_score(&model, row, ROW_LEN, results)
 #endif
 #endif
 
@@ -95,14 +103,20 @@ int main(void) {
     /* A copy need not keep the padding between members. */
     memset((char *)&model + sizeof model.private_mark, 0xFF,
            offsetof(mlat_model, private_view) - sizeof model.private_mark);
-    printf("exponent %" PRId32 "\n", mlat_model_score_exponent(&model));
+    for (size_t output = 0; output < OUTPUTS; output++) {
+        static mlat_model view;
+        if (mlat_model_output(&model, output, &view) != MLAT_OK) return 1;
+        printf("exponent %" PRId32 "\n", mlat_model_score_exponent(&view));
+    }
 #endif
     for (int index = 0; index < ROW_COUNT; index++) {
-        int32_t bits;
         memcpy(row, row_bits[index], sizeof row);
         MEASURE("row", SCORE_ROW);
-        memcpy(&bits, &result, sizeof bits);
-        printf("score %" PRId32 "\n", bits);
+        for (int output = 0; output < OUTPUTS; output++) {
+            int32_t bits;
+            memcpy(&bits, &results[output], sizeof bits);
+            printf("score %" PRId32 "\n", bits);
+        }
     }
     return 0;
 }

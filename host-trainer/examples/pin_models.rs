@@ -12,6 +12,7 @@ use std::path::Path;
 
 use itertools::{Itertools, iproduct};
 use monolattice::{MISSING_INT, Model};
+use monolattice_trainer::cost::joint_bytes;
 use monolattice_trainer::file::{JointFile, ModelFile};
 use monolattice_trainer::model::{Input, Interpolation, Joint, Link, OutputKind, Precision, Spec};
 use simulate::Ensemble;
@@ -91,6 +92,7 @@ fn pin_version_2(folder: &Path) -> Outcome {
                 && joint.specs().map(|spec| &spec.lattices).dedup().count() == lists
                 && shapes.all_equal() == is_alike
                 && has_curve == (kind == Targets)
+                && joint_bytes(joint, precision).is_ok_and(|bytes| bytes < 4000)
         };
         let joint = (0..).map(|seed| make(seed, kind)).find(suits).ok_or("no such model")?;
         let file = JointFile::unproved(&joint, precision)?;

@@ -3,7 +3,7 @@
 use core::num::NonZeroUsize;
 
 use crate::Model;
-use crate::format::{Head, Heads, OutputKind};
+use crate::format::{Head, Heads, Link, OutputKind};
 use crate::input::Value;
 use crate::invariant::Assured;
 use crate::model::Contents;
@@ -67,9 +67,21 @@ impl<'a> Joint<'a> {
     /// Turns the raw score of each output into the bits of the score that it has on its own.
     #[inline(always)]
     pub fn finish_each<T: Value>(&self, any: &Output, values: &mut [i32]) {
-        for (value, head) in values.iter_mut().zip(self.heads().iter()) {
-            *value = bytemuck::must_cast(T::finish(&self.output(any, &head), *value));
+        for (value, bytes) in values.iter_mut().zip(self.heads().heads) {
+            *value = bytemuck::must_cast(match Head::from_bytes(bytes) {
+                // Most maps have neither stage, and this arm compiles to a few instructions.
+                Some(head @ Head { link: Link::Identity, points: 0, .. }) => {
+                    T::finish(&Output::new(&[], any.precision, &head), *value)
+                }
+                _ => self.finish_in_stages::<T>(any, bytes, *value),
+            });
         }
+    }
+
+    #[inline(never)]
+    fn finish_in_stages<T: Value>(&self, any: &Output, head: &[u8; Head::BYTES], raw: i32) -> T {
+        let score = Head::from_bytes(head).map(|head| T::finish(&self.output(any, &head), raw));
+        score.or_broken(T::zeroed())
     }
 
     /// Gives classes their probabilities: unordered ones from their raw scores, and ordered ones

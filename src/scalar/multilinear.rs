@@ -35,11 +35,12 @@ pub(super) struct Cell<W> {
 pub(super) fn sum<W: Word>(block: &Block, calibrated: &[W]) -> Option<i32> {
     let mut axes = Axes::new();
     let strides = list_axes(block, &mut axes)?;
+    let axes = &mut axes[..];
     let faces = Scalar::<W>::faces(W::words(block.values), strides);
     let mut sum = 0i32;
     for term in 0..block.count {
-        let cell = find_cell(block, term, calibrated, &mut axes)?;
-        sum = sum.wrapping_add(value(&faces, strides, cell, outer(block, &mut axes)?)?);
+        let cell = find_cell(block, term, calibrated, axes)?;
+        sum = sum.wrapping_add(value(&faces, strides, cell, outer(block, axes)?)?);
     }
     Some(sum)
 }
@@ -63,7 +64,7 @@ pub(super) fn find_cell<W: Word>(
     block: &Block,
     term: usize,
     calibrated: &[W],
-    axes: &mut Axes<W>,
+    axes: &mut [ScalarAxis<W>],
 ) -> Option<Cell<W>> {
     let indices = block.calibrators.as_chunks().0;
     let (mut origin, mut at, mut fractions) = (term, term, [Scalar::new(0); 3]);
@@ -89,7 +90,7 @@ pub(super) fn find_cell<W: Word>(
 #[inline(always)]
 pub(super) fn outer<'a, W>(
     block: &Block,
-    axes: &'a mut Axes<W>,
+    axes: &'a mut [ScalarAxis<W>],
 ) -> Option<&'a mut [ScalarAxis<W>]> {
     axes.get_mut(..block.axis_count.saturating_sub(3))
 }

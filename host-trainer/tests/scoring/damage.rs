@@ -14,7 +14,7 @@ fn small_files() -> impl Iterator<Item = Vec<u8>> {
     files.map(|file| file.stripped().bytes().to_vec()).filter(|bytes| bytes.len() < 1500)
 }
 
-fn reframe(bytes: &mut [u8]) {
+pub fn reframe(bytes: &mut [u8]) {
     let (body, sum) = bytes.split_last_chunk_mut().unwrap();
     *sum = checksum(body).to_le_bytes();
 }

@@ -2,7 +2,7 @@
 
 use monolattice_trainer::model::{Interpolation, Link, Precision, Spec};
 
-use crate::{PRECISIONS, back_ends, build, parse, score_all};
+use crate::{PRECISIONS, back_ends, build, listing, parse, score_all};
 
 /// The example of `docs/format.md`.
 const EXAMPLE: &str = r#"
@@ -36,12 +36,8 @@ fn curve(inputs: &str, outputs: &str) -> Spec {
 
 #[test]
 fn the_bytes_of_the_specifications_example_are_pinned() {
-    let listing = include_str!("../../../docs/format.md").split("```hex\n").nth(1).unwrap();
-    let lines = listing.lines().take_while(|line| *line != "```");
-    let digits = lines.flat_map(|line| line.split('#').next().unwrap().split_whitespace());
-    let pinned: Vec<u8> = digits.map(|byte| u8::from_str_radix(byte, 16).unwrap()).collect();
     let file = build(&parse(EXAMPLE), Precision::Bits16).stripped();
-    assert!(file.bytes() == pinned, "{:02x?}", file.bytes());
+    assert!(file.bytes() == listing(0), "{:02x?}", file.bytes());
     assert_eq!(file.model().score(&[2.5, 1.0]), Ok(2.5));
 }
 

@@ -2,6 +2,7 @@
 
 mod damage;
 mod exact;
+mod heads;
 mod inputs;
 mod joint;
 mod oracle;
@@ -49,6 +50,15 @@ fn knot_range(spec: &Spec, feature: usize) -> Option<(f64, f64)> {
 
 fn parse(body: &str) -> Spec {
     Spec::from_json(&format!(r#"{{"format": "monolattice-model", "version": 1, {body}}}"#)).unwrap()
+}
+
+/// The bytes of one of the examples in `docs/format.md`.
+fn listing(number: usize) -> Vec<u8> {
+    let listing =
+        include_str!("../../../docs/format.md").split("```hex\n").nth(number + 1).unwrap();
+    let lines = listing.lines().take_while(|line| *line != "```");
+    let digits = lines.flat_map(|line| line.split('#').next().unwrap().split_whitespace());
+    digits.map(|byte| u8::from_str_radix(byte, 16).unwrap()).collect()
 }
 
 fn back_ends<'a>(model: Model<'a>) -> impl Iterator<Item = Model<'a>> {

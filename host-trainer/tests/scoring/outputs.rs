@@ -32,7 +32,7 @@ fn takes_integers(model: &Model) -> bool {
 }
 
 /// The exact scores of a row, in the model's own type.
-fn outputs(model: &Model, row: &[f64]) -> Vec<f64> {
+pub fn outputs(model: &Model, row: &[f64]) -> Vec<f64> {
     if takes_integers(model) {
         let mut scores = vec![MISSING_INT; model.output_count()];
         model.score_outputs_int(&integers(row), &mut scores).unwrap();
@@ -55,7 +55,7 @@ fn alone(model: &Model, row: &[f64]) -> (f64, i32) {
     }
 }
 
-fn views<'a>(model: &Model<'a>) -> Vec<Model<'a>> {
+pub fn views<'a>(model: &Model<'a>) -> Vec<Model<'a>> {
     (0..model.output_count()).map(|output| model.output(output).unwrap()).collect()
 }
 
