@@ -1,11 +1,12 @@
-//! Whatever loads gives the same bits on every back end, for one row and in a batch.
+//! Whatever loads gives the same bits on every back end, for one row and in a batch, and
+//! through a view. Its probabilities sum to one.
 #![no_main]
 
 use fastrand::Rng;
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
-use monolattice::format::{Banks, InputType, checksum};
-use monolattice::{Backend, Input, MISSING_INT, Model, Rank, Reason};
-use monolattice_fuzz::{mutate_model, reframed};
+use monolattice::format::{Banks, InputType, OutputKind, checksum};
+use monolattice::{Backend, Input, MISSING_INT, Model};
+use monolattice_fuzz::{mutate_model, reframed, use_one_output};
 
 /// Enough for two whole batches of the widest lanes, and a remainder.
 const MOST_ROWS: usize = 140;
@@ -20,15 +21,28 @@ fuzz_target!(|input: &[u8]| {
     let mut random = Rng::with_seed(checksum(input).into());
     let (count, width) = (random.usize(1..=MOST_ROWS), model.feature_count());
     let bits = row_bits(&model, count, &mut random);
+    let (output, feature) = (random.usize(..model.output_count()), random.usize(..width));
+    let view = model.output(output).unwrap();
     match model.input_type() {
         InputType::Float => {
             let rows: Vec<f32> = bits.into_iter().map(f32::from_bits).collect();
-            compare_back_ends(model, &rows, count);
+            compare_back_ends(model, &rows, output);
+            use_one_output(&view, &rows[..width], feature);
             describe(&model, &rows[..width]);
         }
         InputType::Integer => {
             let rows: Vec<i32> = bits.into_iter().map(u32::cast_signed).collect();
-            (0..count).for_each(|row| _ = model.score_int(&rows[row * width..][..width]).unwrap());
+            let mut scores = vec![0; model.output_count()];
+            for row in rows.chunks(width) {
+                model.score_outputs_int(row, &mut scores).unwrap();
+                let alone = view.score_int(row).unwrap();
+                assert!(is_ordered(&model) || alone == scores[output]);
+                check_sum(
+                    &model,
+                    scores.iter().map(|&score| f64::from(score) / f64::from(1 << 30)),
+                );
+            }
+            use_one_output(&view, &rows[..width], feature);
             describe(&model, &rows[..width]);
         }
     }
@@ -60,30 +74,48 @@ fn row_bits(model: &Model, count: usize, random: &mut Rng) -> Vec<u32> {
     keys.iter().cycle().take(count * keys.len()).map(value).collect()
 }
 
-fn compare_back_ends(model: Model, rows: &[f32], count: usize) {
-    let width = model.feature_count();
-    let singly = |model: Model| -> Vec<u32> {
-        (0..count)
-            .map(|row| model.score(&rows[row * width..][..width]).unwrap().to_bits())
-            .collect()
+fn is_ordered(model: &Model) -> bool {
+    model.output_kind() == OutputKind::OrderedClasses
+}
+
+/// Ordered classes may pass one only if a raw score wraps around, as in no file of the trainer's.
+fn check_sum(model: &Model, scores: impl Iterator<Item = f64> + Clone) {
+    if model.output_kind() != OutputKind::Targets {
+        let excess = scores.clone().sum::<f64>() - 1.0;
+        assert!(excess >= -1e-6 && (excess <= 1e-6 || is_ordered(model)), "{excess}");
+        assert!(scores.into_iter().all(|score| (0.0..=1.0).contains(&score)));
+    }
+}
+
+fn compare_back_ends(model: Model, rows: &[f32], output: usize) {
+    let (width, outputs) = (model.feature_count(), model.output_count());
+    let bits = |scores: Vec<f32>| -> Vec<u32> { scores.into_iter().map(f32::to_bits).collect() };
+    let singly = |model: Model| {
+        let mut scores = vec![f32::NAN; rows.len() / width * outputs];
+        for (row, scores) in rows.chunks(width).zip(scores.chunks_mut(outputs)) {
+            model.score_outputs(row, scores).unwrap();
+            assert!(scores.iter().all(|score| score.is_finite()));
+            check_sum(&model, scores.iter().copied().map(f64::from));
+        }
+        bits(scores)
     };
     let expected = singly(model.with_backend(Backend::Scalar).unwrap());
-    assert!(expected.iter().all(|&bits| f32::from_bits(bits).is_finite()));
     for model in Backend::ALL.into_iter().filter_map(|backend| model.with_backend(backend)) {
         if model.backend() != Backend::Scalar {
             assert_eq!(singly(model), expected, "one row, {model:?}");
         }
-        let mut batch = vec![f32::NAN; count];
-        model.score_batch(rows, &mut batch).unwrap();
-        let batch: Vec<u32> = batch.into_iter().map(f32::to_bits).collect();
-        assert_eq!(batch, expected, "a batch, {model:?}");
+        let mut batch = vec![f32::NAN; expected.len()];
+        model.score_outputs_batch(rows, &mut batch).unwrap();
+        assert_eq!(bits(batch), expected, "a batch, {model:?}");
+        let alone = model.output(output).unwrap().score(&rows[..width]).unwrap();
+        assert!(is_ordered(&model) || alone.to_bits() == expected[output], "a view, {model:?}");
     }
 }
 
 /// Calls all that reads the optional sections.
 fn describe<T: Input>(model: &Model, row: &[T]) {
     model.check_row(row, &mut vec![0_u8; row.len()]).unwrap();
-    _ = model.reasons(row, Rank::Largest, &mut [Reason::default(); 3]);
+    _ = model.output_name(model.output_count() - 1);
     _ = model.identity();
     for (feature, name) in model.feature_names().enumerate() {
         assert!(model.feature_index(name.to_bytes()).is_some_and(|first| first <= feature));

@@ -2,10 +2,24 @@
 #![no_main]
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
-use monolattice_fuzz::{mutate_model, readers, reframed};
+use monolattice::Model;
+use monolattice::format::InputType;
+use monolattice_fuzz::{mutate_model, readers, reframed, use_one_output};
 
 fuzz_mutator!(|file: &mut [u8], size: usize, max_size: usize, seed: u32| {
     mutate_model(file, size, max_size, seed)
 });
 
-fuzz_target!(|input: &[u8]| drop(readers::model(&reframed(input))));
+fuzz_target!(|input: &[u8]| {
+    let file = reframed(input);
+    if readers::model(&file).is_err() {
+        return;
+    }
+    let model = Model::load(&file).unwrap();
+    let (view, width) =
+        (model.output(input.len() % model.output_count()).unwrap(), model.feature_count());
+    match model.input_type() {
+        InputType::Float => use_one_output(&view, &vec![0.5; width], input.len() % width),
+        InputType::Integer => use_one_output(&view, &vec![1; width], input.len() % width),
+    }
+});

@@ -5,7 +5,10 @@
 pub mod readers;
 
 use libfuzzer_sys::fuzzer_mutate;
-use monolattice::format::{CHECKSUM_BYTES, HEADER_BYTES, FIRST_VERSION, MAGIC, Payload, checksum};
+use monolattice::format::{
+    CHECKSUM_BYTES, FIRST_VERSION, HEADER_BYTES, MAGIC, Payload, VERSION, checksum,
+};
+use monolattice::{Input, MISSING_INT, Model, Rank, Reason, Slope};
 
 /// The file with a right header and checksum, so that its payload reaches the validation.
 ///
@@ -13,7 +16,9 @@ use monolattice::format::{CHECKSUM_BYTES, HEADER_BYTES, FIRST_VERSION, MAGIC, Pa
 pub fn reframed(file: &[u8]) -> Vec<u8> {
     let payload = payload_of(file);
     let length = (HEADER_BYTES + payload.len() + CHECKSUM_BYTES) as u32;
-    let body = [&MAGIC[..], &FIRST_VERSION.to_le_bytes(), &length.to_le_bytes(), payload].concat();
+    let is_joint = file.get(MAGIC.len()) == Some(&(VERSION as u8));
+    let version = if is_joint { VERSION } else { FIRST_VERSION };
+    let body = [&MAGIC[..], &version.to_le_bytes(), &length.to_le_bytes(), payload].concat();
     [&body[..], &checksum(&body).to_le_bytes()].concat()
 }
 
@@ -25,6 +30,37 @@ pub fn mutate_model(file: &mut [u8], size: usize, max_size: usize, seed: u32) ->
             HEADER_BYTES + payload.len() + CHECKSUM_BYTES
         }
         _ => fuzzer_mutate(file, size, max_size),
+    }
+}
+
+/// Calls all that takes a model of one output, and checks what holds for any file that loads.
+pub fn use_one_output<T: Row>(view: &Model, row: &[T], feature: usize) {
+    _ = view.reasons(row, Rank::Largest, &mut [Reason::default(); 3]);
+    T::slopes_and_inverse(view, row, feature);
+}
+
+/// The calls that have a form for each type of row.
+pub trait Row: Input {
+    /// Slopes are finite, and a solved value is no missing one.
+    fn slopes_and_inverse(view: &Model, row: &[Self], feature: usize);
+}
+
+impl Row for f32 {
+    fn slopes_and_inverse(view: &Model, row: &[Self], feature: usize) {
+        let mut slopes = vec![Self::NAN; row.len()];
+        view.slopes(row, &mut slopes).unwrap();
+        assert!(slopes.iter().all(|slope| slope.is_finite()));
+        let solved = view.solve(row, feature, view.score(row).unwrap());
+        assert!(solved.ok().is_none_or(Self::is_finite));
+    }
+}
+
+impl Row for i32 {
+    fn slopes_and_inverse(view: &Model, row: &[Self], feature: usize) {
+        let mut slopes = vec![Slope::default(); row.len()];
+        view.slopes_int(row, &mut slopes).unwrap();
+        slopes.iter().for_each(|slope| _ = slope.times(row[feature]));
+        assert_ne!(view.solve_int(row, feature, view.score_int(row).unwrap()), Ok(MISSING_INT));
     }
 }
 

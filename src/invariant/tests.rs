@@ -38,6 +38,17 @@ fn the_lanes_score_all_of_a_long_batch() {
 }
 
 #[test]
+fn the_lanes_score_all_of_a_long_batch_of_several_outputs() {
+    let maps = Model::load(include_bytes!("../../tests/models/v2-stripped-maps-16.mlat")).unwrap();
+    for model in Backend::ALL.into_iter().filter_map(|backend| maps.with_backend(backend)) {
+        let (rows, mut scores) = ([0.5; 2 * ROWS], [0.0; 3 * ROWS]);
+        let (joint, scores) = (model.joint().unwrap(), &mut Slots::from(&mut scores[..]));
+        let done = model.kernels.score_outputs_batch(&model.contents, joint, &rows, scores);
+        assert_eq!(done, if model.backend() == Backend::Scalar { 0 } else { ROWS }, "{model:?}");
+    }
+}
+
+#[test]
 fn a_batch_kernel_that_gives_up_is_loud() {
     for model in models().filter(|model| model.backend() != Backend::Scalar) {
         let contents = Contents { outputs: &[], ..model.contents };

@@ -116,9 +116,9 @@ fn each_broken_rule_is_refused() {
         (|it| it.payload.blocks = [it.payload.blocks, &[0]].concat().leak(), Part::Terms),
         (|it| it.payload.blocks = it.payload.blocks.split_last().unwrap().1, Part::Terms),
         (|it| it.payload.curve = [it.payload.curve, &[0; 8]].concat().leak(), Part::Heads),
-        (|it| it.version = 1, Part::Terms),
     ];
     let classes: &[(Edit, Part)] = &[
+        (|it| it.version = 1, Part::Terms),
         (|it| it.heads.truncate(1), Part::Heads),
         (|it| it.heads[2].link = Link::Exponential, Part::Heads),
         (|it| it.heads[0].score_exponent = -29, Part::Heads),

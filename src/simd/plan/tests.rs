@@ -6,8 +6,8 @@ use std::vec::Vec;
 use super::*;
 use crate::format::{HEADER_BYTES, Link, Payload, SLACK_BYTES, Settings};
 use crate::lattice::Form;
-use crate::load;
 use crate::simd::form::WithForm;
+use crate::{Model, load};
 
 const NEON: Widths = Widths { register: 16, narrow: 16, precision: Precision::Bits16 };
 const AVX2: Widths = Widths { register: 32, narrow: 32, precision: Precision::Bits16 };
@@ -396,4 +396,24 @@ fn a_model_that_fits_no_tile_is_scored_row_by_row() {
         |grids, width, widths| sketch(grids, 2, &[]).width(width).plan(widths).batch.is_some();
     assert_eq!([has_tiles(384, 1, AVX2), has_tiles(385, 1, AVX2)], [true, false]);
     assert_eq!([has_tiles(379, 2, AVX512), has_tiles(380, 2, AVX512)], [true, false]);
+}
+
+#[test]
+fn several_outputs_share_what_their_lists_allow() {
+    let driver = |file: &[u8], output: Option<usize>| {
+        let whole = Model::load(file).unwrap();
+        let model = output.map_or(whole, |output| whole.output(output).unwrap());
+        let widths = Widths { precision: model.contents.precision, ..AVX512 };
+        Plan::new(widths, &model.contents, model.input_type(), model.joint()).row
+    };
+    let maps = include_bytes!("../../../tests/models/v2-stripped-maps-16.mlat");
+    let alike = include_bytes!("../../../tests/models/v2-classes-float-multilinear-16.mlat");
+    let unlike = include_bytes!("../../../tests/models/v2-classes-float-simplex-32.mlat");
+    let ordered = include_bytes!("../../../tests/models/v2-orderedclasses-float-simplex-16.mlat");
+    assert!(matches!(driver(maps, None), RowDriver::Maps(_)));
+    assert!(matches!(driver(maps, Some(1)), RowDriver::Map(_)));
+    assert_eq!(driver(alike, None), RowDriver::KeptAlike);
+    assert_eq!(driver(alike, Some(1)), RowDriver::AsItGoes);
+    assert_eq!(driver(unlike, None), RowDriver::AsItGoes);
+    assert!(matches!(driver(ordered, None), RowDriver::Kept { .. }));
 }
