@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,9 +24,9 @@ def approximate(
     function: Callable[..., Any],
     ranges: Mapping[str, tuple[float, float]],
     *,
-    max_error: float | str | None = None,
+    max_error: float | str | Mapping[str, float | str] | None = None,
     max_bytes: int | None = None,
-    target: str = "value",
+    target: str | Sequence[str] = "value",
     vectorized: bool = False,
     samples: int = 20_000,
     rounds: int = 8,
@@ -38,9 +38,10 @@ def approximate(
     Args:
         function: Takes one number for each input, in the order of `ranges`, and returns a number.
         ranges: Each input's name, with its least and greatest value.
-        max_error: In the function's units, or a share of its value, such as `"0.1%"`.
+        max_error: In the function's units, or a share of its value, such as `"0.1%"`. For several
+            targets, it may be a dictionary that has one for each.
         max_bytes: A limit on the stripped file. Alone, it gives the best fit to the first sample.
-        target: The name of the function's value.
+        target: The name of the function's value, or a name for each number that it returns.
         vectorized: Whether the function takes an array for each input, and returns an array.
         samples: About how many points the first sample has. A check takes four times as many.
         rounds: How often to train and check before giving up.
@@ -55,22 +56,25 @@ def approximate(
     if rounds < 1 or samples < 100:
         raise ValueError("`rounds` must be at least 1, and `samples` at least 100")
     box = Box(ranges, seed)
-    truth = Function(function, vectorized, box)
+    targets = [target] if isinstance(target, str) else list(target)
+    truth = Function(function, vectorized, box, (len(targets),) if len(targets) > 1 else ())
     # The guesses that suit a log, such as of clocks and error codes, do not suit a function.
-    as_is = [*box.names, Frame(box.names).unused_name(target)]
+    outputs = list(map(Frame(box.names).unused_name, targets))
     estimator = LatticeRegressor(
-        max_bytes=max_bytes, random_state=seed, target=target, as_is=as_is, **options
+        max_bytes=max_bytes, random_state=seed, target=targets, as_is=box.names + outputs, **options
     )
-    tolerance = None if max_error is None else _Tolerance.of(max_error)
+    tolerances = None if max_error is None else _tolerances(max_error, targets)
     points = box.sample(samples)
     values = truth(points)
-    if tolerance is None:
+    if tolerances is None:
         return estimator.fit(box.columns(points), values).model_
 
     misses, was_unmet = 0, False
     for _ in range(rounds):
         aim = TIGHTENING ** max(misses - 1, 0)
-        estimator.max_error = tolerance.spelled(aim)
+        estimator.max_error = dict(
+            zip(outputs, (each.spelled(aim) for each in tolerances), strict=True)
+        )
         try:
             model = _fit(estimator, box, points, values)
         except _Unmet as unmet:
@@ -83,10 +87,11 @@ def approximate(
             misses, was_unmet = 0, True
             added = box.near(np.tile(worst, (samples // 10, 1)), points)
         else:
-            added, errors = _check(model, truth, tolerance, samples)
+            added, errors = _check(model, truth, tolerances, samples)
             if errors.max() <= 1:
-                used = max(errors.max(), aim * estimator.summary_["max_error"]["used"])
-                return _with_margin(model, tolerance, used, values)
+                summaries = estimator.summary_.get("outputs", [estimator.summary_])
+                used = [max(errors.max(), aim * each["max_error"]["used"]) for each in summaries]
+                return _with_margins(model, tolerances, used, values)
             misses, was_unmet = misses + 1, False
             problem = (
                 f"with `rounds={rounds}`, the error is still {errors.max():.4g} times `max_error` "
@@ -94,7 +99,7 @@ def approximate(
                 "there, try more `rounds` or `samples`"
             )
         added = np.unique(added, axis=0)
-        points, values = np.vstack([points, added]), np.append(values, truth(added))
+        points, values = np.vstack([points, added]), np.concatenate([values, truth(added)])
     raise ValueError(problem)
 
 
@@ -106,7 +111,7 @@ class _Tolerance:
     @classmethod
     def of(cls, max_error: float | str) -> "_Tolerance":
         options = _native.options(to_json({"max_error": max_error}), None)
-        checked = str(json.loads(options)["max_error"])
+        (checked,) = json.loads(options)["max_error"]
         return cls(float(checked.removesuffix("%")), checked.endswith("%"))
 
     def spelled(self, factor: float = 1) -> float | str:
@@ -115,6 +120,26 @@ class _Tolerance:
     def allowed(self, values: Values) -> Values:
         units = np.abs(values) / 100 if self.is_percent else np.ones_like(values)
         return self.amount * np.maximum(units, np.finfo(np.float32).tiny)
+
+
+def _tolerances(
+    max_error: float | str | Mapping[str, float | str], targets: list[str]
+) -> list[_Tolerance]:
+    each = max_error if isinstance(max_error, Mapping) else dict.fromkeys(targets, max_error)
+    if each.keys() != set(targets):
+        raise ValueError(f"`max_error` must have one tolerance for each of the targets {targets}")
+    return [_Tolerance.of(each[name]) for name in targets]
+
+
+def _allowed(tolerances: list[_Tolerance], values: Values) -> Values:
+    """The error that each point may have, with a column for each target."""
+    pairs = zip(tolerances, values.reshape(len(values), -1).T, strict=True)
+    return np.column_stack([tolerance.allowed(column) for tolerance, column in pairs])
+
+
+def _outputs(document: dict[str, Any]) -> list[dict[str, Any]]:
+    """Each output of a model's JSON form, as an ordinary model."""
+    return [each["model"] for each in document["outputs"]] if "outputs" in document else [document]
 
 
 class _Unmet(Exception):
@@ -140,17 +165,18 @@ def _fit(estimator: LatticeRegressor, box: Box, points: Points, values: Values) 
 
 
 def _check(
-    model: Model, truth: Function, tolerance: _Tolerance, samples: int
+    model: Model, truth: Function, tolerances: list[_Tolerance], samples: int
 ) -> tuple[Points, Values]:
-    """The worst of many fresh points and the peaks that they climb to, each with its error as a
-    share of the tolerance."""
+    """The worst of many fresh points and the peaks that they climb to, each with its largest
+    error as a share of the tolerance."""
 
     def measure(points: Points) -> Values:
         values = truth(points)
-        errors: Values = np.abs(model.score_encoded(points) - values)
-        return errors / tolerance.allowed(values)
+        errors = np.abs(model.score_encoded(points) - values).reshape(len(points), -1)
+        return np.asarray((errors / _allowed(tolerances, values)).max(axis=1))
 
-    box, calibrators = truth.box, model.to_dict()["calibrators"]
+    box = truth.box
+    calibrators = [each for output in _outputs(model.to_dict()) for each in output["calibrators"]]
     knots = [
         [x for each in calibrators if each["feature"] == index for x in each["inputs"]]
         for index in range(len(box.names))
@@ -167,13 +193,14 @@ def _check(
     return np.vstack([fresh[worst], peaks]), np.append(errors[worst], heights)
 
 
-def _with_margin(model: Model, tolerance: _Tolerance, used: float, values: Values) -> Model:
-    """Records the caller's tolerance and what the check left of it, for exports to judge by."""
-    document = model.to_dict()
-    room = (1 - used) * tolerance.allowed(values).min()
-    document["training"]["notes"]["max_error"] = {
-        "tolerance": tolerance.spelled(),
-        "used": used,
-        "room": room,
-    }
+def _with_margins(
+    model: Model, tolerances: list[_Tolerance], shares: list[float], values: Values
+) -> Model:
+    """Records the caller's tolerances and what the check left of them, for exports to judge by."""
+    document, least = model.to_dict(), _allowed(tolerances, values).min(axis=0)
+    for output, tolerance, used, allowed in zip(
+        _outputs(document), tolerances, shares, least, strict=True
+    ):
+        margin = {"tolerance": tolerance.spelled(), "used": used, "room": (1 - used) * allowed}
+        output["training"]["notes"]["max_error"] = margin
     return Model.from_json(to_json(document))

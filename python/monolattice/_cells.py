@@ -99,6 +99,12 @@ def as_floats(array: NDArray[Any]) -> NDArray[np.floating[Any]] | None:
     return array.astype(np.float64, copy=False) if _fits_floats(array) else None
 
 
+def as_list(array: NDArray[Any]) -> list[Any]:
+    """The values from which a plain array's labels are made."""
+    values: list[Any] = _with_python_times(array).tolist()
+    return values
+
+
 def is_missing(value: object) -> bool:
     if isinstance(value, float | np.floating):
         return bool(value != value)
@@ -167,7 +173,7 @@ def _read_numpy(source: Any) -> Numbers | Coded:
         return Coded([False, True], array.astype(np.uint32))
     if _fits_floats(array):
         return array.astype(np.float64, copy=False)
-    return _listed(_with_python_times(array).tolist())
+    return _listed(as_list(array))
 
 
 def _read_pandas(series: Any) -> Numbers | Coded:

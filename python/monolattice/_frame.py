@@ -117,6 +117,14 @@ class Frame:
         self.names.append(name)
         self.sources.append(source)
 
+    def put(self, name: str, source: Any) -> None:
+        """Adds a column, in place of any that has its name."""
+        self.add(name, source)
+        with suppress(ValueError):
+            index = _native.find_name(self.names[:-1], name, "column")
+            self.names.pop()
+            self.sources[index] = self.sources.pop()
+
     def position(self, name: str) -> int:
         if self.names.count(name) == 1:
             return self.names.index(name)
@@ -132,7 +140,7 @@ class Frame:
         with suppress(ValueError):
             index = self.position(name)
             self.labels[index] = labels
-            if verbatim:
+            if verbatim and index not in self.verbatim:
                 self.verbatim.append(index)
 
     def expect_like(self, other: "Frame") -> None:
@@ -145,6 +153,14 @@ class Frame:
             return _column(_cells.read(self.sources[index]), self.labels.get(index))
         except TypeError as cause:
             raise TypeError(f"column `{self.names[index]}`: {cause}") from None
+
+
+def target_columns(y: Any, names: Sequence[str]) -> list[tuple[str, Any]]:
+    """The columns of several targets, each under its own name, or else under one of these."""
+    if columns_of(y) is None and (library(y) or as_array(y).ndim != 2):
+        raise ValueError(f"y needs a column for each of the targets {', '.join(names)}")
+    frame = Frame.of(y, names)
+    return list(zip(frame.names, frame.sources, strict=True))
 
 
 def _is_scalar(value: Any) -> bool:

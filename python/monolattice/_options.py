@@ -18,6 +18,8 @@ Columns: TypeAlias = Sequence[str | int] | None
 Options: TypeAlias = dict[str, Any]
 
 DIRECTIONS = ("increasing", "decreasing")
+# The classifier turns these into weights and constraints once it has seen the classes.
+OWN_PARAMETERS = ("class_weight", "ordered")
 
 
 def library_options(parameters: Options, names: list[str]) -> Options:
@@ -34,6 +36,8 @@ def library_options(parameters: Options, names: list[str]) -> Options:
     ]
     ranges = (options["range"] or {}).items()
     options["range"] = [f"{name}={':'.join(map(str, ends))}" for name, ends in ranges]
+    if isinstance(options.get("max_error"), Mapping):
+        options["max_error"] = [f"{name}={error}" for name, error in options["max_error"].items()]
     state, jobs = options.pop("random_state"), options.pop("n_jobs")
     is_seed = state is None or isinstance(state, Integral)
     options["seed"] = state if is_seed else check_random_state(state).randint(2**31)
@@ -44,6 +48,8 @@ def library_options(parameters: Options, names: list[str]) -> Options:
     if isinstance(options["start"], Model):
         del options["start"]
     config = options.pop("config")
+    for key in OWN_PARAMETERS:
+        options.pop(key, None)
     given = {key: value for key, value in options.items() if value is not None}
     merged: Options = json.loads(_native.options(to_json(given), config))
     return merged
@@ -118,8 +124,18 @@ def _named(columns: Columns | str, names: list[str], parameter: str) -> list[str
 
 
 def _directions(signs: Any, names: list[str]) -> dict[str, int]:
-    if signs is None:
-        return {}
+    """Each sign under the name `F`, or `F:A` if it stands among the signs of output A."""
+    if not isinstance(signs, Mapping):
+        return {} if signs is None else _signs(signs, names)
+    aimed = {key: own for key, own in signs.items() if isinstance(own, Mapping) or np.ndim(own)}
+    directions = _signs({key: sign for key, sign in signs.items() if key not in aimed}, names)
+    for output, own in aimed.items():
+        suffix = f":{_cells.label(output)}"
+        directions |= {name + suffix: sign for name, sign in _signs(own, names).items()}
+    return directions
+
+
+def _signs(signs: Any, names: list[str]) -> dict[str, int]:
     if not isinstance(signs, Mapping):
         if len(signs) != len(names):
             raise ValueError(f"`monotonic_cst` has {len(signs)} entries for {len(names)} features")

@@ -1,5 +1,6 @@
 """Draws a model's curves."""
 
+import json
 from collections.abc import Sequence
 from math import ceil
 from typing import TYPE_CHECKING, Any
@@ -20,7 +21,7 @@ LABELS = 20
 
 
 def plot(model: "Model", names: Sequence[str] | None, background: Any) -> Figure:
-    document = model.to_dict()
+    document, outputs = json.loads(model._file.outline()), model.output_names
     features = document["features"]
     knots = [_knots(document, index) for index in range(len(features))]
     if names is None:
@@ -46,7 +47,8 @@ def plot(model: "Model", names: Sequence[str] | None, background: Any) -> Figure
         values = _encoded(document, np.outer(points, np.ones(len(features))))[:, index]
         swept = np.tile(rows, (len(values), 1))
         swept[:, index] = np.repeat(values, len(rows))
-        means = model.score_encoded(swept).reshape(len(values), len(rows)).mean(axis=1)
+        scores = model.score_encoded(swept)
+        means = scores.reshape(len(values), len(rows), *scores.shape[1:]).mean(axis=1)
         if "categories" in feature:
             axes.plot(points, means, "o")
             if len(points) <= LABELS:
@@ -54,8 +56,14 @@ def plot(model: "Model", names: Sequence[str] | None, background: Any) -> Figure
                 axes.set_xticks(points, labels, rotation=60, ha="right", size=7, parse_math=False)
         else:
             axes.plot(points, means)
-        direction = f" ({feature['monotonic']})" if feature.get("monotonic") else ""
+        is_kept = feature.get("monotonic") and len(outputs) == 1 and model.output_kind != "classes"
+        direction = f" ({feature['monotonic']})" if is_kept else ""
         axes.set_title(feature["name"] + direction, size=10, parse_math=False)
+    if len(outputs) > 1 and chosen:
+        legend = figure.legend(figure.axes[0].lines, [""] * len(outputs), loc="outside right upper")
+        # Given as labels, names would be read as formulas, or hidden for a leading underscore.
+        for text, name in zip(legend.get_texts(), outputs, strict=True):
+            text.set(text=name, parse_math=False)
     figure.supylabel("score")
     return figure
 

@@ -99,22 +99,26 @@ class Function:
     function: Callable[..., Any]
     vectorized: bool
     box: Box
+    shape: tuple[int, ...]
+    """That of its value at one point."""
 
     def __call__(self, points: Points) -> Values:
         values = self._at_all(points) if self.vectorized else np.array([*map(self._at, points)])
-        if values.shape != (len(points),):
+        if values.shape != (len(points), *self.shape):
+            numbers = f"{self.shape[0]} numbers" if self.shape else "one number"
+            given = values.T.shape if self.vectorized else values.shape
             raise ValueError(
-                f"the function must give one number for each of {len(points)} points, "
-                f"not an array of the shape {values.shape}"
+                f"the function must give {numbers} for each of {len(points)} points, "
+                f"not an array of the shape {given}"
             )
-        for index in np.flatnonzero(~np.isfinite(values))[:1]:
+        for index, *_ in np.argwhere(~np.isfinite(values))[:1]:
             where = self.box.describe(points[index])
             raise ValueError(f"the function gives {values[index]} at {where}")
         return values
 
     def _at_all(self, points: Points) -> Values:
         try:
-            return np.array(self.function(*points.T.astype(float, order="C")), float)
+            return np.array(self.function(*points.T.astype(float, order="C")), float).T
         except Exception:
             for point in points:
                 self._at(point)

@@ -39,6 +39,11 @@ SAMPLE_ROWS = 1 << 16
 ROUNDS = 10
 ROUND_OPTIONS = {"epochs": 1}
 
+ONE_OUTPUT = (
+    "training across partitions gives a model of one output; give the rows to the estimator's own "
+    "`fit`"
+)
+
 
 def fit(
     estimator: Estimator,
@@ -59,14 +64,12 @@ def fit(
     """
     if rounds < 1 or (sample_rows is not None and sample_rows < 1):
         raise ValueError("`rounds` and `sample_rows` must be at least 1")
+    if not isinstance(target, str):
+        raise ValueError(f"`target` must name one column, since {ONE_OUTPUT}")
     names = list(frame.columns)
     target = names[_native.find_name(names, target, "column")]
     features = [name for name in names if name != target]
-    if library_options(estimator.get_params(deep=False), features)["max_error"] is not None:
-        raise ValueError(
-            "`max_error` cannot be kept across partitions; give the rows to the estimator's own "
-            "`fit`, or leave it out"
-        )
+    _check(estimator, features)
     roles = _Roles(estimator, frame._meta, target)
     partitions, sizes = _shuffle(frame, estimator)
     total = sum(sizes)
@@ -86,13 +89,37 @@ def fit(
 
 
 def score(model: Model | LatticeClassifier | LatticeRegressor, frame: Any) -> Any:
-    """A lazy Dask series of each row's score. Columns are matched by name."""
+    """A lazy Dask series of each row's score, or a frame with a column for each of several outputs.
+
+    Columns are matched by name.
+    """
     model = model if isinstance(model, Model) else model.model_
     return frame.map_partitions(_score, model, meta=_score(frame._meta, model))
 
 
-def _score(partition: pd.DataFrame, model: Model) -> pd.Series:
-    return pd.Series(model.score(partition), index=partition.index, name="score")
+def _score(partition: pd.DataFrame, model: Model) -> pd.Series | pd.DataFrame:
+    scores = model.score(partition)
+    if scores.ndim == 1:
+        return pd.Series(scores, index=partition.index, name="score")
+    return pd.DataFrame(scores, index=partition.index, columns=model.output_names)
+
+
+def _check(estimator: Estimator, features: list[str]) -> None:
+    """Refuses the options that partitions cannot follow."""
+    options = library_options(estimator.get_params(deep=False), features)
+    if options["max_error"]:
+        raise ValueError(
+            "`max_error` cannot be kept across partitions; give the rows to the estimator's own "
+            "`fit`, or leave it out"
+        )
+    if getattr(estimator, "class_weight", None) is not None:
+        raise ValueError(
+            "`class_weight` does not apply across partitions; add a column of weights, and name it "
+            "as `weight`"
+        )
+    start = estimator._start_model(options)
+    if start and len(start.output_names) > 1:
+        raise ValueError(f"`start` has several outputs, but {ONE_OUTPUT}")
 
 
 def _shuffle(frame: Any, estimator: Estimator) -> tuple[list[Any], list[int]]:
@@ -216,9 +243,14 @@ def _plan(estimator: Estimator, sample: Any, target: str) -> tuple[Estimator, li
 def _fit_sample(estimator: Estimator, rows: Any, target: str) -> tuple[Estimator, list[str]]:
     # Only in their own order do the rows show that a column is a clock.
     rows = rows.sort_values(PLACE)
+    too_many = ValueError(f"`{target}` needs an output for each of its classes, but {ONE_OUTPUT}")
+    if isinstance(estimator, LatticeClassifier) and rows[target].nunique() > 2:
+        raise too_many
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         estimator.fit(rows.drop(columns=[target, KEY, PLACE]), rows[target])
+    if len(estimator.model_.output_names) > 1:
+        raise too_many
     return estimator, [str(warning.message) for warning in caught]
 
 

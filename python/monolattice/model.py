@@ -1,6 +1,7 @@
 """A model file in memory."""
 
 import json
+import operator
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,11 +10,11 @@ from html import escape
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._cells import as_floats
-from ._frame import Frame, as_rows, class_label, columns_of, truth_words
+from ._frame import Frame, as_rows, class_label, columns_of, target_columns, truth_words
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,6 +23,7 @@ Path: TypeAlias = str | os.PathLike[str]
 Scores: TypeAlias = NDArray[np.floating[Any]]
 Encoded: TypeAlias = NDArray[np.number[Any]]
 """Rows as the C library takes them: `float32`, or `int32` for a model with integer input."""
+OutputKind: TypeAlias = Literal["targets", "classes", "ordered_classes"]
 
 FLOAT32 = np.dtype(np.float32)
 MISSING_INT = np.iinfo(np.int32).min
@@ -47,13 +49,17 @@ def to_json(options: Any) -> str:
 
 @dataclass(frozen=True)
 class Explanation:
-    """Exact Shapley values: `base` plus a row of `contributions` is that row's raw score."""
+    """Exact Shapley values: `base` plus a row of `contributions` is that row's raw score.
+
+    If several outputs are explained, these three each have a last axis of outputs.
+    """
 
     feature_names: list[str]
-    base: float
+    base: Any
     contributions: NDArray[np.float64]
     raw_scores: NDArray[np.float64]
     background: str
+    output_names: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -108,8 +114,10 @@ class Model:
 
     @cached_property
     def _outline(self) -> dict[str, Any]:
-        document = self.to_dict()
-        return {key: document.get(key) for key in ("features", "training", "input")}
+        document = json.loads(self._file.outline())
+        outline = {key: document.get(key) for key in ("features", "training", "input", "output")}
+        outline["outputs"], outline["kind"] = json.loads(self._file.outputs())
+        return outline
 
     @property
     def _features(self) -> list[dict[str, Any]]:
@@ -122,15 +130,62 @@ class Model:
 
     @property
     def _classes(self) -> list[str] | None:
-        return self._training.get("labels")
+        if self.output_kind == "targets":
+            return self._training.get("labels") if len(self.output_names) == 1 else None
+        return list(self._outline["outputs"])
+
+    @property
+    def _weight_column(self) -> str | None:
+        column: str | None = self._training.get("notes", {}).get("weight")
+        return column
+
+    @property
+    def _has_plain_logits(self) -> bool:
+        """Whether the probabilities are the softmax, or the logistic function, of raw scores."""
+        if self.output_kind != "targets":
+            return self.output_kind == "classes"
+        stages = self._outline["output"] or {}
+        return stages.get("link") == "logistic" and not stages.get("calibrator")
+
+    @property
+    def _targets(self) -> list[str]:
+        """The columns of outcomes, as far as the model knows them."""
+        if self.output_kind == "targets" and len(self._outline["outputs"]) > 1:
+            return self.output_names
+        return [self._training["target"]] if self._training else []
 
     @property
     def feature_names(self) -> list[str]:
         """The features, in the order of a row."""
         return [feature["name"] for feature in self._features]
 
+    @property
+    def output_names(self) -> list[str]:
+        """The targets, or the labels of the classes, in the order of the scores' columns."""
+        names, viewed = self._outline["outputs"], self._file.viewed
+        return list(names) if viewed is None else [names[viewed]]
+
+    @property
+    def output_kind(self) -> OutputKind:
+        """How the outputs belong together. A model of one output has one target."""
+        kind: OutputKind = self._outline["kind"]
+        return kind
+
+    def output(self, name: str | int) -> "Model":
+        """A view of the output that has this name, or if it is an integer, this position.
+
+        Its score is the target's value, the class's probability, or the chance of that ordered
+        class or a later one.
+        """
+        names = self.output_names
+        if isinstance(name, str):
+            return Model(self._file.view(_native.find_name(names, name, "output")))
+        if operator.index(name) not in range(-len(names), len(names)):
+            raise ValueError(f"there is no output at position {name}; the outputs are {names}")
+        return Model(self._file.view(name % len(names)))
+
     def score(self, X: Any, *, raw: bool = False) -> Scores:
-        """One score for each row, with the bits that the C library gives.
+        """One score for each row, or a column of them for each of several outputs, with C's bits.
 
         With `raw`, it is the sum before the output calibrator and the link. It warns of a column
         that is far more often missing, or beyond its knots, than in training.
@@ -154,6 +209,32 @@ class Model:
             rows = self._in_input_type(as_rows(rows))
         return self._file.score_encoded(rows, raw)
 
+    def slopes(self, X: Any) -> Scores:
+        """For each row, the change of the score per unit of each feature.
+
+        It is 0 beyond the knots, and for a category, a special value or a missing value.
+        """
+        return self._file.slopes(self.encode(X))
+
+    def solve(self, X: Any, feature: str, wanted: ArrayLike) -> Scores:
+        """For each row, the least value of a monotone feature at which the score reaches `wanted`.
+
+        It is NaN where no value within the knots does. `wanted` is one score, or one for each
+        row, or any number of them for one row. Named columns need not include the feature.
+        """
+        index = _native.find_name(self.feature_names, feature, "feature")
+        # A model of one feature needs no column at all, and then has one row.
+        X = Frame() if isinstance(X, Mapping) and not X else self._checked(X)
+        if isinstance(X, Frame):
+            X.put(self.feature_names[index], np.full(X.row_count if X.names else 1, np.nan))
+        rows, scores = self.encode(X), np.atleast_1d(np.asarray(wanted, float))
+        if scores.ndim > 1 or not (len(rows) == len(scores) or 1 in (len(rows), len(scores))):
+            raise ValueError(
+                f"`wanted` has the shape {scores.shape}, but there are {len(rows)} rows"
+            )
+        rows, columns = np.broadcast_arrays(rows, scores[:, np.newaxis])
+        return self._file.solve(np.ascontiguousarray(rows), index, columns[:, 0].tolist())
+
     def evaluate(self, X: Any, y: Any = None, **options: Any) -> dict[str, Any]:
         """The figures of `monolattice evaluate`, with its options. `X` or `y` holds the target."""
         metrics: dict[str, Any] = json.loads(self._file.evaluate(*self._labelled(X, y, options)))
@@ -168,9 +249,13 @@ class Model:
         """
         frame = self._frame(self._checked(X))
         others = None if background is None else self._frame(self._checked(background))
-        base, parts, sums, description = self._file.explain(frame, others, background_rows)
-        names = self.feature_names
-        return Explanation(names, base, parts.reshape(-1, len(names)), sums, description)
+        outputs, (base, parts, sums), words = self._file.explain(frame, others, background_rows)
+        features, names = self.feature_names, [self._outline["outputs"][each] for each in outputs]
+        if len(outputs) == 1:
+            parts = parts.reshape(-1, len(features))
+            return Explanation(features, float(base[0]), parts, sums, words, names)
+        parts = parts.reshape(-1, len(outputs), len(features)).swapaxes(1, 2)
+        return Explanation(features, base, parts, sums.reshape(-1, len(outputs)), words, names)
 
     def reasons(
         self,
@@ -179,7 +264,10 @@ class Model:
         *,
         rank: Literal["largest", "raising", "lowering"] = "largest",
     ) -> list[list[tuple[str, float]]]:
-        """Each row's top features and their effects, against the model's reference row."""
+        """Each row's top features and their effects, against the model's reference row.
+
+        Of unordered classes, they are those of the row's likeliest.
+        """
         names = self.feature_names
         found = self._file.reasons(self._frame(self._checked(X)), count, rank)
         return [[(names[feature], effect) for feature, effect in row] for row in found]
@@ -214,6 +302,8 @@ class Model:
         *,
         name: str | None = None,
         self_test: int | None = None,
+        slopes: bool = False,
+        solve: bool = False,
         breakpoints: Mapping[str, Sequence[float]] | None = None,
         integer: bool = False,
         scale: Mapping[str, float] | None = None,
@@ -221,13 +311,13 @@ class Model:
     ) -> dict[str, Any]:
         """Writes the model as `monolattice export` does, and returns that command's summary.
 
-        `scale` has the steps per unit of any feature, and of the score under the target's name.
+        `scale` has the steps per unit of any feature, and of a score under its target's name.
         `breakpoints` has the new axis of any feature of a table.
         """
         scales = [f"{column}={factor}" for column, factor in (scale or {}).items()]
         conversion = {"integer": integer, "scale": scales, "precision": precision}
         axes = [f"{key}={','.join(map(str, axis))}" for key, axis in (breakpoints or {}).items()]
-        options = to_json([to, name, self_test, axes, conversion])
+        options = to_json([to, name, self_test, slopes, solve, axes, conversion])
         summary: dict[str, Any] = json.loads(self._file.export(path, options))
         return summary
 
@@ -250,8 +340,8 @@ class Model:
         It shows the fit if `X` or `y` holds the target. `options` are those of `evaluate`.
         """
         frame, fit = self._labelled(X, y, options)
-        target = self._training.get("target", "").lower()
-        has_target = y is not None or options or target in map(str.lower, frame.names)
+        targets = set(map(str.lower, self._targets)) & set(map(str.lower, frame.names))
+        has_target = y is not None or options or targets
         layout = to_json({"pairs": pairs, "title": title})
         page = self._file.report(frame, fit if has_target else None, layout)
         if path is not None:
@@ -269,10 +359,16 @@ class Model:
         return plot(self, features, background)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self._file.viewed is not None:
+            return Model.output, (Model(self._file.whole()), self._file.viewed)
         return Model.from_bytes, (self.to_bytes(),)
 
     def __repr__(self) -> str:
-        return f"<monolattice.Model: {len(self._features)} features, {len(self.to_bytes())} bytes>"
+        count = len(self.output_names)
+        outputs = f"{count} {self.output_kind.replace('_', ' ')}, " if count > 1 else ""
+        is_view = self._file.viewed is not None
+        rest = f"output {self.output_names[0]!r}" if is_view else f"{len(self.to_bytes())} bytes"
+        return f"<monolattice.Model: {len(self._features)} features, {outputs}{rest}>"
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(self.summary())}</pre>"
@@ -343,15 +439,17 @@ class Model:
             if "categories" in feature:
                 frame.expect(feature["name"], feature["categories"], verbatim=True)
         if target and self._classes:
-            frame.expect(target, self._classes)
+            frame.expect(target, self._classes, verbatim=self.output_kind != "targets")
 
     def _labelled(self, X: Any, y: Any, options: dict[str, Any]) -> tuple[Frame, str]:
         frame = self._frame(self._checked(X))
-        if y is not None:
+        if y is not None and len(self._targets) > 1:
+            for name, column in target_columns(y, self._targets):
+                frame.put(self._targets[_native.find_name(self._targets, name, "target")], column)
+        elif y is not None:
             options = {**options, "target": frame.unused_name("target")}
             frame.add(options["target"], y)
-        if self._classes:
-            frame.expect(options.get("target") or self._training["target"], self._classes)
+        self._expect(frame, options.get("target") or self._training.get("target"))
         if options.get("positive") is not None:
             options = {**options, "positive": class_label(options["positive"], self._classes)}
         return frame, to_json(options)

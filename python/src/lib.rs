@@ -5,8 +5,10 @@
 
 mod convert;
 mod frame;
+mod importance;
 mod model;
 mod rows;
+mod slopes;
 mod train;
 
 use pyo3::prelude::*;
@@ -16,6 +18,7 @@ mod _native {
     use std::ffi::OsString;
     use std::path::PathBuf;
 
+    use monolattice_trainer::model::MAX_OUTPUTS;
     use monolattice_trainer::{cli, io, task, train, wording};
     use pyo3::prelude::*;
 
@@ -28,6 +31,7 @@ mod _native {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         module.add("MOST_CATEGORIES", train::MOST_CATEGORIES)?;
+        module.add("MOST_OUTPUTS", MAX_OUTPUTS)?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 

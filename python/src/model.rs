@@ -2,41 +2,46 @@
 
 use std::path::PathBuf;
 
+use monolattice::Model;
 use monolattice_trainer::data::{Encoder, Rows};
-use monolattice_trainer::explain::{self, Background, Explainer};
-use monolattice_trainer::flags::OutputFlag;
+use monolattice_trainer::evaluate::{Evaluator, JointEvaluation};
+use monolattice_trainer::explain::{Line, Outputs, Reasons, Selection};
+use monolattice_trainer::file::JointFile;
 use monolattice_trainer::import::{ImportOptions, Imported, read_model};
-use monolattice_trainer::model::{Input, Precision, Spec};
+use monolattice_trainer::merge::merge_joint;
+use monolattice_trainer::model::{Input, Joint, OutputKind, Precision, Spec};
 use monolattice_trainer::report::ReportOptions;
 use monolattice_trainer::{evaluate, export, file, inspect, report, score, verify};
-use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArrayMethods};
+use numpy::{IntoPyArray, PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use crate::convert::{Result, from_json, invalid, to_json, warn};
 use crate::frame::Frame;
 use crate::rows::{self, Encoded};
+use crate::slopes;
 use crate::train::in_threads;
 
 /// Fewer rows than this are scored sooner than another thread could take the GIL.
 const DETACHED_ROWS: usize = 256;
 
-type Floats<'py> = Bound<'py, PyArray1<f64>>;
+type Array<'py> = Bound<'py, PyAny>;
 
+/// A whole file, or the view of one of its outputs, as the command's `--for` chooses one.
 #[pyclass(frozen, module = "monolattice._native")]
 pub struct ModelFile {
-    pub file: file::ModelFile,
+    file: JointFile,
+    /// The output that is viewed, if the file has several.
+    #[pyo3(get)]
+    viewed: Option<usize>,
     encoder: Encoder,
     /// Whether an array of `float32` needs no encoding.
     #[pyo3(get)]
     takes_plain_floats: bool,
 }
 
-impl From<file::ModelFile> for ModelFile {
-    fn from(file: file::ModelFile) -> Self {
-        let spec = file.spec();
-        let takes_plain_floats = spec.input == Input::Float
-            && spec.features.iter().all(|feature| feature.categories.is_none());
-        Self { encoder: Encoder::new(spec), takes_plain_floats, file }
+impl From<JointFile> for ModelFile {
+    fn from(file: JointFile) -> Self {
+        Self::showing(file, None)
     }
 }
 
@@ -50,75 +55,95 @@ enum Numbers<'py> {
 impl ModelFile {
     #[new]
     fn new(bytes: &[u8]) -> Result<Self> {
-        Ok(file::ModelFile::from_bytes(bytes.to_vec())?.into())
+        Ok(JointFile::from_bytes(bytes.to_vec())?.into())
     }
 
     #[staticmethod]
     fn read(path: PathBuf) -> Result<Self> {
-        Ok(file::ModelFile::read(path)?.into())
+        Ok(JointFile::read(path)?.into())
     }
 
     /// A model in any form that a refit can start from.
     #[staticmethod]
     fn read_start(path: PathBuf) -> Result<Self> {
-        Ok(OutputFlag::default().one(&read_model(&path)?)?.clone().into())
+        Ok(read_model(&path)?.into())
     }
 
     #[staticmethod]
     fn from_json(text: &str, precision: Option<u8>) -> Result<Self> {
         let precision = precision.map(Precision::try_from).transpose().map_err(invalid)?;
         let options = ImportOptions { precision, ..ImportOptions::default() };
-        Ok(Imported::new(Spec::from_json(text)?, &options)?.file.alone(0)?.into())
+        Ok(Imported::new(Joint::from_json(text)?, &options)?.file.into())
+    }
+
+    fn view(&self, output: usize) -> Result<Self> {
+        match self.shown().len() {
+            count if output >= count => Err(invalid(format!("the model has no output {output}"))),
+            1 => Ok(Self::showing(self.file.clone(), self.viewed)),
+            _ => Ok(Self::showing(self.file.clone(), Some(output))),
+        }
+    }
+
+    /// The file that this is a view of.
+    fn whole(&self) -> Self {
+        self.file.clone().into()
     }
 
     /// The features that come from the data, which are all but a quantile's level.
     #[getter]
     fn column_count(&self) -> usize {
-        self.file.spec().columns().len()
+        self.spec().columns().len()
     }
 
-    fn to_bytes(&self) -> &[u8] {
-        self.file.bytes()
+    /// The names of all the file's outputs, and their kind.
+    fn outputs(&self) -> Result<String> {
+        to_json(&(self.file.names(), self.file.kind()))
     }
 
-    fn to_json(&self) -> String {
-        self.file.spec().to_json()
+    /// The JSON form of a model that has the features and knots, though perhaps no terms.
+    fn outline(&self) -> String {
+        self.spec().to_json()
+    }
+
+    fn to_bytes(&self) -> Result<Vec<u8>> {
+        Ok(self.standing_alone()?.bytes().to_vec())
+    }
+
+    fn to_json(&self) -> Result<String> {
+        Ok(self.standing_alone()?.joint().to_json())
     }
 
     fn inspect(&self, tables: bool) -> Result<String> {
-        Ok(inspect::inspect(&self.file, tables)?.to_string())
+        Ok(inspect::inspect_joint(&self.file, self.viewed, tables)?.to_string())
     }
 
     fn export(&self, py: Python<'_>, path: PathBuf, options: &str) -> Result<String> {
-        let (to, name, self_test, breakpoints, conversion) = from_json(options)?;
-        let options = export::Options { to, name, self_test, slopes: false, solve: false, breakpoints, conversion };
-        let exported = in_threads(py, |_| export::export(&self.file, &options, &path))?;
+        let (to, name, self_test, slopes, solve, breakpoints, conversion) = from_json(options)?;
+        let options =
+            export::Options { to, name, self_test, slopes, solve, breakpoints, conversion };
+        let file = self.standing_alone()?;
+        let exported = in_threads(py, |_| export::export(file, &options, &path))?;
         exported.write(&[])?;
         warn(py, &exported.warnings)?;
         to_json(&exported)
     }
 
-    fn encode_frame<'py>(&self, py: Python<'py>, frame: Frame<'py>) -> Result<Bound<'py, PyAny>> {
-        let (rows, warnings) = rows::encode_frame(&frame, self.file.spec(), &self.encoder)?;
+    fn encode_frame<'py>(&self, py: Python<'py>, frame: Frame<'py>) -> Result<Array<'py>> {
+        let (rows, warnings) = rows::encode_frame(&frame, self.spec(), &self.encoder)?;
         warn(py, &warnings)?;
         rows::to_array(py, rows)
     }
 
-    fn encode_array<'py>(&self, array: Numbers<'py>) -> Result<Bound<'py, PyAny>> {
+    fn encode_array<'py>(&self, array: Numbers<'py>) -> Result<Array<'py>> {
         match array {
-            Numbers::Single(array) => rows::encode_array(&array, self.file.spec(), &self.encoder),
-            Numbers::Double(array) => rows::encode_array(&array, self.file.spec(), &self.encoder),
+            Numbers::Single(array) => rows::encode_array(&array, self.spec(), &self.encoder),
+            Numbers::Double(array) => rows::encode_array(&array, self.spec(), &self.encoder),
         }
     }
 
     /// The same as `score_encoded`, but it warns of a broken feed.
-    fn score<'py>(
-        &self,
-        py: Python<'py>,
-        rows: Encoded<'py>,
-        raw: bool,
-    ) -> Result<Bound<'py, PyAny>> {
-        warn(py, &rows.feed_warnings(self.file.spec())?)?;
+    fn score<'py>(&self, py: Python<'py>, rows: Encoded<'py>, raw: bool) -> Result<Array<'py>> {
+        warn(py, &rows.feed_warnings(self.spec())?)?;
         self.score_encoded(py, rows, raw)
     }
 
@@ -128,31 +153,64 @@ impl ModelFile {
         py: Python<'py>,
         rows: Encoded<'py>,
         raw: bool,
-    ) -> Result<Bound<'py, PyAny>> {
-        let spec = self.file.spec();
+    ) -> Result<Array<'py>> {
+        let spec = self.spec();
         if let (Encoded::Float(array), Input::Float, false) = (&rows, spec.input, raw)
             && array.is_c_contiguous()
             && let Ok(values) = array.as_slice()
         {
             let count = rows::row_count(array.shape(), spec)?;
-            let result = PyArray1::<f32>::zeros(py, count, false);
+            let result = match self.shown().len() {
+                1 => PyArrayDyn::<f32>::zeros(py, &[count][..], false),
+                outputs => PyArrayDyn::zeros(py, &[count, outputs][..], false),
+            };
             let mut borrowed = result.readwrite();
             let scores = borrowed.as_slice_mut().map_err(invalid)?;
-            let mut work = || self.file.model().score_batch(values, scores);
+            let mut work = || self.scorer().score_outputs_batch(values, scores);
             if count < DETACHED_ROWS { work() } else { py.detach(work) }.map_err(invalid)?;
             return Ok(result.into_any());
         }
         let rows = rows.to_rows(spec)?;
-        let work = if raw { score::raw_scores } else { score::scores };
-        let scores = py.detach(|| work(&self.file, &rows))?;
-        Ok(match spec.input {
-            Input::Float => PyArray1::from_iter(py, scores.iter().map(|&x| x as f32)).into_any(),
-            Input::Integer => scores.into_pyarray(py).into_any(),
-        })
+        let scores = py.detach(|| match self.viewed {
+            _ if raw => self.raw_scores(&rows),
+            Some(output) => score::view_scores(&self.file, output, &rows),
+            None => score::output_scores(&self.file, &rows),
+        })?;
+        match self.shown().len() {
+            1 => self.to_array(py, scores, &[rows.len()]),
+            outputs => self.to_array(py, scores, &[rows.len(), outputs]),
+        }
+    }
+
+    fn slopes<'py>(&self, py: Python<'py>, rows: Encoded<'py>) -> Result<Array<'py>> {
+        let output = self.in_real_units()?;
+        warn(py, &rows.feed_warnings(self.spec())?)?;
+        let rows = rows.to_rows(self.spec())?;
+        self.to_array(py, py.detach(|| output.slopes(&rows))?, &[rows.len(), rows.width])
+    }
+
+    /// With a warning unless the model declares a direction, since the search relies on one.
+    fn solve<'py>(
+        &self,
+        py: Python<'py>,
+        rows: Encoded<'py>,
+        feature: usize,
+        wanted: Vec<f64>,
+    ) -> Result<Array<'py>> {
+        let (output, rows) = (self.in_real_units()?, rows.to_rows(self.spec())?);
+        let own =
+            output.features.get(feature).ok_or_else(|| invalid("there is no such feature"))?;
+        let values = py.detach(|| output.solve(&rows, feature, &wanted))?;
+        if own.monotonic.is_none() {
+            let doubt = "so another value may reach the wanted score where this finds none, or \
+                         finds a greater one";
+            warn(py, &[format!("the model declares no direction for `{}`, {doubt}", own.name)])?;
+        }
+        self.to_array(py, values, &[rows.len()])
     }
 
     fn evaluate(&self, py: Python<'_>, frame: Frame<'_>, options: &str) -> Result<String> {
-        to_json(&self.evaluation(py, &frame, &from_json(options)?)?.metrics)
+        to_json(&self.evaluation(py, &frame, &from_json(options)?)?)
     }
 
     /// With `fit`, the options of `evaluate`, the page also says how well the model fits.
@@ -163,32 +221,49 @@ impl ModelFile {
         fit: Option<&str>,
         options: &str,
     ) -> Result<String> {
-        let (file, mut options): (_, ReportOptions) = (&self.file, from_json(options)?);
+        let mut options: ReportOptions = from_json(options)?;
+        let page = |rows, evaluation, options| {
+            in_threads(py, |progress| {
+                report::report_joint(&self.file, self.viewed, rows, evaluation, options, progress)
+            })
+        };
         let Some(fit) = fit.map(from_json).transpose()? else {
             let rows;
-            (rows, options.warnings) = rows::inputs(&frame, file.spec())?;
+            (rows, options.warnings) = rows::inputs(&frame, self.spec())?;
             warn(py, &options.warnings)?;
-            return in_threads(py, |_| report::report(file, &rows, None, &options));
+            return page(&rows, None, &options);
         };
         let evaluation = self.evaluation(py, &frame, &fit)?;
-        in_threads(py, |_| report::report(file, &evaluation.rows, Some(&evaluation), &options))
+        page(&evaluation.rows, Some(&evaluation), &options)
     }
 
+    /// The outputs that are explained; their bases, and their contributions and raw scores row
+    /// after row; and the background, in words.
     fn explain<'py>(
         &self,
         py: Python<'py>,
         frame: Frame<'py>,
         background: Option<Frame<'py>>,
         background_rows: Option<usize>,
-    ) -> Result<(f64, Floats<'py>, Floats<'py>, String)> {
-        let spec = self.file.spec();
+    ) -> Result<(Vec<usize>, [Array<'py>; 3], String)> {
+        let selection = Selection::new(&self.file, self.viewed.map_or(Outputs::All, Outputs::One))?;
         let rows = self.inputs(py, &frame)?;
         let given = background.map(|frame| self.inputs(py, &frame)).transpose()?;
-        let background = Background::choose(spec, given.as_ref(), &rows, background_rows)?;
-        let result =
-            in_threads(py, |_| Explainer::new(&self.file, &background.rows)?.explain(&rows))?;
-        let (parts, sums) = (result.contributions, result.raw_scores);
-        Ok((result.base, parts.into_pyarray(py), sums.into_pyarray(py), background.description))
+        let background = selection.background(given.as_ref(), &rows, background_rows)?;
+        // The bases come with a row's lines, so one row stands in if there is none.
+        let stand_in = rows.is_empty().then(|| Rows::missing(self.spec(), 1));
+        let lines = in_threads(py, |_| {
+            selection.explainer(&background.rows)?.explain(stand_in.as_ref().unwrap_or(&rows))
+        })?;
+        let first = || lines.iter().take_while(|line| line.row == 0);
+        let splits = || lines.iter().filter(|_| !rows.is_empty()).map(|line| &line.found);
+        let arrays: [Vec<f64>; 3] = [
+            first().map(|line| line.found.base).collect(),
+            splits().flat_map(|split| &split.contributions).copied().collect(),
+            splits().map(|split| split.raw_score).collect(),
+        ];
+        let arrays = arrays.map(|values| values.into_pyarray(py).into_any());
+        Ok((first().map(|line| line.output).collect(), arrays, background.description))
     }
 
     fn reasons(
@@ -198,21 +273,97 @@ impl ModelFile {
         count: usize,
         rank: &str,
     ) -> Result<Vec<Vec<(usize, f32)>>> {
+        if self.file.kind() == OutputKind::Targets {
+            self.chosen()?;
+        }
         let rank = serde_json::from_value(rank.into()).map_err(invalid)?;
-        let found = explain::reasons(&self.file, &self.inputs(py, &frame)?, rank, count)?;
-        Ok(found.iter().map(|row| row.iter().map(|r| (r.feature, r.effect)).collect()).collect())
+        let wanted = self.viewed.map_or(Outputs::Usual, Outputs::One);
+        let rows = self.inputs(py, &frame)?;
+        let pairs = |line: Line<Reasons>| {
+            line.found.reasons.iter().map(|reason| (reason.feature, reason.effect)).collect()
+        };
+        let lines = Selection::new(&self.file, wanted)?.reasons(&rows, rank, count)?;
+        Ok(lines.into_iter().map(pairs).collect())
     }
 
     fn verify(&self, py: Python<'_>, claims: &str) -> Result<(String, String)> {
         let claims = from_json(claims)?;
-        let verification = in_threads(py, |_| verify::verify(&self.file, &claims))?;
+        let verification =
+            in_threads(py, |_| verify::verify_joint(&self.file, self.viewed, &claims))?;
         Ok((to_json(&verification)?, verification.to_string()))
     }
 }
 
 impl ModelFile {
+    fn showing(file: JointFile, viewed: Option<usize>) -> Self {
+        let spec = file.inputs_of(viewed);
+        let takes_plain_floats = spec.input == Input::Float
+            && spec.features.iter().all(|feature| feature.categories.is_none());
+        Self { encoder: Encoder::new(spec), takes_plain_floats, viewed, file }
+    }
+
+    /// The model that rows are read for.
+    fn spec(&self) -> &Spec {
+        self.file.inputs_of(self.viewed)
+    }
+
+    fn shown(&self) -> &[file::ModelFile] {
+        let all = self.file.outputs();
+        self.viewed.map_or(all, |output| &all[output..=output])
+    }
+
+    /// The one output that is shown.
+    pub fn chosen(&self) -> Result<&file::ModelFile> {
+        let [only] = self.shown() else {
+            let names = self.file.names().join("`, `");
+            let advice = "the model has several outputs, so choose one with `output(name)`";
+            return Err(invalid(format!("{advice}: `{names}`")));
+        };
+        Ok(only)
+    }
+
+    /// A file that holds just what is shown.
+    pub fn standing_alone(&self) -> Result<JointFile> {
+        let alone = self.viewed.map(|output| self.file.alone(output)).transpose()?;
+        Ok(alone.map_or_else(|| self.file.clone(), JointFile::from))
+    }
+
+    fn scorer(&self) -> Model<'_> {
+        let whole = self.file.model();
+        self.viewed.and_then(|output| whole.output(output)).unwrap_or(whole)
+    }
+
+    fn in_real_units(&self) -> Result<slopes::Output<'_>> {
+        let output = self.chosen()?;
+        let (features, score_scale) = (&output.spec().features, output.score_scale());
+        Ok(slopes::Output { model: self.scorer(), features, score_scale })
+    }
+
+    /// Those of each output that is shown, row after row.
+    fn raw_scores(&self, rows: &Rows) -> monolattice_trainer::Result<Vec<f64>> {
+        let each = self.shown().iter().map(|output| score::raw_scores(output, rows));
+        let each = each.collect::<monolattice_trainer::Result<Vec<_>>>()?;
+        Ok((0..rows.len()).flat_map(|row| each.iter().map(move |own| own[row])).collect())
+    }
+
+    /// A float model's results are `f32`, and an integer model's need `f64` in the user's units.
+    fn to_array<'py>(
+        &self,
+        py: Python<'py>,
+        values: Vec<f64>,
+        shape: &[usize],
+    ) -> Result<Array<'py>> {
+        Ok(match self.spec().input {
+            Input::Float => {
+                let narrow: Vec<_> = values.into_iter().map(|value| value as f32).collect();
+                narrow.into_pyarray(py).reshape(shape)?.into_any()
+            }
+            Input::Integer => values.into_pyarray(py).reshape(shape)?.into_any(),
+        })
+    }
+
     fn inputs(&self, py: Python<'_>, frame: &Frame<'_>) -> Result<Rows> {
-        let (rows, warnings) = rows::inputs(frame, self.file.spec())?;
+        let (rows, warnings) = rows::inputs(frame, self.spec())?;
         warn(py, &warnings)?;
         Ok(rows)
     }
@@ -222,11 +373,12 @@ impl ModelFile {
         py: Python<'_>,
         frame: &Frame<'_>,
         options: &evaluate::Options,
-    ) -> Result<evaluate::Evaluation> {
-        let mut read = options.read_options(self.file.spec())?;
-        read.expect(self.file.spec());
+    ) -> Result<JointEvaluation> {
+        let evaluator = Evaluator::new(&self.file, self.viewed, options);
+        let mut read = evaluator.read_options()?;
+        read.expect(self.spec());
         let table = frame.named_columns(read)?;
-        let evaluation = in_threads(py, |_| evaluate::evaluate(&self.file, &table, options))?;
+        let evaluation = in_threads(py, |_| evaluator.on_table(&table))?;
         warn(py, &evaluation.warnings)?;
         Ok(evaluation)
     }
@@ -238,9 +390,9 @@ pub fn merge(
     models: Vec<PyRef<'_, ModelFile>>,
     options: &str,
 ) -> Result<ModelFile> {
-    let files: Vec<_> = models.iter().map(|model| &model.file).collect();
+    let files = models.iter().map(|model| model.standing_alone()).collect::<Result<Vec<_>>>()?;
     let options = from_json(options)?;
-    let merged = in_threads(py, |_| monolattice_trainer::merge::merge(&files, &options))?;
+    let merged = in_threads(py, |_| merge_joint(&Vec::from_iter(&files), &options))?;
     warn(py, &merged.summary.warnings)?;
     Ok(merged.file.into())
 }

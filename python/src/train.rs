@@ -7,13 +7,16 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use monolattice_trainer::file::JointFile;
 use monolattice_trainer::model::Spec;
+use monolattice_trainer::seal::seal_joint;
 use monolattice_trainer::train::{self, Options, Progress, Totals};
 use monolattice_trainer::{Error, file};
 use pyo3::prelude::*;
 
 use crate::convert::{Result, from_json, invalid, to_json, warn};
 use crate::frame::Frame;
+use crate::importance::importances;
 use crate::model::ModelFile;
 
 /// How soon Ctrl-C is noticed.
@@ -66,6 +69,8 @@ pub fn options(given: &str, config: Option<PathBuf>) -> Result<String> {
     })
 }
 
+/// The model, its summary, and the importance of each column.
+///
 /// With `is_weight_made_up`, no data of the user's has the weight column, so it is not recorded.
 #[pyfunction]
 pub fn fit(
@@ -75,24 +80,38 @@ pub fn fit(
     start: Option<PyRef<'_, ModelFile>>,
     options: &str,
     is_weight_made_up: bool,
-) -> Result<(ModelFile, String)> {
+) -> Result<(ModelFile, String, Vec<f64>)> {
     let options: Options = from_json(options)?;
     options.check()?;
-    let start = start.map(|start| start.file.clone());
-    let model = start.as_ref().map(|start| start.spec());
+    let start = start.map(|start| start.standing_alone()).transpose()?;
+    let model = start.as_ref().map(JointFile::inputs);
     let table = frame.table(&options.read_options_from(model))?;
     let alike =
         |frame: Frame<'_>| frame.named_columns(options.validation_read_options(&table, model));
     let validation = validation.map(alike).transpose()?;
-    let mut trained = in_threads(py, |progress| {
-        train::train(start.as_ref(), &table, validation.as_ref(), &options, progress)
+    let names = &frame.names;
+    let (trained, importances) = in_threads(py, |progress| {
+        let mut trained =
+            train::train_joint(start.as_ref(), &table, validation.as_ref(), &options, progress)?;
+        if is_weight_made_up {
+            trained.file = without_weight(&trained.file, options.weight.as_deref())?;
+        }
+        let importances = importances(&trained.file, &table, names)?;
+        Ok((trained, importances))
     })?;
-    if is_weight_made_up && let Some(record) = &mut trained.spec.training {
-        record.task.weight = None;
-        trained.file = train::finish(trained.spec, &options)?;
+    warn(py, &trained.summary.warnings())?;
+    Ok((trained.file.into(), to_json(&trained.summary)?, importances))
+}
+
+fn without_weight(
+    file: &JointFile,
+    column: Option<&str>,
+) -> monolattice_trainer::Result<JointFile> {
+    let mut joint = file.joint().clone();
+    for record in joint.specs_mut().filter_map(|spec| spec.training.as_mut()) {
+        record.task.weight.take_if(|own| Some(own.as_str()) == column);
     }
-    warn(py, &trained.summary.warnings)?;
-    Ok((trained.file.into(), to_json(&trained.summary)?))
+    seal_joint(&joint, file.precision())
 }
 
 #[pyfunction]
@@ -124,7 +143,7 @@ pub fn partition_totals(
     frame: Frame<'_>,
     options: &str,
 ) -> Result<String> {
-    let (file, options): (_, Options) = (&model.file, from_json(options)?);
+    let (file, options): (_, Options) = (model.chosen()?, from_json(options)?);
     let table = frame.named_columns(options.read_options_from(Some(file.spec())))?;
     to_json(&in_threads(py, |_| train::partition_totals(file, &table, &options))?)
 }
@@ -135,7 +154,8 @@ pub fn finish(model: &str, options: &str, measure: Option<Bound<'_, PyAny>>) -> 
     let (mut spec, options) = (Spec::from_json(model)?, from_json(options)?);
     if let Some(measure) = measure {
         let sum = |file: &file::ModelFile| -> Result<Totals> {
-            let parts: Vec<String> = measure.call1((ModelFile::from(file.clone()),))?.extract()?;
+            let model = ModelFile::from(JointFile::from(file.clone()));
+            let parts: Vec<String> = measure.call1((model,))?.extract()?;
             parts.iter().map(|part| from_json::<Totals>(part)).sum()
         };
         let raised = Cell::new(None);
@@ -148,5 +168,5 @@ pub fn finish(model: &str, options: &str, measure: Option<Bound<'_, PyAny>>) -> 
         raised.take().map_or(Ok(()), Err)?;
         balanced?;
     }
-    Ok(train::finish(spec, &options)?.into())
+    Ok(JointFile::from(train::finish(spec, &options)?).into())
 }

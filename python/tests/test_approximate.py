@@ -35,6 +35,24 @@ def test_a_share_holds_in_every_decade():
     assert (errors(model, np.sqrt, points) <= 0.01 * np.sqrt(points[:, 0])).all()
 
 
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_each_of_several_values_keeps_its_own_tolerance(vectorized):
+    def both(x):
+        return np.sin(x), np.exp(x)
+
+    options = {"target": ["sine", "growth"], "vectorized": vectorized, **QUICK}
+    tolerances = {"growth": "1%", "sine": 0.001}
+    model = approximate(both, {"x": (0, 3)}, max_error=tolerances, **options)
+    x = np.linspace(0, 3, 10_000, dtype=np.float32).astype(float)
+    assert np.abs(model.output("sine").score({"x": x}) - np.sin(x)).max() <= 0.001
+    assert np.abs(model.output("growth").score({"x": x}) / np.exp(x) - 1).max() <= 0.01
+    assert model.output(1).to_dict()["training"]["notes"]["max_error"]["tolerance"] == "1%"
+    with pytest.raises(ValueError, match="must give 2 numbers for each"):
+        approximate(np.sin, {"x": (0, 3)}, max_error=0.1, **options)
+    with pytest.raises(ValueError, match="one tolerance for each of the targets"):
+        approximate(both, {"x": (0, 3)}, max_error={"sine": 0.1}, **options)
+
+
 def spike(x):
     return x + 0.1 * np.exp(-(((x - 0.637) / 0.001) ** 2))
 

@@ -120,6 +120,23 @@ def test_a_tolerance_is_refused(client, rows):
         fit(LatticeRegressor(max_error=9), partitioned(rows, "loss"), "loss")
 
 
+def test_several_outputs_are_scored_but_not_trained(client, rows):
+    table = rows[["debt", "branch", "outcome"]]
+    frame = partitioned(table, "debt")
+    branches = LatticeClassifier(**QUICK).fit(table[["debt"]], table.branch).model_
+    scores = score(branches, dd.from_pandas(table, npartitions=3)).compute()
+    assert scores.columns.tolist() == ["2", "10", "30"]
+    assert np.array_equal(scores, branches.score(table))
+    for estimator, target, message in [
+        (LatticeClassifier(), "branch", "`branch` needs an output for each of its classes"),
+        (LatticeClassifier(start=branches), "branch", "`start` has several outputs"),
+        (LatticeClassifier(class_weight="balanced"), "outcome", "`class_weight` does not apply"),
+        (LatticeRegressor(), ["debt", "branch"], "must name one column"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            fit(estimator, frame, target)
+
+
 def test_a_clock_is_left_out_as_on_one_machine(client, rows):
     log = rows[["debt", "loss"]].assign(time_s=rows.index / 10)
     estimator = LatticeRegressor(**QUICK)
