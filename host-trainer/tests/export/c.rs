@@ -111,7 +111,7 @@ fn source_has_no_idle_arithmetic_and_no_keyword_of_an_8051_compiler() {
 
 #[test]
 fn an_arduino_library_fills_in_every_property() {
-    let exported = export(&random_file(0), &export_options(Format::Arduino), Path::new("pump"));
+    let exported = export(random_file(0), &export_options(Format::Arduino), Path::new("pump"));
     let files = exported.unwrap().files;
     let properties = files.iter().find(|each| each.path.ends_with("library.properties")).unwrap();
     let text = String::from_utf8_lossy(&properties.bytes);
@@ -222,7 +222,7 @@ fn a_users_own_header_is_never_replaced() {
 fn a_prefix_must_be_an_identifier() {
     for name in ["", "1st", "_x", "a-b", "x; y", "é"] {
         let options = Options { name: Some(name.into()), ..export_options(Format::C) };
-        assert!(export(&random_file(0), &options, Path::new("-")).is_err(), "{name:?}");
+        assert!(export(random_file(0), &options, Path::new("-")).is_err(), "{name:?}");
     }
 }
 
