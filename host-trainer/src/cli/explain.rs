@@ -187,6 +187,9 @@ impl Printer<'_> {
                 all["outputs"] =
                     lines.iter().map(|line| &*self.file.names()[line.output]).collect();
             }
+            if let Some(words) = self.selection.description() {
+                all["explained"] = words.into();
+            }
             drop(self.bar);
             return print_json(&all);
         }

@@ -103,7 +103,7 @@ impl<'a> Selection<'a> {
                 "the raw score of {name}; a probability also depends on the other classes"
             )),
             OutputKind::OrderedClasses => Some(format!(
-                "the log-odds of {name} or a later class; the others' differ only by a constant"
+                "the log-odds of {name} or a later class; those of the others differ by a constant"
             )),
         }
     }

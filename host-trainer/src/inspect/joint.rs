@@ -87,7 +87,8 @@ pub fn inspect_joint(
     output: Option<usize>,
     with_tables: bool,
 ) -> Result<JointInspection> {
-    if let Some(only) = file.only() {
+    // Version 2 may hold a single output too, in other bytes than that has on its own.
+    if let Some(only) = file.only().filter(|only| only.bytes() == file.bytes()) {
         return Ok(JointInspection::One(inspect(only, with_tables)?.into()));
     }
     let (kind, inputs, count) = (file.kind(), file.inputs(), file.outputs().len());

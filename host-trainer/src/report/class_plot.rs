@@ -89,12 +89,13 @@ impl<'a> Classes<'a> {
         means: &[f64],
         at: impl Fn(f64, f64) -> (f64, f64),
     ) {
-        for &Series { class, ref colour } in series {
+        for (place, &Series { class, ref colour }) in series.iter().enumerate() {
             if self.is_ordered {
                 chart.boxes("band", [[at(0.0, -9.0), at(self.height(class, means), 9.0)]]);
             } else {
                 let style = if colour == GREY { "class faint mark" } else { "class mark" };
-                chart.dots(style, [at(means[class], 0.0)]);
+                // Staggered, so that equal chances do not hide each other.
+                chart.dots(style, [at(means[class], 6.0 * (place % 3) as f64 - 6.0)]);
             }
             let tip = format!("{} at {}: {}", self.labels[class], level.label, brief(means[class]));
             chart.paint(tip, colour);

@@ -94,7 +94,8 @@ pub fn report_joint(
     let sections = |part: &Part| part.sections(&rows_of(part), &options.pairs, progress);
     let (meaning, target) = match &parts[..] {
         [Part { subject, .. }] => {
-            (summary::meaning(*subject), subject.inputs().task().map(|it| it.target))
+            let name = output.filter(|_| file.only().is_none()).map(|at| file.names()[at].clone());
+            (summary::meaning(*subject), name.or(subject.inputs().task().map(|it| it.target)))
         }
         _ => (
             Some(format!("It has {} targets.", parts.len())),

@@ -190,7 +190,7 @@ fn never_cross(file: &JointFile) -> Finding {
     } else {
         Verdict::Undecided { reason: "they differ in more than falling biases".to_owned() }
     };
-    let claim = "the classes never cross: no class has a higher score than the one before".into();
+    let claim = "the classes never cross: none scores above the one before".into();
     Finding { output: None, claim, declared: true, verdict, exceptions: Vec::new() }
 }
 
@@ -249,7 +249,9 @@ impl fmt::Display for JointVerification {
 impl fmt::Display for OutputsVerification {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write_findings(f, &self.findings)?;
-        self.caveat.iter().try_for_each(|caveat| writeln!(f, "\n{caveat}\n"))?;
+        self.caveat
+            .iter()
+            .try_for_each(|caveat| writeln!(f, "\n{}\n", caveat.replace(". ", ".\n")))?;
         if self.kind != OutputKind::Targets {
             self.outputs.iter().try_for_each(|limits| writeln!(f, "{limits}"))?;
             let title = if self.outputs.len() > 1 { "Largest in any class" } else { LARGEST };
@@ -267,7 +269,11 @@ impl fmt::Display for Limits {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (what, Interval { low, high }) = match self.score_range {
             Some(range) => ("score", range),
-            None => ("raw score", self.raw_range),
+            // The scorer gives a raw score as a float, and rounding keeps it within rounded ends.
+            None => {
+                let ends = [self.raw_range.low, self.raw_range.high];
+                ("raw score", Interval::around(ends.map(|end| f64::from(end as f32))))
+            }
         };
         let [low, high] = [low, high].map(shortest);
         write!(f, "Every {what} of {} lies between {low:?} and {high:?}.", printable(&self.output))
