@@ -42,16 +42,9 @@ pub fn fit(problem: &Problem, random: &mut Random) -> Result<Classified> {
     let (fitted, gain) = loop {
         let problem = between(&biases);
         if job.is_refit {
-            break (
-                fit::to_all_rows(
-                    &problem,
-                    refine::descend(&problem, &problem.split.job.model, random)?,
-                    random,
-                )?,
-                1.0,
-            );
+            let fitted = refine::descend(&problem, &job.model, random)?;
+            break (fit::to_all_rows(&problem, fitted, random)?, 1.0);
         }
-
         let (problem, fitted) = fit::new_model(problem, random)?;
         let Some(held_out) = &fitted.held_out else { break (fitted, 1.0) };
         let gain;
