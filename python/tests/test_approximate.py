@@ -46,7 +46,7 @@ def test_each_of_several_values_keeps_its_own_tolerance(vectorized):
     x = np.linspace(0, 3, 10_000, dtype=np.float32).astype(float)
     assert np.abs(model.output("sine").score({"x": x}) - np.sin(x)).max() <= 0.001
     assert np.abs(model.output("growth").score({"x": x}) / np.exp(x) - 1).max() <= 0.01
-    assert model.output(1).to_dict()["training"]["notes"]["max_error"]["tolerance"] == "1%"
+    assert model.output(1).to_dict()["training"]["notes"]["max_error"]["tolerance"] == "1.0%"
     with pytest.raises(ValueError, match="must give 2 numbers for each"):
         approximate(np.sin, {"x": (0, 3)}, max_error=0.1, **options)
     with pytest.raises(ValueError, match="one tolerance for each of the targets"):
