@@ -167,7 +167,7 @@ impl Blueprint {
             "the lattices would have {vertices} vertices, but the limit is {most}"
         );
         let (axes, most) = (
-            self.blanks.len() * spec.calibrators.len() + groups.iter().map(Vec::len).sum::<usize>(),
+            spec.calibrators.len() + groups.iter().map(Vec::len).sum::<usize>(),
             limits::CALIBRATORS,
         );
         ensure!(

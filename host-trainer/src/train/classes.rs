@@ -10,7 +10,7 @@ use super::loss::Objective;
 use super::problem::{Classified, Fitted, HeldOut, Problem};
 use super::random::Random;
 use super::softmax::{self, Tally};
-use super::{fit, range, refine};
+use super::{fit, limits, range, refine};
 use crate::Result;
 use crate::error::ensure;
 use crate::model::{Direction, Joint, NamedSpec, Spec};
@@ -27,6 +27,7 @@ pub fn fit(problem: &Problem, start: Option<&Joint>, random: &mut Random) -> Res
             fit::to_all_rows(&problem, refine::descend(&problem, &specs, random)?, random)?
         }
         None => {
+            check_size(problem)?;
             let problem = problem.on_grids(problem.sample.positions.grids.clone());
             let (problem, mut fitted) = fit::by_descent(problem, random)?;
             fitted = fit::complete(&problem, fitted, random)?;
@@ -38,6 +39,19 @@ pub fn fit(problem: &Problem, start: Option<&Joint>, random: &mut Random) -> Res
         (rows, softmax::chances(&scores, specs.len()).into_iter().map_into().collect())
     });
     Ok(Classified { joint: Joint::classes(&job.task.labels, specs), choices, held_out, excess })
+}
+
+/// Refuses a table whose classes could not each have a curve for every feature.
+fn check_size(problem: &Problem) -> Result<()> {
+    /// What the lattices may add, as a number of classes.
+    const SPARE: usize = 8;
+    let (classes, features) = (problem.outputs(), problem.sample.positions.grids.len());
+    let most = limits::CALIBRATORS / (classes + SPARE);
+    ensure!(
+        features <= most,
+        "a model of {classes} classes can read {most} features, but {features} vary; ignore some columns"
+    );
+    Ok(())
 }
 
 /// One class of a starting model, with any new directions and ranges.

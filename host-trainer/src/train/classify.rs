@@ -13,7 +13,7 @@ use crate::Result;
 use crate::cost::joining_bytes;
 use crate::error::{ensure, invalid};
 use crate::file::JointFile;
-use crate::model::{Constraint, Loss, Precision, Task};
+use crate::model::{Constraint, Joint, Loss, Precision, Spec, Task};
 use crate::seal::seal_joint;
 use crate::task::Metrics;
 
@@ -21,7 +21,9 @@ pub fn train(run: Run, task: &Task, start: Option<&JointFile>) -> Result<(JointF
     check(run.options, task)?;
     let start = start.map(JointFile::joint);
     if task.loss == Loss::Softmax {
-        let inputs = start.map(|start| start.inputs());
+        let with_link =
+            |start: &Joint| Spec { output: start.outputs[0].spec.output.clone(), ..start.inputs() };
+        let inputs = start.map(with_link);
         return run.on_problem(inputs.as_ref(), |problem, random| {
             deliver(&problem, run.options, classes::fit(&problem, start, random)?)
         });

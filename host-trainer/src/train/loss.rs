@@ -21,8 +21,6 @@ const REACH: f32 = 1e4;
 /// The most that one error counts for in the noise of a quantile.
 const LARGEST_ERROR: f32 = 3.0;
 
-const GEOMETRIC: usize = 0;
-
 /// The gradient and the curvature of an example's loss.
 pub type Residual = (f32, f32);
 
@@ -172,9 +170,7 @@ impl Objective {
 
     /// Gives `others` a share in the scores of a blend.
     pub fn blend(self, blend: &mut [f32], others: &[f32], share: f32) {
-        if self.outputs > 1 && GEOMETRIC > 0 {
-            blend.iter_mut().zip(others).for_each(|(old, &new)| *old += share * (new - *old));
-        } else if self.outputs > 1 {
+        if self.outputs > 1 {
             blend.chunks_mut(self.outputs).for_each(softmax::to_chances);
             for (old, new) in blend.iter_mut().zip(softmax::chances(others, self.outputs)) {
                 *old = logf((1.0 - share) * *old + share * new);

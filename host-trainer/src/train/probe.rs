@@ -102,13 +102,6 @@ impl Interactions {
         Self { weights }
     }
 
-    /// The evidence of all outputs together.
-    pub fn pooled(each: &[Self]) -> Self {
-        let count = each[0].weights.len();
-        let sum = |a: usize, b: usize| each.iter().map(|own| own.weights[a][b]).sum();
-        Self { weights: (0..count).map(|a| (0..count).map(|b| sum(a, b)).collect()).collect() }
-    }
-
     /// Lattices that each start from the strongest pair not yet much used, and add the features
     /// that interact most with those that they have.
     pub fn draw(&self, lattices: usize, axes: usize, random: &mut Random) -> Vec<Group> {

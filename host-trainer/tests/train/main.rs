@@ -3,6 +3,7 @@
 mod auto;
 mod awkward_data;
 mod calibration;
+mod classes;
 mod command;
 mod disguises;
 mod losses;

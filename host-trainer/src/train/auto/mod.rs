@@ -28,31 +28,30 @@ use teacher::Blend;
 const AXES: usize = 6;
 /// Past so many features, the teacher does without those that show no effect.
 const WIDE: usize = 64;
-/// Past so many classes, each gets fewer lattices.
-const FEW_CLASSES: usize = 4;
-const OWN_GROUPS: usize = 0;
 
 /// Draws lattices on the features that interact.
 struct Planner<'a> {
     problem: &'a Problem<'a>,
     blueprint: &'a Blueprint,
+    /// For each output.
     interactions: Vec<Interactions>,
 }
 
 impl<'a> Planner<'a> {
     fn new(problem: &'a Problem, blueprint: &'a Blueprint, residuals: &[Vec<Residual>]) -> Self {
         let measure = |own: &Vec<Residual>| Interactions::measure(&problem.sample, own);
-        let mut interactions = residuals.iter().map(measure).collect_vec();
-        if OWN_GROUPS == 0 {
-            interactions = vec![Interactions::pooled(&interactions)];
-        }
-        Self { problem, blueprint, interactions }
+        Self { problem, blueprint, interactions: residuals.iter().map(measure).collect() }
+    }
+
+    /// How many times less work each output gets than a lone one, so that many classes stay affordable.
+    fn crowding(&self) -> f32 {
+        const FEW_CLASSES: f32 = 4.0;
+        (self.problem.outputs() as f32 / FEW_CLASSES).max(1.0).sqrt()
     }
 
     /// Each output's part of what would be so many lattices for a lone one.
     fn share(&self, lattices: usize) -> usize {
-        let crowding = (self.problem.outputs() as f64 / FEW_CLASSES as f64).max(1.0).sqrt();
-        (lattices as f64 / crowding).ceil() as usize
+        (lattices as f32 / self.crowding()).ceil() as usize
     }
 
     /// An untrained model of a curve for each feature, and so many lattices for each output.
@@ -76,7 +75,6 @@ impl<'a> Planner<'a> {
                 }
             }
         }
-        groups.resize(self.problem.outputs(), groups[0].clone());
         blueprint.add_own_lattices(blueprint.additive(), &groups, random)
     }
 }

@@ -18,13 +18,14 @@ const BLOCK: usize = 8;
 /// The units of each hidden layer.
 const WIDTH: usize = 64;
 const DEPTH: usize = 2;
-const NETWORK_RATE: f32 = 0.02;
+const RATE: f32 = 0.02;
 /// How gently a unit turns from flat to rising.
 const SOFTNESS: f32 = 0.25;
 /// A number further from its mean than so many deviations counts as that far.
 const REACH: f32 = 6.0;
-/// The most categories of one feature that get an input each.
-const MOST_FLAGS: usize = 32;
+/// The commonest categories get an input each: about so many in all, but a few of every feature.
+const FLAGS: usize = 512;
+const LEAST_FLAGS: usize = 4;
 
 pub struct Network {
     columns: Vec<Column>,
@@ -51,7 +52,7 @@ struct Layer {
 
 impl Column {
     fn of_each(positions: &Positions, rows: &[u32]) -> (Vec<Self>, usize) {
-        let mut places = 0..;
+        let (mut places, most_flags) = (0.., LEAST_FLAGS.max(FLAGS / positions.grids.len()));
         let column = |(column, grid): (usize, &FitGrid)| {
             let cells = rows.iter().map(|&row| positions.row(row as usize)[column]);
             let (ordered, others): (Vec<_>, Vec<_>) = cells.partition(|&at| grid.is_ordered(at));
@@ -63,7 +64,7 @@ impl Column {
             let place = deviation.is_normal().then(|| places.next()).flatten();
             let slots = others.into_iter().map(|at| at as usize).sorted().dedup_with_count();
             let mut flags = vec![None; grid.slots()];
-            for (_, slot) in slots.sorted().rev().take(MOST_FLAGS) {
+            for (_, slot) in slots.sorted().rev().take(most_flags) {
                 flags[slot] = places.next();
             }
             Self { number: place.map(|place| (place, mean as f32, deviation)), flags }
@@ -136,7 +137,7 @@ impl Network {
                 examples.differentiate_classes(&mut scores[..classes], row);
             }
             let done = step as f32 / settings.steps as f32;
-            let rate = NETWORK_RATE * (1.0 - done).min(20.0 * done + 0.01);
+            let rate = RATE * (1.0 - done).min(20.0 * done + 0.01);
             let decay = decay * BATCH as f32 / rows.len() as f32;
             let (layers, moments) = (&mut network.layers[..], &mut moments[..]);
             Descend { layers, moments, pass: &mut pass, rate, decay }.dispatch();

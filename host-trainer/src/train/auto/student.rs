@@ -1,18 +1,14 @@
 //! The student: one small model that copies the teacher, at the size that is worth its bytes.
 
-use super::synthetic::Mixing;
 use super::teacher::Teacher;
 use super::{AXES, Planner, synthetic};
 use crate::Result;
 use crate::model::Spec;
 use crate::train::engine::{self, CHUNK, Sample, Settings, Smoothing};
-use crate::train::problem::{REPLICAS, STEPS};
+use crate::train::problem::{Problem, REPLICAS, STEPS};
 use crate::train::prune;
 use crate::train::random::Random;
 
-/// The teacher's scores are free of noise, so little smoothing is needed.
-const SMOOTHING: Smoothing =
-    Smoothing { slope: 0.02, bend: 0.04, additive: 0.05, lattice: 0.3, dropout: 0.0, jitter: 0.0 };
 /// The made-up rows that are fitted, in all and at most for each real row.
 const MADE_UP_ROWS: usize = 50_000;
 const MADE_UP_PER_ROW: usize = 100;
@@ -20,10 +16,7 @@ const MADE_UP_PER_ROW: usize = 100;
 const CHECK_ROWS: usize = 8192;
 
 const FIRST_LATTICES: usize = 32;
-const MOST_LATTICES: usize = 128;
-/// A student that trails its teacher mostly lacks interactions of many features.
-const EXTRA_AXES: usize = 2;
-/// Under this budget, more lattices of fewer axes do better.
+/// Under this budget for each output, more lattices of fewer axes do better.
 const TIGHT_BUDGET: usize = 4096;
 const TIGHT_AXES: usize = 4;
 /// The share of the excess loss that is typically left after doubling the lattices.
@@ -33,15 +26,6 @@ const KEPT_PER_ROUND: f64 = 0.7;
 /// A round can fail by chance, so pruning ends only after so many in a row.
 const MOST_SETBACKS: usize = 2;
 
-/// The share of the loss that a doubling of the size, and each KiB, must save to be worth it.
-const PRICE_PER_DOUBLING: f64 = 0.002;
-const PRICE_PER_KIB: f64 = 0.0002;
-
-/// A lower loss of classes rests on a row or two, and is no scale for what a byte is worth.
-const SLIGHT_LOSS: f64 = 0.01;
-const POOL: usize = 1000;
-const STUDENT_STRIDE: f32 = 1.0;
-
 /// The steps of each stage, relative to those of a teacher's member.
 const FIRST_FIT: f64 = 0.4;
 
@@ -49,6 +33,74 @@ const AFTER_PRUNING: f64 = 0.13;
 const LAST_FIT: f64 = 0.7;
 /// A model under this size has more to relearn and takes less time, so it gets more steps.
 const SMALL_BYTES: f64 = 12_000.0;
+
+/// What sets a student of classes apart.
+#[derive(Clone, Copy)]
+struct Habits {
+    /// The teacher's scores are free of noise, so little is needed.
+    smoothing: Smoothing,
+    /// The rows among which a made-up row's second parent is the nearest.
+    candidates: usize,
+    /// The most calibrators of one feature that an output's lattices read.
+    calibrators: usize,
+    /// How often the lattices may be doubled.
+    doublings: usize,
+    /// A student that trails its teacher mostly lacks interactions of many features.
+    extra_axes: usize,
+    /// The share of the loss that a doubling of the size, and each KiB, must save to be worth it.
+    price_per_doubling: f64,
+    price_per_kib: f64,
+    /// A lower loss rests on a row or two, and is no scale for what a byte is worth.
+    least_loss: f64,
+}
+
+impl Habits {
+    const ONE_OUTPUT: Self = Self {
+        smoothing: Smoothing {
+            slope: 0.02,
+            bend: 0.04,
+            additive: 0.05,
+            lattice: 0.3,
+            dropout: 0.0,
+            jitter: 0.0,
+        },
+        candidates: 16,
+        calibrators: usize::MAX,
+        doublings: 2,
+        extra_axes: 2,
+        price_per_doubling: 0.002,
+        price_per_kib: 0.0002,
+        least_loss: 0.0,
+    };
+
+    /// A row is scored for every class, so their lattices are held to a stricter price.
+    fn of(problem: &Problem) -> Self {
+        match problem.outputs() {
+            1 => Self::ONE_OUTPUT,
+            classes => Self {
+                smoothing: Smoothing {
+                    slope: 0.05,
+                    bend: 0.1,
+                    additive: 0.15,
+                    lattice: 0.6,
+                    ..Smoothing::default()
+                },
+                // A small student does best to spend itself close to the real rows.
+                candidates: if is_tight(problem) { 8 * classes.min(16) } else { 16 },
+                calibrators: if is_tight(problem) { 4 } else { 8 },
+                doublings: 1,
+                extra_axes: 0,
+                price_per_doubling: 0.016,
+                price_per_kib: 0.0015 / classes as f64,
+                least_loss: 0.01,
+            },
+        }
+    }
+}
+
+fn is_tight(problem: &Problem) -> bool {
+    problem.options.max_bytes.is_some_and(|budget| budget < TIGHT_BUDGET * problem.outputs())
+}
 
 /// A student, and how it compares with its teacher.
 #[derive(Clone)]
@@ -62,6 +114,7 @@ pub struct Student {
 /// Rows that the teacher has labelled.
 struct Lessons<'a> {
     planner: &'a Planner<'a>,
+    habits: Habits,
     sample: Sample,
     /// The made-up rows, and the real ones repeated to about as many.
     rows: Vec<u32>,
@@ -78,11 +131,12 @@ pub fn train(planner: &Planner, teacher: Teacher, random: &mut Random) -> Result
     progress.update("student", 0.0);
     let mut lessons = Lessons::new(planner, teacher, random.fork());
     let budget = options.max_bytes.unwrap_or(usize::MAX);
-    let axes = options.axes.unwrap_or(if budget < TIGHT_BUDGET { TIGHT_AXES } else { AXES });
+    let axes = options.axes.unwrap_or(if is_tight(planner.problem) { TIGHT_AXES } else { AXES });
     let lattices = options.lattices.unwrap_or(planner.share(FIRST_LATTICES));
     let mut student = lessons.enrol(lattices, axes)?;
     if options.lattices.is_none() {
-        student = lessons.grow(student, options.axes.unwrap_or(axes + EXTRA_AXES), budget)?;
+        let axes = options.axes.unwrap_or(axes + lessons.habits.extra_axes);
+        student = lessons.grow(student, axes, budget)?;
     }
     student = lessons.prune(student, budget)?;
     progress.update("polishing", 0.0);
@@ -94,32 +148,23 @@ impl<'a> Lessons<'a> {
         let problem = planner.problem;
         let (real, objective) = (problem.rows.len(), problem.sample.objective);
         let count = MADE_UP_ROWS.min(real * MADE_UP_PER_ROW);
-        let mixing = if problem.outputs() > 1 { Mixing::for_classes() } else { Mixing::PLAIN };
-        let (positions, sources) = synthetic::extend(
-            &problem.sample.positions,
-            real,
-            count + CHECK_ROWS,
-            mixing,
-            &mut random,
-        );
+        let (positions, habits) = (&problem.sample.positions, Habits::of(problem));
+        let (positions, sources) =
+            synthetic::extend(positions, real, count + CHECK_ROWS, habits.candidates, &mut random);
         let outcomes = problem.sample.outcomes_of(&[&problem.rows[..], &sources].concat());
         let mut sample = Sample::new(positions, outcomes, objective.for_copying());
         let all = sample.all_rows();
         let scores = teacher.predict(sample.examples(), &all);
         sample.relabel(&scores);
         let (fitted, checks) = all.split_at(real + count);
+        let checked = &scores[(real + count) * problem.outputs()..];
         Self {
             planner,
+            habits,
             rows: [&problem.rows.repeat((count / real).max(1)), &fitted[real..]].concat(),
             checks: checks.to_vec(),
-            floor: sample
-                .examples()
-                .mean_loss(&scores[(real + count) * problem.outputs()..], checks),
-            teacher_loss: teacher.loss.unwrap_or(1.0).max(if problem.outputs() > 1 {
-                SLIGHT_LOSS
-            } else {
-                f64::MIN
-            }),
+            floor: sample.examples().mean_loss(checked, checks),
+            teacher_loss: teacher.loss.unwrap_or(1.0).max(habits.least_loss),
             sample,
             random,
         }
@@ -127,19 +172,16 @@ impl<'a> Lessons<'a> {
 
     fn enrol(&mut self, lattices: usize, axes: usize) -> Result<Student> {
         let mut blueprint = self.planner.blueprint.clone();
-        if self.planner.problem.outputs() > 1 {
-            blueprint.most_calibrators = blueprint.most_calibrators.min(POOL);
-        }
+        blueprint.most_calibrators = blueprint.most_calibrators.min(self.habits.calibrators);
         let spec = self.planner.grow(&blueprint, lattices, axes, &mut self.random)?;
         self.teach(spec, FIRST_FIT)
     }
 
     /// Starts again with twice the lattices while that pays.
     fn grow(&mut self, mut student: Student, axes: usize, budget: usize) -> Result<Student> {
-        let [first, most] = [FIRST_LATTICES, MOST_LATTICES].map(|count| self.planner.share(count));
-        while student.bytes < budget
-            && (first..most * 3 / 4).contains(&student.spec[0].lattices.len())
-        {
+        let first = self.planner.share(FIRST_LATTICES);
+        let most = first << self.habits.doublings;
+        while student.bytes < budget && (first..most).contains(&student.spec[0].lattices.len()) {
             let hoped = self.cost(student.excess * LEFT_AFTER_DOUBLING, 2 * student.bytes);
             if hoped >= self.cost(student.excess, student.bytes) {
                 break;
@@ -186,13 +228,12 @@ impl<'a> Lessons<'a> {
         let problem = self.planner.problem;
         let bytes = prune::stripped_bytes(&spec, problem.options)?;
         let length = length * (SMALL_BYTES / bytes as f64).clamp(1.0, 2.5);
-        let base = problem.settings(SMOOTHING, self.random.seed());
+        let base = problem.settings(self.habits.smoothing, self.random.seed());
         let rate = 1.25 * base.rates[0];
         let settings = Settings {
             steps: (length * base.steps.min(STEPS) as f64).ceil() as usize,
             batch: base.batch.max(2 * CHUNK),
             replicas: if problem.split.is_large() { REPLICAS } else { 1 },
-            stride: base.stride * STUDENT_STRIDE,
             rates: [rate, rate / 50.0],
             ..base
         };
@@ -210,7 +251,8 @@ impl<'a> Lessons<'a> {
     /// The loss and the size in one figure, as a share of the teacher's loss.
     fn cost(&self, excess: f64, bytes: usize) -> f64 {
         let (problem, bytes) = (self.planner.problem, bytes as f64);
-        let price = PRICE_PER_DOUBLING * libm::log2(bytes) + PRICE_PER_KIB * bytes / 1024.0;
+        let Habits { price_per_doubling, price_per_kib, .. } = self.habits;
+        let price = price_per_doubling * libm::log2(bytes) + price_per_kib * bytes / 1024.0;
         // A budget says what size is fine, and the rest of a large table will put bytes to use.
         let table_ratio = problem.split.rows.len() as f64 / problem.split.sampled.len() as f64;
         let discount = match problem.options.max_bytes {

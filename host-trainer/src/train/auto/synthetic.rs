@@ -7,37 +7,19 @@ use crate::train::engine::lanes::{Buffer, Cpu, Kernel, LANES, Lanes};
 
 use crate::train::random::Random;
 
+/// The chance that a column comes from a row's neighbour.
+const CROSSOVER: f32 = 0.3;
 /// The most that one column adds to a squared distance, and what another category adds.
 const LARGEST_GAP: f32 = 4.0;
 
-/// How a new row is made from a real one and its neighbour.
-#[derive(Clone, Copy)]
-pub struct Mixing {
-    /// The neighbour is the nearest of so many rows.
-    candidates: usize,
-    /// The chance that a column comes from the neighbour.
-    crossover: f32,
-    /// The furthest that all numbers move together along the line to the neighbour, as a share of it.
-    slide: f32,
-}
-
-const CANDIDATES: usize = 16;
-const CROSSOVER: f32 = 0.3;
-const SLIDE: f32 = 0.0;
-
-impl Mixing {
-    pub const PLAIN: Self = Self { candidates: 16, crossover: 0.3, slide: 0.0 };
-    pub fn for_classes() -> Self {
-        Self { candidates: CANDIDATES, crossover: CROSSOVER, slide: SLIDE }
-    }
-}
-
 /// The first `real` rows followed by `count` new ones, and the real row that each new one came from.
+///
+/// A row is crossed with the nearest of so many `candidates`.
 pub fn extend(
     positions: &Positions,
     real: usize,
     count: usize,
-    Mixing { candidates, crossover, slide }: Mixing,
+    candidates: usize,
     random: &mut Random,
 ) -> (Positions, Vec<u32>) {
     const ROWS_PER_TASK: usize = 4096;
@@ -58,17 +40,10 @@ pub fn extend(
                 Neighbour { scaled: &scaled, real, row: own, candidates, random: &mut random }
                     .dispatch();
             *source = own as u32;
-            let share = if slide > 0.0 { random.between(-0.5 * slide, slide) } else { 0.0 };
-            for ((column, cell), grid) in row.iter_mut().enumerate().zip(&positions.grids) {
-                let [own, other] = [own, other].map(|parent| old[parent * width + column]);
-                *cell = if random.unit() < crossover {
-                    other
-                } else if share != 0.0 && grid.is_ordered(own) && grid.is_ordered(other) {
-                    let [own, other] = [own, other].map(|position| grid.value(position));
-                    grid.position(own + share * (other - own))
-                } else {
-                    own
-                };
+
+            for (column, cell) in row.iter_mut().enumerate() {
+                let parent = if random.unit() < CROSSOVER { other } else { own };
+                *cell = old[parent * width + column];
             }
         }
     });

@@ -27,8 +27,7 @@ const TREES: [Growth; 2] = [
     Growth { depth: 14, pairs: 1, prior: 10.0, rate: 0.06, rounds: 500 },
 ];
 /// The priors on the weights of networks, which only classes get.
-const LOW_DECAY: f32 = 0.5;
-const HIGH_DECAY: f32 = 4.0;
+const DECAYS: [f32; 2] = [0.5, 4.0];
 /// What the scores of a blend of classes may be multiplied by. A mean of models is too unsure where
 /// the classes hardly overlap.
 const SHARPNESSES: [f32; 5] = [1.0, 1.1, 1.25, 1.5, 1.8];
@@ -140,7 +139,7 @@ impl Recipe {
             Self::Lattices(level) => format!("{} lattices", level.name()),
             Self::Trees(growth) => format!("trees of depth {}", growth.depth),
             Self::Process => "a Gaussian process".into(),
-            Self::Network { decay } => format!("networks of decay {decay}"),
+            Self::Network { decay } => format!("networks with a weight decay of {decay}"),
         }
     }
 }
@@ -175,7 +174,7 @@ impl Blend {
         let mut recipes: Vec<Recipe> = levels.iter().copied().map(Recipe::Lattices).collect();
         let folds = problem.folds_for(JUDGING_ROWS);
         if problem.sample.objective.arity() == 1 && !folds.is_empty() {
-            recipes.extend(TREES.map(Recipe::Trees));
+            recipes.extend(TREES.map(|growth| Recipe::Trees(growth.hastened(planner.crowding()))));
             let is_small = problem.rows.len() <= process::MOST_ROWS
                 && problem.sample.positions.grids.len() <= process::MOST_FEATURES;
             recipes.extend(
@@ -184,7 +183,7 @@ impl Blend {
             );
         }
         if problem.outputs() > 1 && !folds.is_empty() {
-            recipes.extend([LOW_DECAY, HIGH_DECAY].map(|decay| Recipe::Network { decay }));
+            recipes.extend(DECAYS.map(|decay| Recipe::Network { decay }));
         }
         let trials = try_out(planner, &mut recipes, folds, random)?;
         let (shares, sharpness, held_out) = share_out(problem, folds, &trials);

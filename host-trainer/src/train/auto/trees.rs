@@ -18,6 +18,7 @@ const FEATURE_SHARE: f32 = 0.7;
 /// Most rows plainly are not of a given class. A tree sees only a sample of the rows whose gradient
 /// is below this.
 const SMALL_GRADIENT: f32 = 0.1;
+const MOST_HASTE: f32 = 3.0;
 
 /// How the trees are grown.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,6 +30,14 @@ pub struct Growth {
     pub prior: f32,
     pub rate: f32,
     pub rounds: usize,
+}
+
+impl Growth {
+    /// The same with longer steps, and fewer of them.
+    pub fn hastened(self, factor: f32) -> Self {
+        let factor = factor.min(MOST_HASTE);
+        Self { rate: self.rate * factor, rounds: (self.rounds as f32 / factor) as usize, ..self }
+    }
 }
 
 pub struct Forest {

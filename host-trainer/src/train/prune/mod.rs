@@ -64,12 +64,13 @@ pub fn stripped_bytes(model: &dyn Outputs, options: &Options) -> Result<usize> {
     let (mut specs, precision) =
         (model.specs().to_vec(), options.precision.unwrap_or(Precision::Bits16));
     specs.iter_mut().try_for_each(|spec| range::complete(spec, options))?;
-    match &specs[..] {
-        [only] => Ok(Rounded::new(only, precision)?.stripped_bytes()),
-        _ => {
-            joint_bytes(&Joint::classes((0..specs.len()).map(|k| k.to_string()), specs), precision)
-        }
+    if let [only] = &specs[..] {
+        return Ok(Rounded::new(only, precision)?.stripped_bytes());
     }
+    for spec in specs.iter_mut().filter(|_| options.reference) {
+        spec.reference = Some(vec![None; spec.features.len()]);
+    }
+    joint_bytes(&Joint::classes((0..specs.len()).map(|class| class.to_string()), specs), precision)
 }
 
 /// Removes terms and knots until the file has at most `goal` bytes, or nothing more can go.
