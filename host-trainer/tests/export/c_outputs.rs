@@ -34,7 +34,8 @@ pub fn joint_tables() -> Vec<JointFile> {
     joined.collect()
 }
 
-fn scaled(spec: &Spec, gain: f64) -> Spec {
+/// The model with each term multiplied.
+pub fn scaled(spec: &Spec, gain: f64) -> Spec {
     let mut spec = spec.clone();
     spec.lattices.iter_mut().for_each(|lattice| lattice.weight *= gain);
     spec.linear.iter_mut().for_each(|term| term.weight *= gain);

@@ -7,14 +7,15 @@ use itertools::Itertools;
 use monolattice_trainer::cost::footprint;
 use monolattice_trainer::export::{Conversion, Format, Options, export};
 use monolattice_trainer::file::{JointFile, ModelFile};
-use monolattice_trainer::model::{Input, Interpolation, Link, Precision, Spec};
+use monolattice_trainer::model::{Input, Interpolation, Joint, Link, Precision, Spec};
 
 use crate::c::{STRICT, small_tables, write_main, write_self_tests};
-use crate::c_outputs::{joint_tables, random_joint, write_everything};
+use crate::c_outputs::{joint_tables, random_joint, scaled, write_everything};
 use crate::{PRECISIONS, export_options, import_table, random_file, run, write_c};
 
 const CORTEX_M4F: &str =
     "arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16";
+const BOARD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/firmware/board");
 const SIMAVR: &str = "timeout 60 simavr -m atmega328p -f 16000000";
 /// The rules of MISRA C:2012 that `docs/c-export.md` lists as deviations.
 const DEVIATIONS: [&str; 8] = ["10.8", "18.4", "19.2", "2.3", "2.4", "2.5", "8.7", "8.9"];
@@ -313,16 +314,45 @@ fn integer_source_links_no_floating_point_on_cortex_m0() {
 #[ignore = "needs arm-none-eabi-gcc, picolibc and qemu-system-arm"]
 fn outputs_slopes_and_the_inverse_keep_their_bits_on_cortex_m() {
     let folder = tempfile::tempdir().unwrap();
-    let board = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/firmware/board");
     let files = with_extras(12).chain(joint_tables().into_iter().skip(1).step_by(3)).collect_vec();
     for (index, file) in files.iter().enumerate() {
         write_everything(file, folder.path(), &format!("m{index}"), 30);
     }
     write_main(folder.path(), files.len());
     for chip in ["cortex-m0", "cortex-m4f"] {
-        run(folder.path(), &format!("{board} {chip} link {STRICT} main.c -o main.elf"));
-        let printed = run(folder.path(), &format!("{board} {chip} run main.elf"));
+        run(folder.path(), &format!("{BOARD} {chip} link {STRICT} main.c -o main.elf"));
+        let printed = run(folder.path(), &format!("{BOARD} {chip} run main.elf"));
         assert_eq!(printed, "0".repeat(files.len()), "{chip}");
+    }
+}
+
+#[test]
+#[ignore = "needs arm-none-eabi-gcc, picolibc and qemu-system-arm"]
+fn three_maps_on_shared_axes_take_at_most_half_again_the_instructions_of_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    fs::write(folder.join("main.c"), include_str!("count_maps.c")).unwrap();
+    let map = import_table(include_str!("../../../examples/tables/ignition.csv"));
+    let three =
+        Joint::targets(["a", "b", "c"], [1.0, -0.3, 7.0].map(|gain| scaled(map.spec(), gain)));
+    for (precision, integer) in PRECISIONS.into_iter().cartesian_product([false, true]) {
+        let scale = if integer { vec!["rpm=1".into(), "load=1".into()] } else { Vec::new() };
+        let conversion = Conversion { scale, ..Conversion::default() };
+        let options = Options { conversion, ..export_options(Format::C) };
+        for (name, joint) in [("one.c", &map.spec().clone().into()), ("three.c", &three)] {
+            let file = JointFile::unproved(joint, precision).unwrap();
+            export(file, &options, &folder.join(name)).unwrap().write(&[]).unwrap();
+        }
+        for (chip, level) in itertools::iproduct!(["cortex-m4f", "cortex-m0"], ["-O2", "-Os"]) {
+            run(folder, &format!("{BOARD} {chip} link {level} main.c one.c three.c -o main.elf"));
+            let printed = run(folder, &format!("{BOARD} {chip} run main.elf"));
+            let (one, three) = printed.split_once(' ').unwrap();
+            let ratio = three.parse::<f64>().unwrap() / one.parse::<f64>().unwrap();
+            println!(
+                "three maps to one: {ratio:.2} ({chip} {level}, {precision:?}, integer {integer})"
+            );
+            assert!((1.0..=1.5).contains(&ratio));
+        }
     }
 }
 

@@ -56,7 +56,7 @@ static void prefix_compete(prefix_index output, prefix_motion *motions, const pr
     /* The class's own weight is known only at the end. */
     prefix_gather(motions, &against, effects);
     for (rival = 0u; rival < {{ sums }}u; rival++) {
-        lead.high = (raw->low == 0u) ? (0u - raw->high) : ~raw->high;
+        lead.high = (raw->low != 0u) ? ~raw->high : (0u - raw->high);
         lead.low = 0u - raw->low;
         if (rival != output) {
             prefix_real odds;

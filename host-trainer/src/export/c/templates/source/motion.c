@@ -35,7 +35,7 @@ static prefix_u32 prefix_progress({{ value }} value, {{ value }} low, const pref
     if ((part.mantissa != 0) && (places < 32)) {
         done = prefix_quotient(&part, gap) >> (prefix_u32)places;
     }
-    return (done < 0x7FFFFFFFu) ? (done + 1u) : 0x7FFFFFFFu;
+    return (done >= 0x7FFFFFFFu) ? 0x7FFFFFFFu : (done + 1u);
 }
 
 /* Moves each feature up, or down from its last knot, in which case its sign becomes -1. */

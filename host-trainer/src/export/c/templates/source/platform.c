@@ -6,6 +6,13 @@
 #ifdef __AVR__
 #include <avr/pgmspace.h>
 #endif
+{% if has_slopes %}
+/* These cores count leading zeros, and multiply to 64 bits, in one instruction. */
+#if defined(__GNUC__) && defined(__ARM_FEATURE_CLZ)
+#include <stdint.h>
+#define PREFIX_QUICK
+#endif
+{% endif %}
 #ifdef __SDCC
 /* SDCC 4.2 gives wrong scores for some models if it moves code out of loops. */
 #pragma noinvariant

@@ -13,9 +13,10 @@ typedef struct {
 static prefix_index prefix_enter(prefix_side *side, prefix_index size)
 {
     const prefix_u32 position = (prefix_u32)side->motion->position;
-    const prefix_u32 ahead = (side->motion->speed.mantissa < 0) ? (position - 1u) : position;
+    const prefix_u32 ahead = (side->motion->speed.mantissa >= 0) ? position : (position - 1u);
     const prefix_index vertex = (prefix_index)(ahead >> side->bits);
-    const prefix_index cell = (vertex > (size - 2u)) ? (size - 2u) : vertex;
+    const prefix_index last = size - 2u;
+    const prefix_index cell = (vertex > last) ? last : vertex;
     side->fraction = (position - ((prefix_u32)cell << side->bits)) << (31u - side->bits);
     return cell;
 }
@@ -51,11 +52,12 @@ static void prefix_pull_cell(const prefix_word *first, const prefix_side *sides,
     prefix_accumulate(raw, {{ widened("vertices", "*first") }}, 0u);
     for (axis = 0u; axis < axis_count; axis++) {
         const prefix_side *const side = &sides[axis];
+        prefix_motion *const motion = side->motion;
         const prefix_word *now = first;
         const prefix_word *soon = first;
         prefix_index other;
         for (other = 0u; other < axis_count; other++) {
-            const prefix_u32 edge = (other < axis) ? 1u : 0u;
+            const unsigned int edge = (other < axis) ? 1u : 0u;
             if ((sides[other].fraction + edge) > side->fraction) {
                 now = &now[sides[other].stride];
             }
@@ -65,7 +67,7 @@ static void prefix_pull_cell(const prefix_word *first, const prefix_side *sides,
         }
         prefix_accumulate(raw, prefix_portion({{ widened("vertices", "now[side->stride]") }}
             - {{ widened("vertices", "*now") }}, side->fraction), 0u);
-        prefix_accumulate(&side->motion->pull, {{ widened("vertices", "soon[side->stride]") }}
+        prefix_accumulate(&motion->pull, {{ widened("vertices", "soon[side->stride]") }}
             - {{ widened("vertices", "*soon") }}, 30u - side->bits);
     }
 }
@@ -106,7 +108,8 @@ static void prefix_pull_cell(const prefix_word *first, const prefix_side *sides,
     } while (axis < axis_count);
     prefix_accumulate(raw, stack[0], 0u);
     for (axis = 0u; axis < axis_count; axis++) {
-        prefix_accumulate(&sides[axis].motion->pull, stack[axis + 1u], 30u - sides[axis].bits);
+        prefix_motion *const motion = sides[axis].motion;
+        prefix_accumulate(&motion->pull, stack[axis + 1u], 30u - sides[axis].bits);
     }
 }
 {% endif %}

@@ -1,11 +1,5 @@
 {% if has_slopes %}
 
-/* These cores count leading zeros, and multiply to 64 bits, in one instruction. */
-#if defined(__GNUC__) && defined(__ARM_FEATURE_CLZ)
-#include <stdint.h>
-#define PREFIX_QUICK
-#endif
-
 /* Slopes are worked out in integers too. This is mantissa * 2^exponent, where the mantissa's
  * magnitude has exactly 30 bits, unless both are 0. Every operation rounds towards zero. */
 typedef struct {
@@ -55,9 +49,9 @@ static void prefix_set(prefix_real *real, prefix_u32 magnitude, prefix_i32 like,
         power = (exponent + 2) - zeros;
 #else
         power = exponent;
-        while (bits < 0x00400000u) {
-            bits <<= 8u;
-            power -= 8;
+        while (bits < 0x00800000u) {
+            bits <<= 7u; /* SDCC 4.2 gets a shift by 8 wrong here. */
+            power -= 7;
         }
         while (bits < 0x20000000u) {
             bits <<= 1u;
@@ -85,7 +79,7 @@ static void prefix_set_exact(prefix_real *real, const prefix_exact *sum, int exp
     prefix_i32 sign = 1;
     int power = exponent;
     if (high >= 0x80000000u) {
-        high = (low == 0u) ? (0u - high) : ~high;
+        high = (low != 0u) ? ~high : (0u - high);
         low = 0u - low;
         sign = -1;
     }

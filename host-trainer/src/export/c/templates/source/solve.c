@@ -95,7 +95,10 @@ int prefix_solve{{ suffix }}(const {{ value }} *row, {{ "int output, " if is_joi
             {{ value }} probe[PREFIX_FEATURE_COUNT];
             prefix_index item;
             for (item = 0u; item < (prefix_index)PREFIX_FEATURE_COUNT; item++) {
-                probe[item] = row[item];
+                /* The caller need not have set the feature itself. */
+                if (item != (prefix_index)feature) {
+                    probe[item] = row[item];
+                }
             }
             status = prefix_search(probe, {{ output }}feature, {{ ordinal("wanted") }}, first, last, value);
         }
