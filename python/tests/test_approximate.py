@@ -80,7 +80,7 @@ def test_after_a_lower_aim_the_model_records_the_tolerance_that_was_asked_for(mo
 
     monkeypatch.setattr(LatticeRegressor, "fit", coarse_at_first)
     model = approximate(math.sin, {"x": (0, 6)}, max_error=0.01, **QUICK)
-    assert aims[:3] == pytest.approx([0.01, 0.01, 0.009])
+    assert [aim["value"] for aim in aims[:3]] == pytest.approx([0.01, 0.01, 0.009])
     largest = errors(model, np.sin, grid(np.linspace(0, 6, 100_000))).max()
     margin = {"tolerance": 0.01, "used": largest / 0.01, "room": 0.01 - largest}
     assert model.to_dict()["training"]["notes"]["max_error"] == pytest.approx(margin, rel=0.02)
