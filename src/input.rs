@@ -159,7 +159,7 @@ impl Value for i32 {
 
     #[inline(always)]
     fn finish(output: &Output, raw: i32) -> Self {
-        output.to_fixed(output.calibrate(raw))
+        output.fixed_score(output.calibrate(raw))
     }
 
     #[inline(always)]

@@ -116,7 +116,7 @@ impl<'a> Output<'a> {
 
     /// The link, for an integer model: the score in units of `2^score_exponent`.
     #[inline(always)]
-    pub fn to_fixed(&self, value: i32) -> i32 {
+    pub fn fixed_score(&self, value: i32) -> i32 {
         if self.link() == Link::Identity { value } else { self.link_to_fixed(value) }
     }
 

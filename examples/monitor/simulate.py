@@ -51,13 +51,17 @@ def gas() -> Iterator[str]:
             excess, slope = 0.001 - 300 / kelvin**2, 600 / kelvin**3
             density = 1 / (0.002 * kelvin / bar + excess)
             enthalpy = 0.5 * kelvin + 0.0008 * kelvin**2 + 100 * bar * (excess - kelvin * slope)
-            entropy = 0.5 * math.log(kelvin) + 0.0016 * kelvin - 0.2 * math.log(bar) - 100 * bar * slope
+            entropy = (
+                0.5 * math.log(kelvin) + 0.0016 * kelvin - 0.2 * math.log(bar) - 100 * bar * slope
+            )
             yield f"{bar},{kelvin},{density:.5f},{enthalpy:.4f},{entropy:.6f}"
 
 
 def main() -> None:
     sources = {"machine": machine, "battery": battery, "gas": gas}
-    parser = argparse.ArgumentParser(description="Prints made-up rows for the page on several outputs.")
+    parser = argparse.ArgumentParser(
+        description="Prints made-up rows for the page on several outputs."
+    )
     parser.add_argument("source", choices=sources)
     print(*sources[parser.parse_args().source](), sep="\n")
 

@@ -97,7 +97,9 @@ def measure_library(
 ) -> Cost:
     """Scores a model that lies in flash, `offset` bytes past an aligned address."""
     flash = ",".join(map(str, bytes(offset) + model.read_bytes()))
-    return _measure(board, rows, {"MODEL_BYTES": flash, "MODEL_OFFSET": offset, "OUTPUTS": outputs}, archive)
+    return _measure(
+        board, rows, {"MODEL_BYTES": flash, "MODEL_OFFSET": offset, "OUTPUTS": outputs}, archive
+    )
 
 
 def measure_source(

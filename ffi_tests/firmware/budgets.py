@@ -53,7 +53,13 @@ OTHER_BUILD = "precision-32,simplex,integer-input,output-calibrator"
 ONE_OUTPUT = f"{FLOAT_BUILD},{OTHER_BUILD}"
 
 FLASH_BUDGETS = {
-    M4F: {FLOAT_BUILD: 4608, INTEGER_BUILD: 4608, OTHER_BUILD: 4608, ONE_OUTPUT: 8192, "full": 9728},
+    M4F: {
+        FLOAT_BUILD: 4608,
+        INTEGER_BUILD: 4608,
+        OTHER_BUILD: 4608,
+        ONE_OUTPUT: 8192,
+        "full": 9728,
+    },
     M0: {INTEGER_BUILD: 5632, ONE_OUTPUT: 12288, "full": 13824},
     RV32: {ONE_OUTPUT: 14336, "full": 15872},
 }
@@ -159,7 +165,9 @@ def check_links() -> None:
     for board, budgets in FLASH_BUDGETS.items():
         for features, budget in budgets.items():
             size = within(budget, flash(board, features), f"flash of {features} on {board.name}")
-            print(f"{board.name:12}{features.replace(ONE_OUTPUT, 'all but outputs'):54}flash {size}")
+            print(
+                f"{board.name:12}{features.replace(ONE_OUTPUT, 'all but outputs'):54}flash {size}"
+            )
             linked = symbols(board, link_alone(board, library(board, features), FUNCTIONS))
             panics = [name for name in linked if re.search("panic|unwind|_fail|fmt", name)]
             require(
@@ -170,7 +178,9 @@ def check_links() -> None:
     for board in M0, RV32:
         require(links_floats(board, ["mlat_model_score"]), "float routines can be recognised")
         require(
-            not links_floats(board, ["mlat_model_load", "mlat_model_output", "mlat_slope_times", *integer]),
+            not links_floats(
+                board, ["mlat_model_load", "mlat_model_output", "mlat_slope_times", *integer]
+            ),
             f"integer scoring links no float routine on {board.name}",
         )
 
@@ -207,7 +217,9 @@ def check_inspect(case: Case) -> None:
         max(cost.stack, cost.load_stack),
         f"inspect's stack for {case.model.stem}",
     )
-    print(f"{M4F.name:12}{case.model.stem:18}as inspect lists: flash {code_text}, stack {stack_text}")
+    print(
+        f"{M4F.name:12}{case.model.stem:18}as inspect lists: flash {code_text}, stack {stack_text}"
+    )
 
 
 def check_refusal(spec: dict[str, Any], precision: int, features: str, words: str) -> None:
@@ -316,7 +328,14 @@ def check_shapes() -> None:
     for board in M0, M4F:
         for offset in range(8):
             cases["sensor"].measure(board, offset=offset)
-    for name in "everything", "tabular-simplex", "4-classes", "4-classes-integer", "2-targets", "3-classes-simplex":
+    for name in (
+        "everything",
+        "tabular-simplex",
+        "4-classes",
+        "4-classes-integer",
+        "2-targets",
+        "3-classes-simplex",
+    ):
         check_inspect(cases[name])
     check_refusals(specs["map"], random_model(Shape(13, 1, (2,) * 13, 2, True, "simplex"), 1))
     check_largest(random_case("largest", largest_model()))

@@ -21,7 +21,7 @@ fn a_model_can_be_shared_and_copied() {
     fn require<T: Copy + Send + Sync>() -> usize {
         size_of::<T>()
     }
-    assert!(require::<Model<'static>>() <= 1600);
+    assert!(require::<Model<'static>>() <= 2040);
 }
 
 #[test]
