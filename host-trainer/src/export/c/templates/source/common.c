@@ -20,6 +20,9 @@
 {% set suffix = "_int" if is_integer else "" %}
 {# Where the code divides anyway, a short segment of the output calibrator needs no loop. #}
 {% set divides_curve = has_short_curve and is_integer and numeric and divisions <= 2 %}
+{% macro ordinal(number) %}{% if is_float %}prefix_ordinal({{ number }}){% else %}{{ number }}{% endif %}{% endmacro %}
+{# A slope jumps at a knot, so a CPU that flushes tiny floats to zero must not decide the side. #}
+{% macro ranked(number) %}{{ ordinal(number) if has_slopes else number }}{% endmacro %}
 {% set value = name ~ "_int" if is_integer else "float" %}
 {# Slopes give a short word more bits for its fraction. #}
 {% set extra_bits = 0 if bits > 15 else 15 %}

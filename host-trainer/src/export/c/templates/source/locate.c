@@ -8,6 +8,18 @@ static PREFIX_INLINE int prefix_is_nan(float value)
     return (cast.bits & 0x7FFFFFFFu) > 0x7F800000u;
 }
 {% endif %}
+{% if is_float and (has_slopes or has_solve) %}
+
+/* Numbers the floats in their order, with no gaps. Both zeros are one value. */
+static prefix_i32 prefix_ordinal(float number)
+{
+    prefix_float_bits cast;
+    prefix_u32 magnitude;
+    cast.number = number;
+    magnitude = cast.bits & 0x7FFFFFFFu;
+    return (cast.bits == magnitude) ? (prefix_i32)magnitude : -(prefix_i32)magnitude;
+}
+{% endif %}
 {% if numeric %}
 
 /* How far a value lies from one knot to the next, in units of 2^-{{ bits }}, rounded down. */
@@ -47,9 +59,9 @@ static PREFIX_INLINE prefix_index prefix_locate({{ value }} value, const prefix_
 {% if has_specials %}
         prefix_index special;
 {% endif %}
-        if (value >= {{ key("knots[count - 1u]") }}) {
+        if ({{ ranked("value") }} >= {{ ranked(key("knots[count - 1u]")) }}) {
             entry += count - 1u;
-        } else if (value > {{ key("knots[0]") }}) {
+        } else if ({{ ranked("value") }} > {{ ranked(key("knots[0]")) }}) {
             const prefix_key *low = knots;
 {% if scans_knots %}
             while ({{ key("low[1]") }} <= value) {
@@ -59,7 +71,7 @@ static PREFIX_INLINE prefix_index prefix_locate({{ value }} value, const prefix_
             prefix_index segments = count - 1u;
             while (segments > 1u) {
                 const prefix_index half = segments / 2u;
-                if ({{ key("low[half]") }} <= value) {
+                if ({{ ranked(key("low[half]")) }} <= {{ ranked("value") }}) {
                     low = &low[half];
                 }
                 segments -= half;
@@ -81,7 +93,7 @@ static PREFIX_INLINE prefix_index prefix_locate({{ value }} value, const prefix_
 {% if has_specials %}
         for (special = specials; special > 0u; special--) {
             const {{ value }} key = {{ key("keys[special - 1u]") }};
-            if ((value >= key) && (value <= key)) {
+            if ({% if has_slopes or is_integer %}{{ ranked("value") }} == {{ ranked("key") }}{% else %}(value >= key) && (value <= key){% endif %}) {
                 entry = special;
                 *fraction = 0u;
             }

@@ -39,7 +39,7 @@ static prefix_u32 prefix_progress({{ value }} value, {{ value }} low, const pref
 }
 
 /* Moves each feature up, or down from its last knot, in which case its sign becomes -1. */
-static void prefix_set_in_motion(const {{ value }} *row, prefix_motion *motions, signed char *signs)
+static void prefix_set_in_motion(const {{ value }} *row, prefix_motion *motions, volatile signed char *signs)
 {
     const prefix_key *keys = prefix_keys;
     const prefix_word *outputs = prefix_outputs;
@@ -72,13 +72,13 @@ static void prefix_set_in_motion(const {{ value }} *row, prefix_motion *motions,
         from = prefix_locate(value, keys, {{ "specials, " if has_specials }}count, &done);
         to = from;
         if (from == last) {
-            if ({% if "is_top" in grid_records.columns %}({{ get("grids", grid_records, "is_top") }} != 0u) && ({% endif %}value <= {{ key("keys[from - 1u]") }}{{ ")" if "is_top" in grid_records.columns }}) {
+            if ({% if "is_top" in grid_records.columns %}({{ get("grids", grid_records, "is_top") }} != 0u) && ({% endif %}{{ ordinal("value") }} <= {{ ordinal(key("keys[from - 1u]")) }}{{ ")" if "is_top" in grid_records.columns }}) {
                 to--;
                 signs[feature] = -1;
                 prefix_distance(&gap, {{ key("keys[to - 1u]") }}, value);
                 prefix_divide_by(&rate, &gap);
             }
-        } else if ((from > {{ "specials" if has_specials else "0u" }}) && (value >= {{ key("keys[from - 1u]") }})) {
+        } else if ((from > {{ "specials" if has_specials else "0u" }}) && ({{ ordinal("value") }} >= {{ ordinal(key("keys[from - 1u]")) }})) {
             to++;
             prefix_distance(&gap, {{ key("keys[from - 1u]") }}, {{ key("keys[from]") }});
             prefix_divide_by(&rate, &gap);

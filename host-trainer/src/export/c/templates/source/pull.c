@@ -57,7 +57,10 @@ static void prefix_pull_cell(const prefix_word *first, const prefix_side *sides,
         const prefix_word *soon = first;
         prefix_index other;
         for (other = 0u; other < axis_count; other++) {
-            const unsigned int edge = (other < axis) ? 1u : 0u;
+            prefix_u32 edge = 0u;
+            if (other < axis) {
+                edge = 1u;
+            }
             if ((sides[other].fraction + edge) > side->fraction) {
                 now = &now[sides[other].stride];
             }

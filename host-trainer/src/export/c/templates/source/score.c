@@ -48,7 +48,9 @@ void prefix_score_outputs{{ suffix }}(const {{ value }} *row, {{ value }} *score
     prefix_index item;
     prefix_score_or_later{{ suffix }}(row, scores);
     for (item = 1u; item < {{ heads|length }}u; item++) {
-        scores[item - 1u] -= scores[item];
+        /* SDCC 4.2 loses a borrow if it subtracts one entry straight from another. */
+        const {{ value }} later = scores[item];
+        scores[item - 1u] -= later;
     }
 }
 {% else %}

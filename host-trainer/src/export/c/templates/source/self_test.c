@@ -25,7 +25,8 @@ known++;
 
 int prefix_self_test(void)
 {
-    const {{ word }} *known = prefix_known_rows;
+    /* Volatile, so that the compiler can neither foresee the results nor call memcpy for a row. */
+    const {{ word }} *volatile known = prefix_known_rows;
     int failures = 0;
     unsigned int test;
     for (test = 0u; test < {{ test_rows }}u; test++) {

@@ -5,7 +5,7 @@ void prefix_slopes{{ suffix }}(const {{ value }} *row, {{ "int output, " if is_j
 {
     prefix_motion motions[{{ calibrators }}];
     prefix_real effects[PREFIX_FEATURE_COUNT];
-    signed char signs[PREFIX_FEATURE_COUNT];
+    volatile signed char signs[PREFIX_FEATURE_COUNT]; /* Or else filling them may call memset. */
     prefix_real gains[{{ 2 if curve else 1 }}];
     prefix_exact raw;
     prefix_index feature;
@@ -42,8 +42,9 @@ void prefix_slopes{{ suffix }}(const {{ value }} *row, {{ "int output, " if is_j
 {% endif %}
     for (feature = 0u; feature < (prefix_index)PREFIX_FEATURE_COUNT; feature++) {
         prefix_real *const effect = &effects[feature];
+        const prefix_i32 sign = signs[feature];
         prefix_multiply(effect, &gains[{{ "(effect->mantissa < 0) ? 1 : 0" if curve else "0" }}]);
-        effect->mantissa *= signs[feature];
+        effect->mantissa *= sign;
 {% if is_integer %}
         slopes[feature].mantissa = effect->mantissa;
         slopes[feature].exponent = effect->exponent;

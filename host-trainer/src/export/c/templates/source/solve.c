@@ -1,16 +1,6 @@
 {% if has_solve %}
 {% if is_float %}
 
-/* Solving numbers the floats in their order, with no gaps. Both zeros are one value. */
-static prefix_i32 prefix_ordinal(float number)
-{
-    prefix_float_bits cast;
-    prefix_u32 magnitude;
-    cast.number = number;
-    magnitude = cast.bits & 0x7FFFFFFFu;
-    return (cast.bits == magnitude) ? (prefix_i32)magnitude : -(prefix_i32)magnitude;
-}
-
 static float prefix_from_ordinal(prefix_i32 ordinal)
 {
     prefix_float_bits cast;
@@ -18,7 +8,6 @@ static float prefix_from_ordinal(prefix_i32 ordinal)
     return cast.number;
 }
 {% endif %}
-{% macro ordinal(number) %}{% if is_float %}prefix_ordinal({{ number }}){% else %}{{ number }}{% endif %}{% endmacro %}
 {% macro number(ordinal) %}{% if is_float %}prefix_from_ordinal({{ ordinal }}){% else %}{{ ordinal }}{% endif %}{% endmacro %}
 {% set output = "output, " if is_joint else "" %}
 {% if skipped %}

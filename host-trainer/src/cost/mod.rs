@@ -1,4 +1,6 @@
-//! What a model costs on a device: flash and stack.
+//! What a model costs on a device: flash, stack and instructions.
+
+mod instructions;
 
 use std::fmt;
 
@@ -10,6 +12,7 @@ use crate::Result;
 use crate::error::invalid;
 use crate::file::{self, JointFile, ModelFile};
 use crate::model::{Joint, Precision, Spec};
+pub use instructions::worst_instructions;
 
 // `.ci/firmware` measures on a Cortex-M4F that these are upper bounds.
 /// The code of one precision, interpolation and input type, with the links.
