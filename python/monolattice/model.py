@@ -304,6 +304,7 @@ class Model:
         self_test: int | None = None,
         slopes: bool = False,
         solve: bool = False,
+        small: bool = False,
         breakpoints: Mapping[str, Sequence[float]] | None = None,
         integer: bool = False,
         scale: Mapping[str, float] | None = None,
@@ -317,7 +318,7 @@ class Model:
         scales = [f"{column}={factor}" for column, factor in (scale or {}).items()]
         conversion = {"integer": integer, "scale": scales, "precision": precision}
         axes = [f"{key}={','.join(map(str, axis))}" for key, axis in (breakpoints or {}).items()]
-        options = to_json([to, name, self_test, slopes, solve, axes, conversion])
+        options = to_json([to, name, self_test, slopes, solve, small, axes, conversion])
         summary: dict[str, Any] = json.loads(self._file.export(path, options))
         return summary
 

@@ -118,9 +118,9 @@ impl ModelFile {
     }
 
     fn export(&self, py: Python<'_>, path: PathBuf, options: &str) -> Result<String> {
-        let (to, name, self_test, slopes, solve, breakpoints, conversion) = from_json(options)?;
+        let (to, name, self_test, slopes, solve, small, breakpoints, conversion) = from_json(options)?;
         let options =
-            export::Options { to, name, self_test, slopes, solve, breakpoints, conversion };
+            export::Options { to, name, self_test, slopes, solve, small, breakpoints, conversion };
         let file = self.standing_alone()?;
         let exported = in_threads(py, |_| export::export(file, &options, &path))?;
         exported.write(&[])?;

@@ -1,6 +1,7 @@
 //! What a model costs on a device: flash, stack and instructions.
 
 mod instructions;
+pub(crate) mod outline;
 
 use std::fmt;
 

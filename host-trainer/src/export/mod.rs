@@ -75,6 +75,9 @@ pub struct Options {
     /// Add PREFIX_solve() to C source: the input at which the score reaches a wanted value
     #[arg(long)]
     pub solve: bool,
+    /// Write the least C code, rather than the fastest
+    #[arg(long)]
+    pub small: bool,
     /// Move a table onto these breakpoints of a feature; repeat it for other features
     #[arg(long, value_name = "FEATURE=A,B,C")]
     pub breakpoints: Vec<String>,
@@ -101,13 +104,14 @@ pub struct Export {
 
 /// A model in another form, as files at and beside `destination`.
 pub fn export(file: impl Into<JointFile>, options: &Options, destination: &Path) -> Result<Export> {
-    let Options { to, name, self_test, slopes, solve, breakpoints, conversion } = options;
+    let Options { to, name, self_test, slopes, solve, small, breakpoints, conversion } = options;
     let is_source = matches!(to, Format::C | Format::Arduino);
     ensure!(is_source || self_test.is_none(), "a self-test goes only with `c` and `arduino`");
     ensure!(
         is_source || !(*slopes || *solve),
         "`slopes` and `solve` go only with `c` and `arduino`"
     );
+    ensure!(is_source || !small, "`small` goes only with `c` and `arduino`");
     ensure!(
         self_test.is_none_or(|rows| (1..=MOST_TEST_ROWS).contains(&rows)),
         "a self-test has 1 to {MOST_TEST_ROWS} rows"
@@ -116,8 +120,12 @@ pub fn export(file: impl Into<JointFile>, options: &Options, destination: &Path)
     let file = &file.into();
     let (converted, conversion) = conversion.apply_joint(file)?.unzip();
     let file = converted.as_ref().unwrap_or(file);
-    let extras =
-        Extras { test_rows: self_test.unwrap_or(0), has_slopes: *slopes, has_solve: *solve };
+    let extras = Extras {
+        test_rows: self_test.unwrap_or(0),
+        has_slopes: *slopes,
+        has_solve: *solve,
+        is_small: *small,
+    };
     let writer = || c::Writer::new(file, name.as_deref(), destination, extras);
     let layout = || Layout::new(file, extras);
     let single = |bytes: &[u8]| vec![Document::named(destination, bytes)];

@@ -5,10 +5,15 @@ use std::path::Path;
 
 use itertools::Itertools;
 use monolattice_trainer::export::{Conversion, Format, Options, export};
-use monolattice_trainer::file::ModelFile;
-use monolattice_trainer::model::{Curve, Feature, Interpolation, Precision, Spec};
+use monolattice_trainer::file::{JointFile, ModelFile};
+use monolattice_trainer::model::{
+    Curve, Feature, Input, Interpolation, Lattice, Link, Precision, Spec,
+};
+use simulate::Ensemble;
 
-use crate::{PRECISIONS, export_options, export_text, import_table, random_file, run, write_c};
+use crate::{
+    PRECISIONS, export_options, export_text, import_table, random_file, run, write_c, write_with,
+};
 
 pub const STRICT: &str = "-std=c89 -pedantic -Wall -Wextra -Wconversion -Wshadow -Wundef \
                           -Wdouble-promotion -Wmissing-prototypes -Werror";
@@ -25,6 +30,39 @@ pub fn small_tables() -> Vec<ModelFile> {
         [conversion.apply(&file).unwrap().unwrap().0, file]
     });
     files.collect()
+}
+
+/// Models with more shapes than can have code of their own, and every other part, in every variant.
+pub fn many_shapes() -> impl Iterator<Item = ModelFile> {
+    let rules = [Interpolation::Multilinear, Interpolation::Simplex];
+    let variants = itertools::iproduct!(PRECISIONS, rules, [Input::Float, Input::Integer]);
+    variants.zip(0..).map(|((precision, interpolation, input), seed)| {
+        let make = if input == Input::Float { simulate::model } else { simulate::integer_model };
+        let is_crowded = |spec: &Spec| {
+            spec.output.calibrator.is_some()
+                && !spec.linear.is_empty()
+                && spec.features.iter().any(|feature| !feature.special.is_empty())
+                && spec.features.iter().any(|feature| feature.categories.is_some())
+                && spec.calibrators.iter().any(|each| each.inputs.len() > 100)
+        };
+        let mut spec = (1000 * seed..).map(make).find(is_crowded).unwrap();
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let read = 0..spec.calibrators.len();
+        let long = [&[7][..], &[5, 2], &[4, 3, 3], &[9, 9, 3], &[3, 3, 2, 2, 2], &[3; 5]];
+        let shapes = (1..=9).map(|axes| vec![2; axes]).chain(long.map(Vec::from)).collect_vec();
+        let lattice = |sizes: Vec<usize>| Lattice {
+            calibrators: sizes.iter().map(|_| rng.usize(read.clone())).collect(),
+            values: (0..sizes.iter().product()).map(|_| rng.f64() - 0.5).collect(),
+            sizes,
+            weight: 0.5,
+        };
+        // The more of a shape there are, the sooner it gets its own code.
+        let counts = (seed as usize..).map(|turn| [1, 1, 4][turn % 3]);
+        let shapes = shapes.into_iter().zip(counts).flat_map(|(sizes, count)| vec![sizes; count]);
+        spec.lattices = shapes.map(lattice).collect();
+        (spec.interpolation, spec.output.link) = (interpolation, Link::Logistic);
+        ModelFile::unproved(&spec, precision).unwrap()
+    })
 }
 
 /// Writes each model with a self-test, and [`write_main`].
@@ -46,12 +84,41 @@ pub fn write_main(folder: &Path, count: usize) {
     fs::write(folder.join("main.c"), main).unwrap();
 }
 
+/// Exports each model in both forms, and runs the self-tests.
+pub fn assert_self_tests_pass(files: &[JointFile], options: impl Fn(&JointFile) -> Options) {
+    let folder = tempfile::tempdir().unwrap();
+    for (index, (file, small)) in files.iter().cartesian_product([false, true]).enumerate() {
+        write_with(file, &Options { small, ..options(file) }, folder.path(), &format!("m{index}"));
+    }
+    write_main(folder.path(), 2 * files.len());
+    run(folder.path(), &format!("cc {STRICT} -Wunused-const-variable main.c -o main"));
+    assert_eq!(run(folder.path(), "./main"), "00".repeat(files.len()));
+}
+
 #[test]
 fn source_gives_the_librarys_bits_on_random_models() {
+    let files = (0..24).map(random_file).chain(small_tables()).chain(many_shapes());
+    let options = Options { self_test: Some(100), ..export_options(Format::C) };
+    assert_self_tests_pass(&files.map_into().collect_vec(), |_| options.clone());
+}
+
+#[test]
+fn the_last_vertex_of_any_cohort_reads_nothing_beyond_the_tables() {
     let folder = tempfile::tempdir().unwrap();
-    let files = (0..24).map(random_file).chain(small_tables()).collect_vec();
-    write_self_tests(folder.path(), &files, 100);
-    run(folder.path(), &format!("cc {STRICT} -O1 main.c -o main"));
+    let rules = [Interpolation::Multilinear, Interpolation::Simplex];
+    let shapes = [vec![5], vec![4, 3], vec![9, 9, 3], vec![3, 3, 3, 3, 2]];
+    let files =
+        itertools::iproduct!(shapes, rules, [1, 2]).map(|(sizes, interpolation, lattices)| {
+            let (features, knots, shared_calibrators) = (sizes.len(), 2, true);
+            let shape =
+                Ensemble { features, lattices, sizes, knots, shared_calibrators, interpolation };
+            let mut spec = shape.model(0);
+            spec.calibrators.iter_mut().for_each(|each| each.outputs = vec![0.9, 1.0]);
+            ModelFile::unproved(&spec, Precision::Bits16).unwrap()
+        });
+    let files = files.collect_vec();
+    write_self_tests(folder.path(), &files, 300);
+    run(folder.path(), "cc -fsanitize=address main.c -o main");
     assert_eq!(run(folder.path(), "./main"), "0".repeat(files.len()));
 }
 

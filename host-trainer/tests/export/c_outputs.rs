@@ -8,8 +8,8 @@ use monolattice_trainer::export::{Format, Options, export};
 use monolattice_trainer::file::JointFile;
 use monolattice_trainer::model::{Input, Joint, OutputKind, Precision, Spec};
 
-use crate::c::{STRICT, small_tables, write_main};
-use crate::{PRECISIONS, export_options, import_table, random_file, run};
+use crate::c::{assert_self_tests_pass, small_tables, write_main};
+use crate::{PRECISIONS, export_options, import_table, random_file, run, write_with};
 
 /// Every twelve seeds give each kind with both input types at both precisions.
 pub fn random_joint(seed: u64) -> JointFile {
@@ -42,35 +42,19 @@ pub fn scaled(spec: &Spec, gain: f64) -> Spec {
     spec
 }
 
-/// Writes `NAME.c` and `NAME.h` with all that the model can offer.
-pub fn write_everything(file: &JointFile, folder: &Path, name: &str, test_rows: usize) {
+/// The options for all that a model can offer.
+pub fn everything(file: &JointFile, test_rows: usize) -> Options {
     let slopes = file.stored().grids.iter().any(|grid| !grid.knots.is_empty());
     let solve = slopes && file.kind() != OutputKind::Classes;
-    let options =
-        Options { self_test: Some(test_rows), slopes, solve, ..export_options(Format::C) };
-    write(file, &options, &folder.join(format!("{name}.c")));
-}
-
-fn write(file: &JointFile, options: &Options, path: &Path) {
-    export(file, options, path).unwrap().write(&[]).unwrap();
-}
-
-fn assert_self_tests_pass(files: &[JointFile], write: impl Fn(&JointFile, &Path, &str)) {
-    let folder = tempfile::tempdir().unwrap();
-    for (index, file) in files.iter().enumerate() {
-        write(file, folder.path(), &format!("m{index}"));
-    }
-    write_main(folder.path(), files.len());
-    run(folder.path(), &format!("cc {STRICT} -Wunused-const-variable main.c -o main"));
-    assert_eq!(run(folder.path(), "./main"), "0".repeat(files.len()));
+    Options { self_test: Some(test_rows), slopes, solve, ..export_options(Format::C) }
 }
 
 #[test]
 fn several_outputs_have_the_librarys_bits() {
     let files = (0..24).map(random_joint).chain(joint_tables()).collect_vec();
-    assert_self_tests_pass(&files, |file, folder, name| {
-        let options = Options { self_test: Some(60), ..export_options(Format::C) };
-        write(file, &options, &folder.join(format!("{name}.c")));
+    assert_self_tests_pass(&files, |_| Options {
+        self_test: Some(60),
+        ..export_options(Format::C)
     });
 }
 
@@ -78,7 +62,7 @@ fn several_outputs_have_the_librarys_bits() {
 fn slopes_and_the_inverse_have_the_librarys_bits() {
     let single = (0..24).map(random_file).chain(small_tables()).map_into();
     let files = single.chain((24..48).map(random_joint)).chain(joint_tables()).collect_vec();
-    assert_self_tests_pass(&files, |file, folder, name| write_everything(file, folder, name, 60));
+    assert_self_tests_pass(&files, |file| everything(file, 60));
 }
 
 #[test]
@@ -86,11 +70,8 @@ fn slopes_and_the_inverse_each_come_alone() {
     let tables = small_tables().into_iter().step_by(5).map_into();
     let files = tables.chain([0, 2].map(random_joint)).collect_vec();
     for slopes in [false, true] {
-        assert_self_tests_pass(&files, |file, folder, name| {
-            let options = Options { self_test: Some(9), ..export_options(Format::C) };
-            let options = Options { slopes, solve: !slopes, ..options };
-            write(file, &options, &folder.join(format!("{name}.c")));
-        });
+        let options = Options { self_test: Some(9), ..export_options(Format::C) };
+        assert_self_tests_pass(&files, |_| Options { slopes, solve: !slopes, ..options.clone() });
     }
 }
 
@@ -107,7 +88,8 @@ fn two_lines(input: Input) -> JointFile {
 #[test]
 fn a_program_finds_each_output_and_its_unit_by_name() {
     let folder = tempfile::tempdir().unwrap();
-    write_everything(&two_lines(Input::Integer), folder.path(), "m", 1);
+    let file = two_lines(Input::Integer);
+    write_with(&file, &everything(&file, 1), folder.path(), "m");
     let main = r#"#include <stdio.h>
         #include "m.h"
         int main(void) {
@@ -135,7 +117,8 @@ fn a_program_finds_each_output_and_its_unit_by_name() {
 #[test]
 fn self_test_notices_a_wrong_output_slope_or_inverse() {
     let folder = tempfile::tempdir().unwrap();
-    write_everything(&two_lines(Input::Float), folder.path(), "m0", 16);
+    let file = two_lines(Input::Float);
+    write_with(&file, &everything(&file, 16), folder.path(), "m0");
     write_main(folder.path(), 1);
     let source = fs::read_to_string(folder.path().join("m0.c")).unwrap();
     let faults =

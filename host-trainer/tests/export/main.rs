@@ -22,6 +22,7 @@ use monolattice_trainer::import::{ImportOptions, import};
 use monolattice_trainer::model::{Precision, Spec};
 use monolattice_trainer::{Result, score};
 
+const BOARD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/firmware/board");
 const PRECISIONS: [Precision; 2] = [Precision::Bits16, Precision::Bits32];
 
 /// Every four seeds give both input types at both precisions.
@@ -65,6 +66,7 @@ fn export_options(to: Format) -> Options {
         self_test: None,
         slopes: false,
         solve: false,
+        small: false,
         breakpoints: vec![],
         conversion: Default::default(),
     }
@@ -77,9 +79,11 @@ fn export_text(file: impl Into<JointFile>, to: Format) -> String {
 
 /// Writes `NAME.c` and `NAME.h`, with a self-test if `test_rows` is given.
 fn write_c(file: &ModelFile, folder: &Path, name: &str, test_rows: Option<usize>) {
-    let options = Options { self_test: test_rows, ..export_options(Format::C) };
-    let path = folder.join(format!("{name}.c"));
-    export::export(file, &options, &path).unwrap().write(&[]).unwrap();
+    write_with(file, &Options { self_test: test_rows, ..export_options(Format::C) }, folder, name);
+}
+
+fn write_with(file: impl Into<JointFile>, options: &Options, folder: &Path, name: &str) {
+    export::export(file, options, &folder.join(format!("{name}.c"))).unwrap().write(&[]).unwrap();
 }
 
 /// Runs a command line of plain words in a folder, and returns all that it printed.

@@ -9,42 +9,54 @@ use monolattice_trainer::export::{Conversion, Format, Options, export};
 use monolattice_trainer::file::{JointFile, ModelFile};
 use monolattice_trainer::model::{Input, Interpolation, Joint, Link, Precision, Spec};
 
-use crate::c::{STRICT, small_tables, write_main, write_self_tests};
-use crate::c_outputs::{joint_tables, random_joint, scaled, write_everything};
-use crate::{PRECISIONS, export_options, import_table, random_file, run, write_c};
+use crate::c::{STRICT, many_shapes, small_tables, write_main, write_self_tests};
+use crate::c_outputs::{everything, joint_tables, random_joint, scaled};
+use crate::{
+    BOARD, PRECISIONS, export_options, import_table, random_file, run, write_c, write_with,
+};
 
 const CORTEX_M4F: &str =
     "arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16";
-const BOARD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/firmware/board");
 const SIMAVR: &str = "timeout 60 simavr -m atmega328p -f 16000000";
 /// The rules of MISRA C:2012 that `docs/c-export.md` lists as deviations.
 const DEVIATIONS: [&str; 8] = ["10.8", "18.4", "19.2", "2.3", "2.4", "2.5", "8.7", "8.9"];
 
-/// A model, and what its export offers.
+/// A model, what its export offers, and in which form.
 #[derive(Debug)]
-enum Case {
-    Score(ModelFile),
-    /// Every output, with the slopes and any inverse.
-    Everything(JointFile),
+struct Case {
+    file: JointFile,
+    /// Whether it has the slopes and any inverse.
+    has_extras: bool,
+    small: bool,
 }
 
 impl Case {
     fn write(&self, folder: &Path, name: &str, test_rows: usize) {
-        match self {
-            Self::Score(file) => write_c(file, folder, name, Some(test_rows)),
-            Self::Everything(file) => write_everything(file, folder, name, test_rows.min(40)),
-        }
+        let options = match self.has_extras {
+            true => everything(&self.file, test_rows.min(40)),
+            false => Options { self_test: Some(test_rows), ..export_options(Format::C) },
+        };
+        write_with(&self.file, &Options { small: self.small, ..options }, folder, name);
     }
 
     fn input(&self) -> Input {
-        match self {
-            Self::Score(file) => file.spec().input,
-            Self::Everything(file) => file.inputs().input,
-        }
+        self.file.inputs().input
     }
 }
 
-/// Small models of one output and of several, for [`Case::Everything`].
+/// Some models for their scores, and some with their extras. The forms take turns, out of step with
+/// the turns that precisions, inputs and kinds take.
+fn cases(
+    scores: impl IntoIterator<Item = ModelFile>,
+    extras: impl IntoIterator<Item = JointFile>,
+) -> impl Iterator<Item = Case> {
+    let files = scores.into_iter().map(|file| (file.into(), false));
+    let files = files.chain(extras.into_iter().map(|file| (file, true)));
+    let forms = [false, true, false, false, true].into_iter().cycle();
+    files.zip(forms).map(|((file, has_extras), small)| Case { file, has_extras, small })
+}
+
+/// Small models of one output and of several, to be given their extras.
 fn with_extras(count: usize) -> impl Iterator<Item = JointFile> {
     let files = (0..).flat_map(|seed| [random_file(seed).into(), random_joint(seed)]);
     let fits = |file: &JointFile| {
@@ -61,8 +73,8 @@ fn with_extras(count: usize) -> impl Iterator<Item = JointFile> {
 fn bits_hold_at_every_level_with_fma_and_with_x87() {
     let folder = tempfile::tempdir().unwrap();
     let crowded = with_everything().into_iter().step_by(9);
-    let files = (100..128).map(random_file).chain(small_tables()).chain(crowded).map(Case::Score);
-    let files = files.chain(with_extras(20).map(Case::Everything)).collect_vec();
+    let files = (100..128).map(random_file).chain(small_tables()).chain(crowded);
+    let files = cases(files, with_extras(20)).collect_vec();
     for (index, file) in files.iter().enumerate() {
         file.write(folder.path(), &format!("m{index}"), 300);
     }
@@ -97,7 +109,7 @@ fn bits_hold_on_avr_with_the_tables_in_program_memory() {
         file.stripped().bytes().len() < 14_000 && file.model().calibrator_count() < 250
     };
     let files = (0..).map(random_file).filter(fits).take(32).chain(small_tables());
-    for file in files.map(Case::Score).chain(with_extras(16).map(Case::Everything)) {
+    for file in cases(files, with_extras(16)) {
         file.write(folder, "m", 60);
         run(folder, &format!("avr-gcc -mmcu=atmega328p -Os {STRICT} -c m.c"));
         assert_eq!(
@@ -182,7 +194,7 @@ fn sdcc_compiles_every_kind_for_the_8051_and_integers_keep_their_bits_on_an_stm8
         }
         "#;
     fs::write(folder.join("main.c"), main).unwrap();
-    for file in for_small_chips().map(Case::Score).chain(with_extras(12).map(Case::Everything)) {
+    for file in cases(for_small_chips(), with_extras(12)) {
         file.write(folder, "m", 8);
         run(folder, "sdcc -mmcs51 --model-large --Werror -c m.c");
         if file.input() == Input::Integer {
@@ -206,11 +218,9 @@ fn integers_keep_their_bits_on_a_6502() {
     .unwrap();
     // cc65 has no floats and no 64-bit integers.
     let short = Precision::Bits16;
-    let scores =
-        for_small_chips().map(|it| Case::Score(ModelFile::unproved(it.spec(), short).unwrap()));
-    let extras =
-        with_extras(20).map(|it| Case::Everything(JointFile::unproved(it.joint(), short).unwrap()));
-    for file in scores.chain(extras).filter(|file| file.input() == Input::Integer) {
+    let scores = for_small_chips().map(|it| ModelFile::unproved(it.spec(), short).unwrap());
+    let extras = with_extras(20).map(|it| JointFile::unproved(it.joint(), short).unwrap());
+    for file in cases(scores, extras).filter(|file| file.input() == Input::Integer) {
         file.write(folder, "m", 20);
         run(folder, "cl65 -t sim6502 -O main.c m.c -o main");
         run(folder, "timeout 60 sim65 main");
@@ -277,29 +287,42 @@ fn the_arduino_library_builds_and_runs_in_a_sketch() {
 
 #[test]
 #[ignore = "needs arm-none-eabi-gcc"]
-fn code_fits_in_a_kibibyte_and_needs_no_library_on_cortex_m4f() {
+fn small_code_fits_in_a_kibibyte_and_needs_no_library_on_cortex_m4f() {
+    let files = (0..40).map(random_file).chain(small_tables()).chain(with_everything());
+    assert!(most_code(files, true, "-Os") <= 1024);
+}
+
+#[test]
+#[ignore = "needs arm-none-eabi-gcc"]
+fn fast_code_fits_in_two_and_a_half_kibibytes_and_needs_no_library_on_cortex_m4f() {
+    for level in ["-O2", "-Os"] {
+        let files = (0..16).map(random_file).chain(many_shapes());
+        assert!(most_code(files, false, level) <= 2560);
+    }
+}
+
+fn most_code(files: impl Iterator<Item = ModelFile>, small: bool, level: &str) -> usize {
     let folder = tempfile::tempdir().unwrap();
-    let sizes =
-        (0..40).map(random_file).chain(small_tables()).chain(with_everything()).map(|file| {
-            write_c(&file, folder.path(), "m", None);
-            run(folder.path(), &format!("{CORTEX_M4F} {STRICT} -Os -c m.c"));
-            assert_eq!(run(folder.path(), "arm-none-eabi-nm -u m.o"), "", "{file:?}");
-            let sections = run(folder.path(), "arm-none-eabi-size -A m.o");
-            assert_eq!(section_bytes(&sections, &[".data", ".bss"]), 0);
-            section_bytes(&sections, &[".text"])
-        });
+    let sizes = files.map(|file| {
+        write_with(&file, &Options { small, ..export_options(Format::C) }, folder.path(), "m");
+        run(folder.path(), &format!("{CORTEX_M4F} {STRICT} {level} -c m.c"));
+        assert_eq!(run(folder.path(), "arm-none-eabi-nm -u m.o"), "", "{file:?}");
+        let sections = run(folder.path(), "arm-none-eabi-size -A m.o");
+        assert_eq!(section_bytes(&sections, &[".data", ".bss"]), 0);
+        section_bytes(&sections, &[".text"])
+    });
     let sizes = sizes.sorted().collect_vec();
-    let (least, median, most) = (sizes[0], sizes[sizes.len() / 2], sizes[sizes.len() - 1]);
-    println!("code on Cortex-M4F: least {least}, median {median}, most {most} bytes");
-    assert!(most <= 1024);
+    let (median, most) = (sizes[sizes.len() / 2], sizes[sizes.len() - 1]);
+    let form = if small { "small" } else { "fast" };
+    println!("{form} code on Cortex-M4F at {level}: median {median}, most {most} bytes");
+    most
 }
 
 #[test]
 #[ignore = "needs arm-none-eabi-gcc"]
 fn integer_source_links_no_floating_point_on_cortex_m0() {
     let folder = tempfile::tempdir().unwrap();
-    let files =
-        (0..24).map(random_file).map(Case::Score).chain(with_extras(20).map(Case::Everything));
+    let files = cases((0..24).map(random_file), with_extras(20));
     for file in files.filter(|file| file.input() == Input::Integer) {
         file.write(folder.path(), "m", 1);
         run(folder.path(), "arm-none-eabi-gcc -mcpu=cortex-m0 -mthumb -Os -c m.c");
@@ -312,11 +335,12 @@ fn integer_source_links_no_floating_point_on_cortex_m0() {
 
 #[test]
 #[ignore = "needs arm-none-eabi-gcc, picolibc and qemu-system-arm"]
-fn outputs_slopes_and_the_inverse_keep_their_bits_on_cortex_m() {
+fn bits_hold_on_cortex_m() {
     let folder = tempfile::tempdir().unwrap();
-    let files = with_extras(12).chain(joint_tables().into_iter().skip(1).step_by(3)).collect_vec();
+    let extras = with_extras(12).chain(joint_tables().into_iter().skip(1).step_by(3));
+    let files = cases(many_shapes().take(2), extras).collect_vec();
     for (index, file) in files.iter().enumerate() {
-        write_everything(file, folder.path(), &format!("m{index}"), 30);
+        file.write(folder.path(), &format!("m{index}"), 30);
     }
     write_main(folder.path(), files.len());
     for chip in ["cortex-m0", "cortex-m4f"] {
@@ -362,8 +386,8 @@ fn misra_finds_only_the_listed_deviations() {
     let folder = tempfile::tempdir().unwrap();
     let is_small = |file: &ModelFile| file.stripped().bytes().len() < 1200;
     let files = (0..).map(random_file).filter(is_small).take(16);
-    let files = files.chain(small_tables().into_iter().step_by(5)).map(Case::Score);
-    let found = files.chain(with_extras(8).map(Case::Everything)).flat_map(|file| {
+    let files = files.chain(small_tables().into_iter().step_by(5));
+    let found = cases(files, with_extras(8)).flat_map(|file| {
         file.write(folder.path(), "m", 2);
         let check = "cppcheck -q --addon=misra --enable=warning,portability --platform=unix32 \
                      -U__AVR__ -DINT_MAX=2147483647 --template={id} m.c";

@@ -10,6 +10,7 @@ use monolattice::format::{EXP2_COEFFICIENTS, InputType, Link, Precision, Setting
 use serde::Serialize;
 
 use super::text;
+use crate::cost::outline::WRITTEN_AXES;
 use crate::export::layout::{GridPlace, HeadPlace, Known, Layout};
 
 /// Up to this many integer knots, stepping through them takes fewer instructions than halving.
@@ -65,10 +66,6 @@ pub fn values(layout: &Layout, prefix: &str) -> Value {
     let fits_avr = array_bytes <= AVR_TABLE_BYTES;
     let split =
         arrays.iter().find(|array| fits_avr && array.tail.is_some()).map(|array| array.name);
-    let gaps = layout.knots().flat_map(|knots| knots.windows(2).map(|two| two[1] - two[0]));
-    let room = (gaps.fold(2.0, f64::max) as u32 - 1).leading_zeros();
-    let mut curve_gaps = layout.curve.windows(2).map(|two| two[1].0.abs_diff(two[0].0));
-    let has_short_curve = curve_gaps.all(|gap| gap.leading_zeros() >= layout.bits);
     let settings = layout.heads.iter().map(|head| head.settings);
     // The first of ordered classes is certain, so its units do not matter.
     let scored = settings.clone().rev().take(layout.sums);
@@ -77,20 +74,22 @@ pub fn values(layout: &Layout, prefix: &str) -> Value {
         let exponent = each.output_exponent;
         (exponent.to_string(), text::float(libm::ldexpf(1.0, exponent.into())))
     };
+    let long_axes = layout.cohorts.iter().flat_map(|each| &each.axes).filter(|it| it.size > 2);
     context! {
-        has_short_curve,
         arrays, fits_avr, split, has_long_arrays, key_type,
         grid_records, additive_records, lattice_records, axis_records, head_records,
         exponent_offset => EXPONENT_OFFSET,
-        // How many 32-bit divisions an integer fraction takes.
-        divisions => layout.bits.div_ceil(room.max(1)),
+        written_axes => WRITTEN_AXES,
+        reaches => layout.grids.iter().filter_map(|grid| grid.reach).sorted().dedup().collect_vec(),
+        cohort_axes => layout.cohorts.iter().map(|each| each.axes.len()).sorted().dedup().collect_vec(),
+        has_overshoots => long_axes.clone().any(|axis| axis.overshoots),
+        has_limits => layout.rest.is_some() || long_axes.clone().any(|axis| !axis.overshoots),
         scans_knots => layout.input == InputType::Integer
             && layout.knots().all(|knots| knots.len() <= MOST_SCANNED_KNOTS),
         numeric => layout.keys.len(),
         has_specials => layout.grids.iter().any(|grid| grid.specials > 0),
         most_axes => layout.lattices.iter().map(|each| each.axes).max(),
         has_readers => layout.lattices.iter().any(|each| each.readers.len() > 1),
-        are_cubes => layout.axes.iter().all(|axis| axis.size == 2),
         links => settings.clone().map(|each| each.link).unique_by(|&link| link as u8).collect_vec(),
         // Unless they differ.
         link_bits => linked.map(|each| each.output_exponent.unsigned_abs()).all_equal_value().ok(),
@@ -122,7 +121,7 @@ impl Printer<'_> {
     }
 
     fn add_grids(&mut self) -> Fields {
-        let Layout { grids, outputs, ladders, extras, .. } = self.layout;
+        let Layout { grids, outputs, ladders, extras, is_unrolled, .. } = self.layout;
         let about = "Each grid's outputs, a column for each calibrator. The rows are for a missing \
                      value, each\n * special value, then each knot or category. Zeros give the last \
                      row one to blend with.";
@@ -137,12 +136,17 @@ impl Printer<'_> {
             ("width", field(|grid| grid.width)),
         ];
         let top = extras.has_slopes.then(|| ("is_top", field(|grid| grid.is_top.into())));
-        let fields = fields.into_iter().chain(top).collect_vec();
+        // A category takes any other grid's, so that it does not make the field vary.
+        let any_reach = grids.first().and_then(|grid| grid.reach).filter(|_| !extras.is_small);
+        let reach = any_reach
+            .filter(|_| !is_unrolled)
+            .map(|any| ("reach", grids.iter().map(|it| it.reach.unwrap_or(any)).collect()));
+        let fields = fields.into_iter().chain(reach).chain(top).collect_vec();
         self.add_records("grids", "grid of knots or categories", &fields)
     }
 
     fn add_terms(&mut self) -> [Fields; 3] {
-        let Layout { additive, lattices, axes, vertices, is_unrolled, sums, .. } = self.layout;
+        let Layout { additive, lattices, axes, sums, .. } = self.layout;
         let (calibrators, read_by) =
             additive.iter().map(|term| (term.calibrator, term.sum)).unzip();
         let additive_fields = [("calibrator", calibrators), ("sum", read_by)];
@@ -151,23 +155,18 @@ impl Printer<'_> {
         let (calibrators, sizes, bits) =
             axes.iter().map(|axis| (axis.calibrator, axis.size, axis.bits)).multiunzip();
         let axis_fields = [("calibrator", calibrators), ("size", sizes), ("bits", bits)];
+        // A cohort's code has its shape built in.
+        let reads_shapes = self.layout.rest.is_some() || self.layout.extras.has_slopes;
+        let (lattice_fields, axis_fields) = match reads_shapes {
+            true => (&lattice_fields[..], &axis_fields[..]),
+            false => (&[][..], &axis_fields[..1]),
+        };
         let found = [
             self.add_records("additive", "additive term", &additive_fields),
-            self.add_records("lattices", "lattice", &lattice_fields),
-            self.add_records("axes", "axis of each lattice", &axis_fields),
+            self.add_records("lattices", "lattice", lattice_fields),
+            self.add_records("axes", "axis of each lattice", axis_fields),
         ];
-        let mut about = "Each lattice's values, with the first axis fastest.";
-        if *sums > 1 {
-            about = "Each lattice's values for each of its readers, with the first axis fastest.";
-        }
-        // A map is printed as its sheet shows it.
-        let vertices = match axes.first() {
-            Some(axis) if *is_unrolled => {
-                &vertices.concat().chunks(axis.size).map(<[i32]>::to_vec).collect()
-            }
-            _ => vertices,
-        };
-        self.add_words("vertices", about, vertices);
+        self.add_vertices();
         if *sums > 1 && self.has_loops() {
             let readers = lattices.iter().flat_map(|each| &each.readers);
             let readers = readers.map(|sum| format!("{sum}u")).collect();
@@ -175,6 +174,24 @@ impl Printer<'_> {
             self.add_array("readers", about, ("unsigned char".into(), 1), vec![readers]);
         }
         found
+    }
+
+    fn add_vertices(&mut self) {
+        let Layout { axes, vertices, spare_vertices, is_unrolled, sums, .. } = self.layout;
+        let each = if *sums > 1 { " for each of its readers" } else { "" };
+        let mut about = format!("Each lattice's values{each}, with the first axis fastest.");
+        // A map is printed as its sheet shows it.
+        let mut groups = match axes.first() {
+            Some(axis) if *is_unrolled => {
+                vertices.concat().chunks(axis.size).map(<[i32]>::to_vec).collect()
+            }
+            _ => vertices.clone(),
+        };
+        if *spare_vertices > 0 {
+            about += "\n * Zeros give the last vertices a cell to begin.";
+            groups.push(vec![0; *spare_vertices]);
+        }
+        self.add_words("vertices", &about, &groups);
     }
 
     fn add_output(&mut self) {

@@ -1,28 +1,31 @@
 //! A model's integers as generated code reads them, in a form that knows no language.
 
 mod known;
+mod lattices;
 mod spans;
-
-use std::collections::HashMap;
 
 use itertools::Itertools;
 use monolattice::format::{InputType, Interpolation, Precision, Settings};
 use serde::Serialize;
 
 use crate::Result;
+use crate::cost::outline::{self, Outline, Stack, Summand};
 use crate::error::ensure;
-use crate::file::{JointFile, StoredGrid, StoredJoint, StoredOutput, StoredTerm};
+use crate::file::{JointFile, StoredGrid, StoredJoint, StoredOutput};
 use crate::model::{OutputKind, Shape};
 pub use known::Known;
+use lattices::{AxisPlace, Cohort, Rest, place_axes};
 pub use spans::Spans;
 
-/// What generated code offers beside the score.
+/// What generated code offers beside the score, and in which form.
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Extras {
     /// The rows of a self-test.
     pub test_rows: usize,
     pub has_slopes: bool,
     pub has_solve: bool,
+    /// Whether it is the least code, rather than the fastest.
+    pub is_small: bool,
 }
 
 /// Flat arrays, and where each grid and axis lies in them. An array comes in groups, which a printer
@@ -43,6 +46,12 @@ pub struct Layout {
     /// The numeric ones first.
     pub grids: Vec<GridPlace>,
     pub calibrators: usize,
+    /// Whether any float knot is below zero.
+    pub has_negative_floats: bool,
+    /// How many plain 32-bit divisions the fraction between two integer knots would take.
+    pub divisions: u32,
+    /// Whether one serves between any two points of the curve.
+    pub has_short_curve: bool,
     /// Each numeric grid's special values, and then its knots.
     #[serde(skip)]
     pub keys: Vec<Vec<f64>>,
@@ -52,13 +61,19 @@ pub struct Layout {
     /// How many sums the terms go into: one for each output, unless ordered classes share one.
     pub sums: usize,
     pub additive: Vec<Additive>,
+    /// Those of each cohort, and then the rest.
     pub lattices: Vec<LatticePlace>,
+    pub cohorts: Vec<Cohort>,
+    pub rest: Option<Rest>,
     /// Their axes, lattice by lattice.
     pub axes: Vec<AxisPlace>,
     /// Each lattice's values for each of its readers, with the first axis fastest, as its pairs are
     /// blended first.
     #[serde(skip)]
     pub vertices: Vec<Vec<i32>>,
+    /// How far beyond those a cohort may read.
+    #[serde(skip)]
+    pub spare_vertices: usize,
     /// Each output's way from its sum to its score.
     pub heads: Vec<HeadPlace>,
     /// The points of every output calibrator: raw scores and their outputs.
@@ -77,6 +92,8 @@ pub struct GridPlace {
     pub specials: usize,
     /// The knots or categories.
     pub count: usize,
+    /// The segments that the first step of a search leaves, if it has knots.
+    pub reach: Option<usize>,
     /// The calibrators.
     pub width: usize,
     pub first_key: usize,
@@ -111,21 +128,6 @@ pub struct HeadPlace {
     pub points: usize,
 }
 
-#[derive(Serialize)]
-pub struct AxisPlace {
-    pub calibrator: usize,
-    pub size: usize,
-    /// The low bits of the calibrator's output, which say how far across a cell it lies.
-    pub bits: usize,
-    pub stride: usize,
-}
-
-/// The most maps that are worth their own code.
-const MOST_UNROLLED: usize = 8;
-
-/// A term, and the sum that it goes into.
-type Summand<'a> = (usize, &'a StoredTerm);
-
 impl Layout {
     pub fn new(file: &JointFile, extras: Extras) -> Result<Self> {
         let stored = file.stored();
@@ -134,39 +136,27 @@ impl Layout {
             is_canonical(stored, precision),
             "this file is irregular; export it to JSON and import that"
         );
-        let numeric = stored.grids.iter().filter(|grid| !grid.knots.is_empty());
+        let outline = if extras.is_small { Outline::small(stored) } else { Outline::fast(stored) };
+        let Outline { summed, ref additive, is_unrolled, .. } = outline;
         ensure!(
-            !(extras.has_slopes || extras.has_solve) || numeric.clone().next().is_some(),
+            !(extras.has_slopes || extras.has_solve) || outline.numeric().next().is_some(),
             "the model reads no number, so it has no slopes and no inverse"
         );
         ensure!(
             !(extras.has_solve && stored.kind == OutputKind::Classes),
             "the probability of an unordered class need not be monotone, so it has no inverse"
         );
-        let summed = match stored.kind {
-            OutputKind::OrderedClasses => &stored.outputs[1..2],
-            _ => &stored.outputs[..],
-        };
-        let terms = summed.iter().enumerate();
-        let terms = terms.flat_map(|(sum, each)| each.terms.iter().map(move |term| (sum, term)));
-        let (additive, lattices): (Vec<_>, Vec<_>) = terms.partition(|it| it.1.sizes.is_empty());
-        let lattices = alike(&lattices, summed.len() > 1);
-        let is_plain = |grid: &StoredGrid| {
-            !grid.knots.is_empty() && grid.specials.is_empty() && grid.columns.len() == 1
-        };
-        let is_unrolled = stored.grids.iter().all(is_plain)
-            && summed.iter().all(|each| each.terms.len() == 1)
-            && additive.len() + lattices.len() == 1
-            && lattices.iter().all(|it| it[0].1.sizes.len() <= 2 && it.len() <= MOST_UNROLLED);
+        let stacks = outline.cohorts.iter().flatten().chain(&outline.rest);
+        let (cohorts, rest, spare_vertices) = lattices::place(&outline);
         let (grids, outputs) = place_grids(&stored.grids);
         let first_axis_fastest = |&(_, term): &Summand| {
             let sources = Shape(&term.sizes).reordered((0..term.sizes.len()).rev());
             sources.iter().map(|&source| term.values[source]).collect()
         };
-        let place_lattice = |readers: &Vec<Summand>| LatticePlace {
-            axes: readers[0].1.sizes.len(),
-            vertices: readers[0].1.values.len(),
-            readers: readers.iter().map(|&(sum, _)| sum).collect(),
+        let place_lattice = |stack: &Stack| LatticePlace {
+            axes: stack.sizes().len(),
+            vertices: stack.sizes().iter().product(),
+            readers: stack.readers.iter().map(|&(sum, _)| sum).collect(),
         };
         let additive =
             additive.iter().map(|&(sum, term)| Additive { calibrator: term.calibrators[0], sum });
@@ -176,16 +166,28 @@ impl Layout {
             extras,
             bits: precision.fraction_bits(),
             is_unrolled,
-            ladders: is_unrolled.then(|| ladders(stored, &summed[0].terms[0], precision)).flatten(),
+            ladders: outline.ladders(),
             grids,
             calibrators: columns(stored).count(),
-            keys: numeric.map(|grid| [&grid.specials[..], &grid.knots].concat()).collect(),
+            has_negative_floats: outline.has_negative_floats(),
+            divisions: outline.divisions(),
+            has_short_curve: outline.has_short_curves(),
+            keys: outline
+                .numeric()
+                .map(|grid| [&grid.specials[..], &grid.knots].concat())
+                .collect(),
             outputs,
             sums: summed.len(),
             additive: additive.collect(),
-            lattices: lattices.iter().map(place_lattice).collect(),
-            axes: lattices.iter().flat_map(|each| place_axes(each[0].1, precision)).collect(),
-            vertices: lattices.iter().flatten().map(first_axis_fastest).collect(),
+            lattices: stacks.clone().map(place_lattice).collect(),
+            cohorts,
+            rest,
+            axes: stacks
+                .clone()
+                .flat_map(|each| place_axes(each.readers[0].1, precision))
+                .collect(),
+            vertices: stacks.flat_map(|each| &each.readers).map(first_axis_fastest).collect(),
+            spare_vertices,
             heads: place_heads(&stored.outputs),
             curve: stored.outputs.iter().flat_map(|output| &output.curve).copied().collect(),
             spans: if extras.has_solve { Spans::new(stored, summed) } else { Spans::default() },
@@ -202,27 +204,6 @@ impl Layout {
 /// Each calibrator's outputs, in the order that terms number them.
 fn columns(stored: &StoredJoint) -> impl Iterator<Item = &Vec<i32>> {
     stored.grids.iter().flat_map(|grid| &grid.columns)
-}
-
-/// Lattices in groups that can share a cell. Unless `is_shared`, each stays alone.
-fn alike<'a>(lattices: &[Summand<'a>], is_shared: bool) -> Vec<Vec<Summand<'a>>> {
-    let (mut groups, mut places) = (Vec::new(), HashMap::new());
-    for (index, &(sum, term)) in lattices.iter().enumerate() {
-        let likeness = (&term.calibrators, &term.sizes, if is_shared { 0 } else { index });
-        let place = *places.entry(likeness).or_insert_with(|| {
-            groups.push(Vec::new());
-            groups.len() - 1
-        });
-        groups[place].push((sum, term));
-    }
-    groups
-}
-
-fn place_axes(term: &StoredTerm, precision: Precision) -> impl Iterator<Item = AxisPlace> {
-    term.calibrators.iter().zip(&term.sizes).scan(1, move |next, (&calibrator, &size)| {
-        let stride = std::mem::replace(next, *next * size);
-        Some(AxisPlace { calibrator, size, bits: precision.cell_bits(size) as usize, stride })
-    })
 }
 
 fn place_heads(outputs: &[StoredOutput]) -> Vec<HeadPlace> {
@@ -246,6 +227,7 @@ fn place_grids(grids: &[StoredGrid]) -> (Vec<GridPlace>, Vec<Vec<i32>>) {
             feature,
             specials,
             count,
+            reach: (!knots.is_empty()).then(|| outline::reach(count)),
             width,
             first_key,
             first_output,
@@ -274,20 +256,4 @@ fn is_canonical(stored: &StoredJoint, precision: Precision) -> bool {
     stored.grids.is_sorted_by_key(|grid| grid.knots.is_empty())
         && stored.grids.iter().all(|grid| grid.specials.iter().all(|key| key.is_finite()))
         && stored.outputs.iter().all(is_regular)
-}
-
-/// See [`Layout::ladders`].
-fn ladders(
-    stored: &StoredJoint,
-    map: &StoredTerm,
-    precision: Precision,
-) -> Option<Vec<(i32, u32)>> {
-    let StoredTerm { calibrators, sizes, .. } = map;
-    let ladder = |(index, outputs): (usize, &Vec<i32>)| {
-        let size = *sizes.get(calibrators.iter().position(|&each| each == index)?)?;
-        let step = precision.cell_bits(size);
-        let rungs = (0..size as i32).map(|vertex| vertex << step);
-        rungs.eq(outputs[1..].iter().copied()).then_some((outputs[0], step))
-    };
-    columns(stored).enumerate().map(ladder).collect()
 }

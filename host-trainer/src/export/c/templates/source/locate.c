@@ -1,4 +1,4 @@
-{% if grids and is_float %}
+{% if numeric and is_float %}
 
 /* By its bits, since some optimisers assume that no float is NaN. */
 static PREFIX_INLINE int prefix_is_nan(float value)
@@ -8,7 +8,7 @@ static PREFIX_INLINE int prefix_is_nan(float value)
     return (cast.bits & 0x7FFFFFFFu) > 0x7F800000u;
 }
 {% endif %}
-{% if is_float and (has_slopes or has_solve) %}
+{% if is_float and (has_slopes or has_solve or (is_fast and has_specials)) %}
 
 /* Numbers the floats in their order, with no gaps. Both zeros are one value. */
 static prefix_i32 prefix_ordinal(float number)
@@ -20,7 +20,7 @@ static prefix_i32 prefix_ordinal(float number)
     return (cast.bits == magnitude) ? (prefix_i32)magnitude : -(prefix_i32)magnitude;
 }
 {% endif %}
-{% if numeric %}
+{% if numeric and (is_small or has_slopes or is_integer) %}
 
 /* How far a value lies from one knot to the next, in units of 2^-{{ bits }}, rounded down. */
 static PREFIX_INLINE prefix_u32 prefix_fraction({{ value }} value, {{ value }} low, {{ value }} high)
@@ -34,7 +34,20 @@ static PREFIX_INLINE prefix_u32 prefix_fraction({{ value }} value, {{ value }} l
 {% else %}
     const prefix_u32 part = (prefix_u32)value - (prefix_u32)low;
     const prefix_u32 whole = (prefix_u32)high - (prefix_u32)low;
-{% if divisions == 1 %}
+{% if divisions == 1 and is_fast %}
+#if defined(__arm__) && !defined(__ARM_FEATURE_IDIV)
+    /* Long division, with the quotient's bits below the remainder, beats a call of the library. */
+    const prefix_u32 divisor = whole << 15u;
+    const prefix_u32 taken = prefix_held(divisor - 1u);
+    prefix_u32 rest = part << 15u;
+{% for step in range(15) %}
+    rest = ((rest << 1u) >= divisor) ? ((rest << 1u) - taken) : (rest << 1u);
+{% endfor %}
+    return rest & 0x7FFFu;
+#else
+    return (part << 15u) / whole;
+#endif
+{% elif divisions == 1 %}
     return (part << {{ bits }}u) / whole;
 {% elif divisions == 2 %}
     const prefix_u32 upper = (part << {{ (bits + 1) // 2 }}u) / whole;
@@ -45,6 +58,8 @@ static PREFIX_INLINE prefix_u32 prefix_fraction({{ value }} value, {{ value }} l
 {% endif %}
 {% endif %}
 }
+{% endif %}
+{% if numeric and (is_small or has_slopes) %}
 
 /* The row of outputs at or before a number, and how far it lies towards the next row. */
 static PREFIX_INLINE prefix_index prefix_locate({{ value }} value, const prefix_key *keys,
@@ -78,15 +93,7 @@ static PREFIX_INLINE prefix_index prefix_locate({{ value }} value, const prefix_
             }
 {% endif %}
             *fraction = prefix_fraction(value, {{ key("low[0]") }}, {{ key("low[1]") }});
-{% if split == "keys" %}
-#ifdef __AVR__
-            entry += ((prefix_index)low - (prefix_index)knots) / sizeof(*low);
-#else
-{% endif %}
-            entry += (prefix_index)(low - knots);
-{% if split == "keys" %}
-#endif
-{% endif %}
+{{ count_knots(" " * 12) }}
         } else {
             /* Flat before the first knot. */
         }
@@ -103,16 +110,27 @@ static PREFIX_INLINE prefix_index prefix_locate({{ value }} value, const prefix_
     return entry;
 }
 {% endif %}
-{% if grids|length > numeric %}
+{% if has_categories %}
 
 /* The row of outputs of a category, or the row for missing values. */
-static prefix_index prefix_category({{ value }} value, prefix_index count)
+static {% if is_fast %}PREFIX_INLINE {% endif %}prefix_index prefix_category({{ value }} value, prefix_index count)
 {
     prefix_index entry = 0u;
 {% if is_float %}
-    if ((prefix_is_nan(value) == 0) && (value >= 0.0f) && (value < (float)count)) {
+    prefix_float_bits cast;
+    cast.number = value;
+    /* From 0 to below 2^16, by its bits, or else -0. */
+    if (cast.bits < 0x47800000u) {
         const prefix_index category = (prefix_index)value;
-        entry = ((float)category < value) ? 0u : (category + 1u);
+        prefix_float_bits whole;
+        whole.number = (float)category;
+        if ((category < count) && (whole.bits == cast.bits)) {
+            entry = category + 1u;
+        }
+    } else if (cast.bits == 0x80000000u) {
+        entry = 1u;
+    } else {
+        /* No category has this code. */
     }
 {% else %}
     if ((prefix_u32)value < count) {

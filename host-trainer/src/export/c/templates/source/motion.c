@@ -59,16 +59,15 @@ static void prefix_set_in_motion(const {{ value }} *row, prefix_motion *motions,
         prefix_index from;
         prefix_index to;
         prefix_index column;
-{% set is_mixed = grids|length > numeric %}
-{% if not is_mixed %}
+{% if not has_categories %}
         prefix_real gap;
 {% endif %}
         prefix_set(&rate, 1u, 1, 0);
-{% if is_mixed %}
+{% if has_categories %}
         if (item < {{ numeric }}u) {
             prefix_real gap;
 {% endif %}
-{% filter indent(4 if is_mixed else 0, true) %}
+{% filter indent(4 if has_categories else 0, true) %}
         from = prefix_locate(value, keys, {{ "specials, " if has_specials }}count, &done);
         to = from;
         if (from == last) {
@@ -89,7 +88,7 @@ static void prefix_set_in_motion(const {{ value }} *row, prefix_motion *motions,
         keys = &keys[last];
 {% endfilter %}
 
-{% if is_mixed %}
+{% if has_categories %}
         } else {
             from = prefix_category(value, count);
             to = from;

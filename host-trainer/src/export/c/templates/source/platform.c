@@ -6,11 +6,18 @@
 #ifdef __AVR__
 #include <avr/pgmspace.h>
 #endif
-{% if has_slopes %}
+{% if has_slopes or (is_fast and (has_division or (has_link and bits == 15))) %}
 /* These cores count leading zeros, and multiply to 64 bits, in one instruction. */
 #if defined(__GNUC__) && defined(__ARM_FEATURE_CLZ)
 #include <stdint.h>
 #define PREFIX_QUICK
+#endif
+{% endif %}
+{% if mixes %}
+/* These cores add the products of two pairs of 16-bit numbers in one instruction. */
+#if defined(__ARM_FEATURE_SIMD32) && defined(__GNUC__) && (defined(__clang__) || (__GNUC__ >= 10))
+#include <arm_acle.h>
+#define PREFIX_DUAL
 #endif
 {% endif %}
 #ifdef __SDCC
@@ -51,12 +58,20 @@
 #define PREFIX_READF(entry) PREFIX_READ(entry)
 #endif
 {% endif %}
-{% set shares_blend = bits > 15 and not is_unrolled %}
+{% set shares_blend = is_small and bits > 15 and not is_unrolled %}
 #if defined(__GNUC__) && !defined(__AVR__)
 #define PREFIX_INLINE __inline__ __attribute__((always_inline))
 #else
 #define PREFIX_INLINE
 #endif
+{% if is_fast and lattices and not is_unrolled %}
+/* A loop in a function of its own has all the registers to itself. */
+#ifdef __GNUC__
+#define PREFIX_APART __attribute__((noinline))
+#else
+#define PREFIX_APART
+#endif
+{% endif %}
 {% if shares_blend %}
 #ifdef __OPTIMIZE_SIZE__
 #define PREFIX_SHARED __attribute__((noinline))

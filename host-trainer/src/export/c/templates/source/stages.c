@@ -7,10 +7,24 @@ static prefix_i32 prefix_follow_curve(prefix_i32 sum{{ ", " ~ name ~ "_index fir
     prefix_index above = {{ first }};
     prefix_index below = {{ first }};
     prefix_u32 output;
+{% if is_fast %}
+    prefix_index left = {{ "end - first" if is_joint else end }};
+    while (left > 1u) {
+        const prefix_index half = left / 2u;
+        if ({{ read("curve_knots", name ~ "_curve_knots[below + half]") }} <= sum) {
+            below += half;
+        }
+        left -= half;
+    }
+    if ({{ read("curve_knots", name ~ "_curve_knots[below]") }} <= sum) {
+        above = below + 1u;
+    }
+{% else %}
     while ((above < {{ end }}) && ({{ read("curve_knots", name ~ "_curve_knots[above]") }} <= sum)) {
         below = above;
         above++;
     }
+{% endif %}
     output = {{ read("curve_outputs", name ~ "_curve_outputs[below]") }};
     if ((above > {{ first }}) && (above < {{ end }})) {
         const prefix_u32 low = (prefix_u32){{ read("curve_knots", name ~ "_curve_knots[below]") }};
@@ -57,10 +71,19 @@ static prefix_u32 prefix_exp2(prefix_i32 value, prefix_index bits, prefix_i32 *w
 {% if bits > 15 %}
         result = prefix_blend(0u, factor, fraction);
 {% else %}
+{% if is_fast %}
+#ifdef PREFIX_QUICK
+        const uint64_t product = (uint64_t)factor * (fraction << 1u);
+        result = (prefix_u32)(product >> 32u) + ((prefix_u32)product >> 31u);
+#else
+{% endif %}
         /* factor * fraction / 2^31, correctly rounded, from 16-bit halves. */
         const prefix_u32 middle = ((factor >> 16u) * (fraction & 0xFFFFu)) + ((factor & 0xFFFFu) * (fraction >> 16u))
             + (((factor & 0xFFFFu) * (fraction & 0xFFFFu)) >> 16u);
         result = (((factor >> 16u) * (fraction >> 16u)) << 1u) + ((middle + 0x4000u) >> 15u);
+{% if is_fast %}
+#endif
+{% endif %}
 {% endif %}
     }
     *whole = (prefix_i32)steps - {{ 2 ** (31 - link_bits) if link_bits else "(" ~ name ~ "_i32)steps_at_zero" }};
