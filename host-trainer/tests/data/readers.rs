@@ -124,6 +124,7 @@ fn use_model(file: &JointFile) -> Result<()> {
         self_test: None,
         slopes: false,
         solve: false,
+        small: false,
         breakpoints: vec![],
         conversion,
     };
