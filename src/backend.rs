@@ -1,12 +1,12 @@
-//! Chooses the lanes that score float rows.
+//! Chooses the lanes that score rows.
 
 #[cfg(not(simd))]
 use {
     crate::format::InputType,
+    crate::input::Value,
     crate::model::Contents,
     crate::outputs::{Joint, Lists},
-    crate::scalar::{self, Row},
-    core::marker::PhantomData,
+    crate::scalar::{self, Map, Row},
 };
 
 #[cfg(simd)]
@@ -44,27 +44,39 @@ impl Backend {
     }
 }
 
-/// Without lanes there is nothing to choose, and no pointer keeps unused code linked.
+/// Without lanes only a map has a kernel of its own, and no pointer keeps unused code linked.
 #[cfg(not(simd))]
 #[derive(Clone, Copy)]
-pub(crate) struct Kernels<'a>(PhantomData<Contents<'a>>);
+pub(crate) struct Kernels<'a>(Option<Map<'a>>);
 
 #[cfg(not(simd))]
-impl Kernels<'_> {
-    pub fn fastest(_: &Contents, _: InputType, _: Option<&Joint>) -> Self {
-        Self(PhantomData)
+impl<'a> Kernels<'a> {
+    #[inline(always)]
+    pub fn fastest(contents: &Contents<'a>, _: InputType, _: Option<&Joint>) -> Self {
+        Self(Map::new(contents))
     }
 
-    pub fn new(backend: Backend, _: &Contents, _: InputType, _: Option<&Joint>) -> Option<Self> {
-        (backend == Backend::Scalar).then_some(Self(PhantomData))
+    pub fn new(
+        backend: Backend,
+        contents: &Contents<'a>,
+        input: InputType,
+        joint: Option<&Joint>,
+    ) -> Option<Self> {
+        (backend == Backend::Scalar).then(|| Self::fastest(contents, input, joint))
+    }
+
+    #[inline(always)]
+    pub fn scalar_map(&self) -> Option<&Map<'a>> {
+        self.0.as_ref().filter(|_| !cfg!(feature = "small"))
     }
 
     pub fn backend(&self) -> Backend {
         Backend::Scalar
     }
 
-    pub fn raw_units(&self, contents: &Contents, row: &[f32]) -> i32 {
-        scalar::raw_units(contents, row)
+    #[inline(always)]
+    pub fn raw_units<T: Value>(&self, contents: &Contents, row: &[T]) -> i32 {
+        scalar::raw_units(contents, self.scalar_map(), row)
     }
 
     pub fn add_lists(&self, contents: &Contents, lists: &Lists, row: Row, sums: &mut [i32]) {

@@ -142,14 +142,16 @@ impl Value for i32 {
     #[inline(always)]
     fn fraction(self, low: Self, high: Self, bits: u32) -> i32 {
         let (part, whole) = (self.wrapping_sub(low) as u32, high.wrapping_sub(low) as u32);
-        let is_short = bits == SHORT_BITS && whole <= 1 << 16;
-        let fraction = if is_short { short_ratio(part, whole) } else { ratio(part, whole, bits) };
+        let fraction = match u16::try_from(whole.wrapping_sub(1)) {
+            Ok(last) if bits == SHORT_BITS => short_ratio(part, u32::from(last) + 1),
+            _ => ratio(part, whole, bits),
+        };
         fraction.wrapping_neg() as i32
     }
 
     #[inline(always)]
     fn raw_units(model: &Model, row: &[Self]) -> i32 {
-        crate::scalar::raw_units(&model.contents, row)
+        model.kernels.raw_units(&model.contents, row)
     }
 
     #[inline(always)]
@@ -159,7 +161,7 @@ impl Value for i32 {
 
     #[inline(always)]
     fn finish(output: &Output, raw: i32) -> Self {
-        output.fixed_score(output.calibrate(raw))
+        output.fixed_score(raw)
     }
 
     #[inline(always)]
@@ -178,13 +180,14 @@ impl Value for i32 {
     }
 }
 
+/// The Arm cores that cannot divide are those without atomic operations.
+const DIVIDES: bool = cfg!(any(not(target_arch = "arm"), target_has_atomic = "32"));
 const SHORT_BITS: u32 = Precision::Bits16.fraction_bits();
 
 /// [`ratio`] to [`SHORT_BITS`], for a `whole` of at most `2^16`, such as a span of ADC counts.
 #[inline(always)]
 fn short_ratio(part: u32, whole: u32) -> u32 {
-    // The Arm cores that cannot divide are those without atomic operations.
-    if cfg!(any(not(target_arch = "arm"), target_has_atomic = "32")) {
+    if DIVIDES {
         return (part << SHORT_BITS).checked_div(whole).unwrap_or(0);
     }
     // The quotient grows in the low bits of the word as the remainder moves up.
@@ -198,12 +201,25 @@ fn short_ratio(part: u32, whole: u32) -> u32 {
 }
 
 /// `floor(2^bits * part / whole)`, for `part < whole`.
-pub(crate) fn ratio(mut part: u32, whole: u32, bits: u32) -> u32 {
+#[cfg_attr(dsp, cold)]
+pub(crate) fn ratio(mut part: u32, mut whole: u32, mut bits: u32) -> u32 {
     if cfg!(target_pointer_width = "64") {
         return (u64::from(part) << bits).checked_div(whole.into()).unwrap_or(0) as u32;
     }
-    // Long division is smaller than the 64-bit routine, and needs no divide instruction.
     let mut quotient = 0;
+    if DIVIDES && !cfg!(feature = "small") && whole <= i32::MAX as u32 {
+        let spare = whole.leading_zeros().wrapping_sub(1);
+        (part, whole) = (part.wrapping_shl(spare), whole.wrapping_shl(spare));
+        while bits >= SHORT_BITS {
+            // Dividing by the top of `whole` gives the next digit, or one less.
+            let digit = part / ((whole >> SHORT_BITS) + 1);
+            part = (part << SHORT_BITS).wrapping_sub(digit.wrapping_mul(whole));
+            quotient = (quotient << SHORT_BITS) + digit + u32::from(part >= whole);
+            part = if part >= whole { part - whole } else { part };
+            bits -= SHORT_BITS;
+        }
+    }
+    // Long division is smaller than the 64-bit routine, and needs no divide instruction.
     for _ in 0..bits {
         let gap = whole.wrapping_sub(part);
         quotient <<= 1;

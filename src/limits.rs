@@ -16,7 +16,7 @@ pub const MAX_CALIBRATORS: usize = if FIRMWARE { 2048 } else { 32767 };
 /// or else for [`MAX_CALIBRATORS`].
 pub const SCRATCH_STEPS: [usize; 3] = [64, 160, 512];
 
-/// The most axes in one lattice. Scalar scoring keeps three words of stack for each.
+/// The most axes in one lattice. Scalar scoring keeps up to four words of stack for each.
 pub const MAX_AXES: usize = match option_env!("MONOLATTICE_MAX_AXES") {
     Some(text) => match usize::from_str_radix(text, 10) {
         Ok(axes @ 1..=20) => axes,

@@ -3,7 +3,7 @@
 use core::fmt;
 
 use crate::backend::Kernels;
-use crate::format::{InputType, Interpolation, OutputKind, Payload, Precision};
+use crate::format::{Banks, Grid, InputType, Interpolation, OutputKind, Payload, Precision};
 use crate::input::Value;
 use crate::invariant::Assured;
 use crate::output::Output;
@@ -31,7 +31,7 @@ pub struct Model<'a> {
     joint: Option<Joint<'a>>,
 }
 
-/// What the kernels read. Each array runs on to the end of the file, so vectors can load past it.
+/// What the kernels read. An array may run on to the end of the file, for loads that pass it.
 #[derive(Clone, Copy)]
 pub(crate) struct Contents<'a> {
     pub banks: &'a [u8],
@@ -45,17 +45,18 @@ pub(crate) struct Contents<'a> {
     pub output: Output<'a>,
 }
 
-#[cfg(simd)]
 impl<'a> Contents<'a> {
     /// The grid of a calibrator, and that grid's outputs.
-    pub fn grid_of(&self, mut calibrator: usize) -> Option<(crate::format::Grid<'a>, &'a [u8])> {
+    pub fn grid_of(&self, mut calibrator: usize) -> Option<(Grid<'a>, &'a [u8])> {
         let mut outputs = self.outputs;
-        for grid in crate::format::Banks(self.banks).flat_map(|bank| bank.grids()) {
-            if calibrator < grid.width {
-                return Some((grid, outputs));
+        for bank in Banks(self.banks) {
+            for grid in bank.grids() {
+                if calibrator < grid.width {
+                    return Some((grid, outputs));
+                }
+                calibrator -= grid.width;
+                outputs = outputs.get(grid.rows * grid.width * self.precision.word_bytes()..)?;
             }
-            calibrator -= grid.width;
-            outputs = outputs.get(grid.rows * grid.width * self.precision.word_bytes()..)?;
         }
         None
     }
@@ -133,7 +134,7 @@ impl<'a> Model<'a> {
         Some(self.input)
     }
 
-    /// The back end that scores float rows.
+    /// The back end that scores rows.
     pub fn backend(&self) -> Backend {
         self.kernels.backend()
     }
@@ -211,7 +212,7 @@ impl<'a> Model<'a> {
     }
 
     /// The score of an integer row, in units of two to the power of
-    /// [`score_exponent`](Self::score_exponent). It uses no floating point.
+    /// [`score_exponent`](Self::score_exponent). Only vector lanes use any floating point for it.
     #[inline(always)]
     pub fn score_int(&self, row: &[i32]) -> Result<i32, RowError> {
         self.score_with(row, |model, raw| i32::finish(&model.contents.output, raw))

@@ -21,6 +21,8 @@ pub(crate) struct Output<'a> {
     limit: i32,
     pub precision: Precision,
     link: Link,
+    /// Whether it has neither a curve nor a link.
+    is_plain: bool,
     raw_exponent: i8,
     pub exponent: i8,
     pub score_exponent: i8,
@@ -47,6 +49,7 @@ impl<'a> Output<'a> {
             limit: if fraction_bits < 25 { 126 << fraction_bits } else { i32::MAX },
             precision,
             link: head.link,
+            is_plain: curve.is_empty() && head.link == Link::Identity,
             raw_exponent: head.raw_exponent,
             exponent: head.output_exponent,
             score_exponent: head.score_exponent,
@@ -73,8 +76,7 @@ impl<'a> Output<'a> {
     /// What a unit is worth, if the raw score is the score.
     #[cfg(simd)]
     pub fn plain_unit(&self) -> Option<f32> {
-        (self.curve.is_empty() && self.link == Link::Identity && self.raw_exponent == self.exponent)
-            .then(|| self.raw_unit())
+        (self.is_plain && self.raw_exponent == self.exponent).then(|| self.raw_unit())
     }
 
     /// The output calibrator, if there is one.
@@ -114,13 +116,18 @@ impl<'a> Output<'a> {
         if is_logistic { one / (one + power) } else { power }
     }
 
-    /// The link, for an integer model: the score in units of `2^score_exponent`.
+    /// The score of an integer model, in units of `2^score_exponent`.
     #[inline(always)]
-    pub fn fixed_score(&self, value: i32) -> i32 {
-        if self.link() == Link::Identity { value } else { self.link_to_fixed(value) }
+    pub fn fixed_score(&self, raw: i32) -> i32 {
+        if self.is_plain { raw } else { self.fixed_in_stages(raw) }
     }
 
-    fn link_to_fixed(&self, value: i32) -> i32 {
+    #[inline(never)]
+    fn fixed_in_stages(&self, raw: i32) -> i32 {
+        let value = self.calibrate(raw);
+        if self.link() == Link::Identity {
+            return value;
+        }
         let is_logistic = self.link == Link::Logistic;
         let value = self.clamp(Scalar::<i32>::new(value)).0;
         let (whole, mantissa) =

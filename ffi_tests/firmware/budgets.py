@@ -52,25 +52,38 @@ INTEGER_BUILD = "precision-16,multilinear,integer-input,links"
 OTHER_BUILD = "precision-32,simplex,integer-input,output-calibrator"
 ONE_OUTPUT = f"{FLOAT_BUILD},{OTHER_BUILD}"
 
-FLASH_BUDGETS = {
-    M4F: {
-        FLOAT_BUILD: 4608,
-        INTEGER_BUILD: 4608,
-        OTHER_BUILD: 4608,
-        ONE_OUTPUT: 8192,
-        "full": 9728,
-    },
+SMALL_BUDGETS = {
+    M4F: {FLOAT_BUILD: 4608, INTEGER_BUILD: 4608, OTHER_BUILD: 4608, ONE_OUTPUT: 8192, "full": 9728},
     M0: {INTEGER_BUILD: 5632, ONE_OUTPUT: 12288, "full": 13824},
     RV32: {ONE_OUTPUT: 14336, "full": 15872},
 }
-TYPICAL_STACK_BUDGETS = {M4F: 768, M0: 896, RV32: 768}
+FAST_BUDGETS = {
+    M4F: {FLOAT_BUILD: 7680, INTEGER_BUILD: 7680, "full": 12288},
+    M0: {INTEGER_BUILD: 8704, "full": 17408},
+    RV32: {"full": 19456},
+}
+SMALL = "full,small"
+# For a typical model and for loading: of the default build, and then of the small one.
+STACK_BUDGETS = {M4F: (960, 768), M0: (1024, 896), RV32: (896, 768)}
+LOAD_STACK_BUDGETS = (768, 512)
 INSTRUCTION_BUDGETS = {
-    "map": {M4F: 1000, M0: 3200, RV32: 2300},
-    "sensor": {M4F: 4500, M0: 12600, RV32: 8500},
-    "sensor-integer": {M4F: 4400, M0: 8500, RV32: 5500},
-    "tabular": {M4F: 14200, M0: 35700, RV32: 24000},
-    "tabular-integer": {M4F: 13900, M0: 27700, RV32: 18000},
-    "tabular-simplex": {M4F: 20400, M0: 51700, RV32: 31100},
+    "map": {M4F: 340, M0: 2100, RV32: 1600},
+    "map-integer": {M4F: 270, M0: 700, RV32: 480},
+    "sensor": {M4F: 3400, M0: 11500, RV32: 8000},
+    "sensor-integer": {M4F: 3200, M0: 7600, RV32: 5300},
+    "tabular": {M4F: 8600, M0: 30000, RV32: 21000},
+    "tabular-integer": {M4F: 8400, M0: 22300, RV32: 15500},
+    "tabular-simplex": {M4F: 8000, M0: 25000, RV32: 17000},
+}
+
+# Between them, they reach every kernel of the scalar driver, with odd and even numbers of terms.
+OTHER_SHAPES = {
+    "multi-cell": SHAPES["multi-cell"],
+    "7x6": Shape(9, 7, (2,) * 6, 12, False, "multilinear"),
+    "5x2": Shape(4, 5, (2, 2), 40, False, "multilinear"),
+    "3x5-cells": Shape(6, 3, (3, 2, 4, 2, 3), 5, True, "multilinear"),
+    "3x3-simplex": Shape(5, 3, (2,) * 3, 3, False, "simplex"),
+    "4x6-simplex": Shape(8, 4, (2,) * 6, 8, True, "simplex"),
 }
 
 failures: list[str] = []
@@ -152,7 +165,7 @@ def flash(board: Board, features: str, outputs: int = 1) -> int:
     scorers = [
         function if outputs == 1 else function.replace("score", "score_outputs")
         for feature, function in SCORERS.items()
-        if feature in features or features == "full"
+        if feature in features or "full" in features
     ]
     size, ram = flash_and_ram(
         board, link_alone(board, library(board, features), ["mlat_model_load", *scorers])
@@ -162,11 +175,12 @@ def flash(board: Board, features: str, outputs: int = 1) -> int:
 
 
 def check_links() -> None:
-    for board, budgets in FLASH_BUDGETS.items():
-        for features, budget in budgets.items():
+    for board in BOARDS:
+        small = {f"{features},small": budget for features, budget in SMALL_BUDGETS[board].items()}
+        for features, budget in (FAST_BUDGETS[board] | small).items():
             size = within(budget, flash(board, features), f"flash of {features} on {board.name}")
             print(
-                f"{board.name:12}{features.replace(ONE_OUTPUT, 'all but outputs'):54}flash {size}"
+                f"{board.name:12}{features.replace(ONE_OUTPUT, 'all but outputs'):62}flash {size}"
             )
             linked = symbols(board, link_alone(board, library(board, features), FUNCTIONS))
             panics = [name for name in linked if re.search("panic|unwind|_fail|fmt", name)]
@@ -195,20 +209,21 @@ def links_floats(board: Board, functions: list[str]) -> bool:
 def check_costs(cases: dict[str, Case]) -> None:
     for board in BOARDS:
         for name, case in cases.items():
-            cost, what = case.measure(board), f"{name} on {board.name}"
-            instructions, stack = str(cost.instructions), str(cost.stack)
+            costs, what = (case.measure(board), case.measure(board, SMALL)), f"{name} on {board.name}"
             if name in INSTRUCTION_BUDGETS:
-                instructions = within(INSTRUCTION_BUDGETS[name][board], cost.instructions, what)
-            if name in ("trained", "tabular"):
-                stack = within(TYPICAL_STACK_BUDGETS[board], cost.stack, f"stack of {what}")
-            within(512, cost.load_stack, f"stack of loading {what}")
-            print(f"{board.name:12}{name:18}instructions {instructions:16} stack {stack}")
+                within(INSTRUCTION_BUDGETS[name][board], costs[0].instructions, what)
+            for cost, typical, loading in zip(costs, STACK_BUDGETS[board], LOAD_STACK_BUDGETS, strict=True):
+                if name in ("trained", "tabular"):
+                    within(typical, cost.stack, f"stack of {what}")
+                within(loading, cost.load_stack, f"stack of loading {what}")
+            fast, small = (f"{cost.instructions} ({cost.stack})" for cost in costs)
+            print(f"{board.name:12}{name:18}instructions (stack) {fast:16} small {small}")
 
 
 def check_inspect(case: Case) -> None:
-    """With just the features that `inspect` lists, the model scores within what it states."""
+    """With `small` and just the features that `inspect` lists, the model scores within what it states."""
     stated = json.loads(cli("inspect", case.model, "--json"))
-    features, footprint = ",".join(stated["build_features"]), stated["footprint"]
+    features, footprint = ",".join([*stated["build_features"], "small"]), stated["footprint"]
     cost = case.measure(M4F, features)
     code = flash(M4F, features, case.outputs)
     code_text = within(footprint["code"], code, f"inspect's flash for {case.model.stem}")
@@ -309,9 +324,11 @@ def check_trained(data: DataSet) -> None:
 
 def check_shapes() -> None:
     specs = {name: random_model(SHAPES[name], 1) for name in ("map", "sensor", "tabular")}
-    specs |= {f"{name}-integer": for_integers(specs[name]) for name in ("sensor", "tabular")}
+    specs |= {f"{name}-integer": for_integers(specs[name]) for name in list(specs)}
     specs["tabular-simplex"] = specs["tabular"] | {"interpolation": "simplex"}
     cases = {name: random_case(name, spec) for name, spec in specs.items()}
+    for name, shape in OTHER_SHAPES.items():
+        cases[name] = random_case(name, random_model(shape, 1))
     cases["everything"] = random_case("everything", with_curve(specs["sensor"], "exponential"), 32)
     for name in "sensor", "sensor-integer":
         classes = name.replace("sensor", "4-classes")

@@ -11,6 +11,7 @@
 //! ```
 
 use super::read_u16;
+use crate::lanes::Knots;
 
 /// What the grids of a bank have in common.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,7 +63,7 @@ pub struct Banks<'a>(pub &'a [u8]);
 impl<'a> Iterator for Banks<'a> {
     type Item = Bank<'a>;
 
-    #[inline(always)]
+    #[cfg_attr(any(simd, feature = "small"), inline(always))]
     fn next(&mut self) -> Option<Bank<'a>> {
         let (&[count @ 1..=u8::MAX, kind, specials, low, high], body) =
             self.0.split_first_chunk()?
@@ -95,7 +96,7 @@ impl<'a> Bank<'a> {
     }
 
     /// One of the bank's grids.
-    #[inline(always)]
+    #[cfg_attr(any(simd, feature = "small"), inline(always))]
     pub fn grid(&self, index: usize) -> Grid<'a> {
         Grid {
             feature: read_u16(self.body, index),
@@ -138,6 +139,12 @@ impl<'a> Grid<'a> {
     #[inline(always)]
     pub(crate) fn keys(&self) -> (&'a [u8], usize) {
         (self.keys.as_flattened(), self.stride)
+    }
+
+    /// The knots of a numeric grid, for searching.
+    #[inline(always)]
+    pub(crate) fn checked_knots(&self) -> Option<Knots<'a>> {
+        Knots::new(self.keys, self.specials * self.stride, self.stride as u8, self.knots() as u16)
     }
 
     /// The key of the row after `index`: the special values come first, then the knots.

@@ -36,7 +36,7 @@ pub struct Blocks<'a>(pub &'a [u8], pub Precision);
 impl<'a> Iterator for Blocks<'a> {
     type Item = Block<'a>;
 
-    #[inline(always)]
+    #[cfg_attr(any(simd, feature = "small"), inline(always))]
     fn next(&mut self) -> Option<Block<'a>> {
         let (&[count @ 1..=u8::MAX, axis_count, a, b, c, d], body) = self.0.split_first_chunk()?
         else {

@@ -60,24 +60,31 @@ impl Head {
     /// The head with these bytes, unless its link is unknown.
     #[inline(always)]
     pub fn from_bytes(bytes: &[u8; Self::BYTES]) -> Option<Self> {
-        let [blocks, bias, output_bias, [a, b, c, d], [link, raw, output, score]] =
+        let link = match *bytes {
+            [.., 0, _, _, _] => Link::Identity,
+            [.., 1, _, _, _] => Link::Logistic,
+            [.., 2, _, _, _] => Link::Exponential,
+            _ => return None,
+        };
+        Some(Self { link, ..Self::without_link(bytes) })
+    }
+
+    /// The head with these bytes, as if its link were the identity.
+    #[inline(always)]
+    pub(crate) fn without_link(bytes: &[u8; Self::BYTES]) -> Self {
+        let [blocks, bias, output_bias, [a, b, c, d], [_, raw, output, score]] =
             *bytemuck::must_cast_ref::<_, [[u8; 4]; 5]>(bytes);
-        Some(Self {
+        Self {
             blocks: u32::from_le_bytes(blocks),
             bias: i32::from_le_bytes(bias),
             output_bias: i32::from_le_bytes(output_bias),
             first_point: u16::from_le_bytes([a, b]),
             points: u16::from_le_bytes([c, d]),
-            link: match link {
-                0 => Link::Identity,
-                1 => Link::Logistic,
-                2 => Link::Exponential,
-                _ => return None,
-            },
+            link: Link::Identity,
             raw_exponent: raw as i8,
             output_exponent: output as i8,
             score_exponent: score as i8,
-        })
+        }
     }
 
     /// The bytes of this head.

@@ -218,11 +218,12 @@ impl<'a> Payload<'a> {
 
 /// The CRC-32 (as in zip) that ends a file.
 pub fn checksum(bytes: &[u8]) -> u32 {
-    // Firmware loads once and counts bytes; a host would rather spend 16 KiB on tables.
+    // Firmware loads once and counts bytes; a host would rather spend 1 KiB on a table. The
+    // code for larger tables would link a panic, and with it the standard library.
     #[cfg(target_os = "none")]
     type Method = crc::NoTable;
     #[cfg(not(target_os = "none"))]
-    type Method = crc::Table<16>;
+    type Method = crc::Table<1>;
     static CRC: crc::Crc<u32, Method> = crc::Crc::<u32, Method>::new(&crc::CRC_32_ISO_HDLC);
     CRC.checksum(bytes)
 }

@@ -1,12 +1,21 @@
 //! Fixed-point arithmetic on one word, or on a vector of them.
 //!
 //! The kernels are written once over [`Lanes`]. Every back end does the same integer operations,
-//! so all give the same bits. This module holds all of the crate's `unsafe` code.
+//! so all give the same bits. The scalar driver works on [`Words`] instead, which may be two to a
+//! plain register. This module holds all of the crate's `unsafe` code.
 #![allow(unsafe_code)]
 
+mod blender;
+mod columns;
+mod corners;
+#[cfg(dsp)]
+mod dsp;
+#[cfg(simd)]
 mod face;
+mod knots;
 mod scalar;
 mod slots;
+mod words;
 
 #[cfg(all(simd, target_arch = "x86_64"))]
 pub(crate) mod avx2;
@@ -29,12 +38,17 @@ pub(crate) mod wasm;
 
 use core::ops::{Add, Div, Mul, Shl, Shr, Sub};
 
-pub(crate) use face::Face;
-pub(crate) use scalar::{Faces, Scalar, Word};
+pub(crate) use blender::{Blend, Blender};
+pub(crate) use columns::Columns;
+pub(crate) use corners::{Corners, Faces};
+pub(crate) use knots::{KnotColumns, Knots, Segment};
+pub(crate) use scalar::{Scalar, Word};
 pub use slots::Slots;
+pub(crate) use words::{Widest, Words};
 #[cfg(simd)]
 pub(crate) use {
     copied::CopiedLookup,
+    face::Face,
     isa::{Compiled, Isa, Kernel, Subject, subject},
     lookup::Lookup,
     matrix::Matrix,
@@ -59,6 +73,7 @@ pub(crate) trait Lanes:
     fn min(self, other: Self) -> Self;
     fn max(self, other: Self) -> Self;
     /// `if self > other { then } else { otherwise }`
+    #[cfg(simd)]
     fn if_greater(self, other: Self, then: Self, otherwise: Self) -> Self;
     fn mul_exact(self, fraction: Self) -> Self::Exact;
     fn add_exact(self, a: Self::Exact, b: Self::Exact) -> Self::Exact;
@@ -66,6 +81,13 @@ pub(crate) trait Lanes:
     fn round(self, exact: Self::Exact) -> Self;
     /// `round(self.mul_exact(fraction))`, where `self` is a difference of two values.
     fn mul_round(self, fraction: Self) -> Self;
+
+    /// Runs `job`, which must be `#[inline(always)]`, in a function that is compiled for these lanes.
+    #[cfg(simd)]
+    #[inline(always)]
+    fn in_own_function(self, job: impl FnOnce()) {
+        job();
+    }
 
     /// The negated fraction of a position on an axis of two vertices, if there is a shorter way to
     /// it than [`cube_fraction`](crate::lattice::cube_fraction)'s.

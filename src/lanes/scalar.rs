@@ -4,16 +4,14 @@ use core::marker::PhantomData;
 use core::ops::{Add, Mul, Shl, Shr, Sub};
 
 use bytemuck::Pod;
-use heapless::vec::VecView;
 
-use super::{IntoFloats, Lanes, blend};
+use super::{IntoFloats, Lanes};
 use crate::format::Precision;
 use crate::invariant::Assured;
 
 /// An entry of an array: `i16` or `i32`.
 pub(crate) trait Word: Pod + Into<i32> {
     const PRECISION: Precision;
-    #[cfg(simd)]
     const BYTES: usize = Self::PRECISION.word_bytes();
     const FRACTION_BITS: u32 = Self::PRECISION.fraction_bits();
     /// A word as a file holds it.
@@ -26,6 +24,7 @@ pub(crate) trait Word: Pod + Into<i32> {
     fn mul_exact(a: i32, b: i32) -> Self::Exact;
     fn add_exact(a: Self::Exact, b: Self::Exact) -> Self::Exact;
     fn round(exact: Self::Exact) -> i32;
+    fn whole_and_fraction(exact: Self::Exact) -> (u32, i32);
     fn words(bytes: &[u8]) -> &[Self::Bytes];
 }
 
@@ -57,6 +56,11 @@ macro_rules! word {
                 (exact.wrapping_add(1 << (Self::FRACTION_BITS - 1)) >> Self::FRACTION_BITS) as i32
             }
             #[inline(always)]
+            fn whole_and_fraction(exact: $exact) -> (u32, i32) {
+                let whole = exact >> Self::FRACTION_BITS;
+                (whole as u32, (exact - (whole << Self::FRACTION_BITS)) as i32)
+            }
+            #[inline(always)]
             fn words(bytes: &[u8]) -> &[Self::Bytes] {
                 bytes.as_chunks().0
             }
@@ -73,7 +77,7 @@ pub(crate) struct Scalar<W>(pub i32, PhantomData<W>);
 
 impl<W: Word> Scalar<W> {
     #[inline(always)]
-    pub fn new(value: i32) -> Self {
+    pub const fn new(value: i32) -> Self {
         Self(value, PhantomData)
     }
 
@@ -81,63 +85,6 @@ impl<W: Word> Scalar<W> {
     #[inline(always)]
     pub fn read(array: &[u8], index: usize) -> Self {
         Self::new(W::words(array).get(index).map(|&bytes| W::from_le(bytes)).or_broken(0))
-    }
-
-    /// The faces of `array` that span three axes with these strides.
-    #[inline(always)]
-    pub fn faces(array: &[W::Bytes], strides: [usize; 3]) -> Faces<'_, W> {
-        let [a, b, c] = strides;
-        let origins = array.len().saturating_sub(a).saturating_sub(b).saturating_sub(c);
-        Faces { array, strides, origins }
-    }
-
-    /// Appends the blend, by this fraction, of each word of `low` with that of `high`.
-    ///
-    /// Pushing each would check and store the length every time, which doubles the work.
-    #[inline(always)]
-    pub fn blend_rows(self, low: &[W::Bytes], high: &[W::Bytes], blends: &mut VecView<W>) {
-        let len = blends.len();
-        // SAFETY: a vector never holds more than it has room for. Saying so keeps a panic unlinked.
-        unsafe { core::hint::assert_unchecked(len <= blends.capacity()) };
-        let places = blends.spare_capacity_mut().iter_mut().zip(low).zip(high);
-        let count = places.len();
-        for ((place, &low), &high) in places {
-            let (low, high) = (Self::new(W::from_le(low)), Self::new(W::from_le(high)));
-            place.write(W::truncate(blend(low, high, self).0));
-        }
-        // SAFETY: the first `count` spare places have just been written.
-        unsafe { blends.set_len(len + count) }
-    }
-}
-
-/// Reads the eight corners of a face under one bounds check.
-pub(crate) struct Faces<'a, W: Word> {
-    array: &'a [W::Bytes],
-    strides: [usize; 3],
-    /// The places at which a face can start and still end within the array.
-    origins: usize,
-}
-
-/// A face that lies within its array.
-pub(crate) struct Corners<'a, W: Word>(&'a Faces<'a, W>, usize);
-
-impl<W: Word> Faces<'_, W> {
-    #[inline(always)]
-    pub fn at(&self, origin: usize) -> Option<Corners<'_, W>> {
-        (origin < self.origins).then_some(Corners(self, origin))
-    }
-}
-
-impl<W: Word> Corners<'_, W> {
-    /// The corner that lies one stride further for each bit that is set in `number`.
-    #[inline(always)]
-    pub fn corner(&self, number: usize) -> Scalar<W> {
-        let &Self(&Faces { array, strides: [a, b, c], .. }, origin) = self;
-        let step = |bit: usize, stride| if number & bit == 0 { 0 } else { stride };
-        // SAFETY: `origin + a + b + c` is within the array, and no corner lies further.
-        let bytes =
-            unsafe { *array.as_ptr().add(origin).add(step(4, c)).add(step(2, b)).add(step(1, a)) };
-        Scalar::new(W::from_le(bytes))
     }
 }
 
@@ -177,6 +124,7 @@ impl<W: Word> Lanes for Scalar<W> {
     fn max(self, other: Self) -> Self {
         Self::new(self.0.max(other.0))
     }
+    #[cfg(simd)]
     #[inline(always)]
     fn if_greater(self, other: Self, then: Self, otherwise: Self) -> Self {
         Self::new(core::hint::select_unpredictable(self.0 > other.0, then.0, otherwise.0))
@@ -195,7 +143,20 @@ impl<W: Word> Lanes for Scalar<W> {
     }
     #[inline(always)]
     fn mul_round(self, fraction: Self) -> Self {
+        #[cfg(dsp)]
+        return Self::new(match W::PRECISION {
+            Precision::Bits16 => super::dsp::mul_round_16(self.0, fraction.0),
+            Precision::Bits32 => super::dsp::mul_round_32(self.0, fraction.0),
+        });
+        #[cfg(not(dsp))]
         self.round(self.mul_exact(fraction))
+    }
+    /// Bounded at both ends, so that it becomes a saturating shift where the CPU has one.
+    #[inline(always)]
+    fn cube_fraction(self) -> Option<Self> {
+        let fraction =
+            self.0.wrapping_neg().wrapping_mul(2).clamp(i16::MIN.into(), i16::MAX.into());
+        (W::PRECISION == Precision::Bits16).then_some(Self::new(fraction))
     }
 }
 

@@ -4,6 +4,7 @@ use core::mem::MaybeUninit;
 use core::ptr;
 
 use bytemuck::Pod;
+use heapless::vec::VecView;
 
 /// Room for results, made from a `&mut [T]` or a `&mut [MaybeUninit<T>]`.
 ///
@@ -32,7 +33,15 @@ impl<'a, T: Copy> From<&'a mut [T]> for Slots<'a, T> {
     }
 }
 
-impl<T: Copy> Slots<'_, T> {
+impl<'a, T: Copy> Slots<'a, T> {
+    /// The room that a vector has left.
+    #[inline(always)]
+    pub(crate) fn spare(vector: &'a mut VecView<T>) -> Self {
+        // SAFETY: a vector never holds more than it has room for. Saying so keeps a panic unlinked.
+        unsafe { core::hint::assert_unchecked(vector.len() <= vector.capacity()) };
+        vector.spare_capacity_mut().into()
+    }
+
     #[inline(always)]
     pub(crate) fn len(&self) -> usize {
         self.room.len()
@@ -75,6 +84,20 @@ impl<T: Copy> Slots<'_, T> {
         }
     }
 
+    /// Starts again, and pushes a value for each item that there is room for, unless one has none.
+    #[inline(always)]
+    pub(crate) fn push_each<U>(
+        &mut self,
+        items: &[U],
+        mut value: impl FnMut(&U) -> Option<T>,
+    ) -> Option<()> {
+        for (slot, item) in self.room.iter_mut().zip(items) {
+            slot.write(value(item)?);
+        }
+        self.pushed = self.room.len().min(items.len());
+        Some(())
+    }
+
     /// Pushes `value` into every slot, so that they can be written in any order and read back.
     #[cfg(simd)]
     pub(crate) fn fill(&mut self, value: T) {
@@ -85,7 +108,7 @@ impl<T: Copy> Slots<'_, T> {
     /// What has been pushed.
     #[inline(always)]
     pub(crate) fn pushed(&mut self) -> &mut [T] {
-        // SAFETY: `push` or `fill` has initialised this many slots, which are all within the room.
+        // SAFETY: a push or `fill` has initialised this many slots, which are all within the room.
         unsafe { core::slice::from_raw_parts_mut(self.room.as_mut_ptr().cast(), self.pushed) }
     }
 }

@@ -298,6 +298,10 @@ impl<I: Isa, W: Word> Lanes for Vector<I, W> {
         self.with(self.isa.mul_round::<W>(self.register, fraction.register))
     }
     #[inline(always)]
+    fn in_own_function(self, job: impl FnOnce()) {
+        self.isa.run(job);
+    }
+    #[inline(always)]
     fn cube_fraction(self) -> Option<Self> {
         Some(self.with(self.isa.cube_fraction::<W>(self.register)?))
     }

@@ -1,6 +1,7 @@
 //! Multilinear interpolation within a cell.
 
-use super::{Axis, Form, Vertices};
+use super::{Axis, Form, Vertices, Walk};
+use crate::invariant::broken;
 use crate::lanes::{Face, Lanes, blend};
 
 /// Blends the cell's corners along each axis in turn, the last axis first.
@@ -10,35 +11,60 @@ pub(super) fn multilinear<V: Lanes, L: Vertices<V>>(
     cell: V,
     axes: &mut [Axis<V>],
 ) -> V {
-    match axes {
-        [f, e, d, c, b, a] if const { matches!(L::Form::AXES, Some(6)) } => {
-            let low = five_axes(lattice, cell, 0, [*a, *b, *c, *d, *e]);
-            blend(low, five_axes(lattice, cell, f.stride, [*a, *b, *c, *d, *e]), f.fraction)
+    let inner_count = const { written_axes::<L::Form>() };
+    let Some((outer, inner)) = axes.split_at_mut_checked(axes.len().wrapping_sub(inner_count))
+    else {
+        return broken(cell);
+    };
+    let mut walk = Walk::new(outer, 0);
+    loop {
+        let value = written_out(lattice, cell, walk.offset, inner);
+        if const { L::Form::AXES.is_some() } {
+            return value;
         }
-        [e, d, c, b, a] if const { matches!(L::Form::AXES, Some(5)) } => {
-            five_axes(lattice, cell, 0, [*a, *b, *c, *d, *e])
+        if let Some(value) = walk.finish_face(
+            value,
+            #[inline(always)]
+            |low, high, fraction| blend(low, high, fraction),
+        ) {
+            return value;
         }
-        [outer @ .., d, c, b, a] if const { matches!(L::Form::AXES, None | Some(4)) } => {
-            let mut walk = Walk::new(outer);
-            loop {
-                let value = four_axes(lattice, cell, walk.offset, [*a, *b, *c, *d]);
-                if let Some(value) = walk.finish_face(value) {
-                    return value;
-                }
-            }
+    }
+}
+
+const fn written_axes<F: Form>() -> usize {
+    if let Some(all) = F::AXES { all } else { F::INNER }
+}
+
+/// The value of the face that starts `offset` vertices into the cell.
+#[inline(always)]
+fn written_out<V: Lanes, L: Vertices<V>>(
+    lattice: &L,
+    cell: V,
+    offset: usize,
+    axes: &[Axis<V>],
+) -> V {
+    match *axes {
+        [f, e, d, c, b, a] if const { written_axes::<L::Form>() == 6 } => {
+            let low = five_axes(lattice, cell, offset, [a, b, c, d, e]);
+            blend(low, five_axes(lattice, cell, offset + f.stride, [a, b, c, d, e]), f.fraction)
         }
-        [c, b, a] if const { matches!(L::Form::AXES, None | Some(3)) } => {
-            let inner = [*a, *b, *c];
-            collapse(lattice.corners(cell, 0, &face::<V, 8>(&inner)), &inner)
+        [e, d, c, b, a] if const { written_axes::<L::Form>() == 5 } => {
+            five_axes(lattice, cell, offset, [a, b, c, d, e])
         }
-        [b, a] if const { matches!(L::Form::AXES, None | Some(2)) } => {
-            let inner = [*a, *b];
-            collapse(lattice.corners(cell, 0, &face::<V, 4>(&inner)), &inner)
+        [d, c, b, a] if const { written_axes::<L::Form>() == 4 } => {
+            four_axes(lattice, cell, offset, [a, b, c, d])
         }
-        [a] if const { matches!(L::Form::AXES, None | Some(1)) } => {
-            collapse(lattice.corners(cell, 0, &face::<V, 2>(&[*a])), &[*a])
+        [c, b, a] if const { written_axes::<L::Form>() == 3 } => {
+            collapse(lattice.corners(cell, offset, &face::<V, 8>(&[a, b, c])), &[a, b, c])
         }
-        _ => cell,
+        [b, a] if const { written_axes::<L::Form>() == 2 } => {
+            collapse(lattice.corners(cell, offset, &face::<V, 4>(&[a, b])), &[a, b])
+        }
+        [a] if const { written_axes::<L::Form>() == 1 } => {
+            collapse(lattice.corners(cell, offset, &face::<V, 2>(&[a])), &[a])
+        }
+        _ => broken(cell),
     }
 }
 
@@ -86,36 +112,4 @@ fn collapse<V: Lanes, const N: usize, const AXES: usize>(
         }
     }
     corners[0]
-}
-
-/// Visits a cell's faces depth first, so that only one value per axis waits for its partner.
-struct Walk<'a, V> {
-    outer: &'a mut [Axis<V>],
-    finished: usize,
-    offset: usize,
-}
-
-impl<'a, V: Lanes> Walk<'a, V> {
-    #[inline(always)]
-    fn new(outer: &'a mut [Axis<V>]) -> Self {
-        Self { outer, finished: 0, offset: 0 }
-    }
-
-    /// Takes the value of the face at `offset` and moves on. After the last, returns the result.
-    #[inline(always)]
-    fn finish_face(&mut self, mut value: V) -> Option<V> {
-        let mut waiting = self.finished;
-        self.finished += 1;
-        for axis in self.outer.iter_mut().rev() {
-            if waiting & 1 == 0 {
-                axis.work = value;
-                self.offset += axis.stride;
-                return None;
-            }
-            value = blend(axis.work, value, axis.fraction);
-            self.offset -= axis.stride;
-            waiting >>= 1;
-        }
-        Some(value)
-    }
 }

@@ -48,9 +48,9 @@ pub(crate) fn frame(bytes: &[u8]) -> Result<&[u8], LoadError> {
     }
 }
 
-/// One of the parts of `file`, running on to its end where vectors need that.
-fn onward<'a>(file: &'a [u8], part: &'a [u8]) -> &'a [u8] {
-    if cfg!(simd) { file.get(start(file, part)..).unwrap_or_default() } else { part }
+/// One of the parts of `file`, running on to its end if some kernel reads past it.
+fn onward<'a>(file: &'a [u8], part: &'a [u8], is_read_past: bool) -> &'a [u8] {
+    if is_read_past { file.get(start(file, part)..).unwrap_or_default() } else { part }
 }
 
 fn start(file: &[u8], part: &[u8]) -> usize {
@@ -86,6 +86,7 @@ pub(crate) fn validate<'a>(
     let (mut unchecked, mut points, mut likeness) =
         (payload.blocks, 0, Likeness::new(payload.blocks));
     let count = heads.map_or(1, |heads| heads.heads.len());
+    let mut are_plain = payload.curve.is_empty();
     for index in 0..count {
         let before = unchecked.len();
         let mut is_new = true;
@@ -100,6 +101,7 @@ pub(crate) fn validate<'a>(
             )?;
             require_built((head.link != Link::Identity).then_some(Feature::Links))?;
             curve = head.curve(payload.curve).ok_or(malformed)?;
+            are_plain &= head.link == Link::Identity;
             points += usize::from(head.points);
         }
         if is_new {
@@ -116,16 +118,21 @@ pub(crate) fn validate<'a>(
     require(Part::Terms, unchecked.is_empty())?;
     require(Part::Heads, heads.is_none() || 8 * points == payload.curve.len())?;
     let joint = heads.map(|heads| Joint {
-        lists: Lists { heads, blocks: onward(file, payload.blocks), stride: likeness.stride() },
+        lists: Lists {
+            heads,
+            blocks: onward(file, payload.blocks, cfg!(simd)),
+            stride: likeness.stride(),
+        },
         curve: payload.curve,
+        are_plain,
         viewed: (count == 1).then_some(0),
         share: None,
     });
     let contents = Contents {
         calibrators,
-        banks: onward(file, payload.banks),
-        outputs: onward(file, payload.outputs),
-        blocks: onward(file, list),
+        banks: onward(file, payload.banks, cfg!(simd)),
+        outputs: onward(file, payload.outputs, cfg!(simd) || !cfg!(feature = "small")),
+        blocks: onward(file, list, cfg!(simd)),
         features: settings.feature_count as usize,
         bias: head.bias,
         precision,

@@ -3,7 +3,7 @@
 use core::num::NonZeroUsize;
 
 use crate::Model;
-use crate::format::{Head, Heads, Link, OutputKind};
+use crate::format::{Head, Heads, OutputKind};
 use crate::input::Value;
 use crate::invariant::Assured;
 use crate::model::Contents;
@@ -17,6 +17,8 @@ pub(crate) struct Joint<'a> {
     pub lists: Lists<'a>,
     /// Every output's points.
     pub curve: &'a [u8],
+    /// Whether no output has a curve or a link.
+    pub are_plain: bool,
     /// The one output that the model shows, unless it shows all.
     pub viewed: Option<u8>,
     /// How a view of an unordered class scores. Only making one sets it, so that a program which
@@ -67,14 +69,16 @@ impl<'a> Joint<'a> {
     /// Turns the raw score of each output into the bits of the score that it has on its own.
     #[inline(always)]
     pub fn finish_each<T: Value>(&self, any: &Output, values: &mut [i32]) {
-        for (value, bytes) in values.iter_mut().zip(self.heads().heads) {
-            *value = bytemuck::must_cast(match Head::from_bytes(bytes) {
-                // Most maps have neither stage, and this arm compiles to a few instructions.
-                Some(head @ Head { link: Link::Identity, points: 0, .. }) => {
-                    T::finish(&Output::new(&[], any.precision, &head), *value)
-                }
-                _ => self.finish_in_stages::<T>(any, bytes, *value),
+        let each = values.iter_mut().zip(self.heads().heads);
+        if !self.are_plain {
+            return each.for_each(|(value, head)| {
+                *value = bytemuck::must_cast(self.finish_in_stages::<T>(any, head, *value))
             });
+        }
+        // As most maps are. This compiles to a few instructions, and for integers to none.
+        for (value, head) in each {
+            let output = Output::new(&[], any.precision, &Head::without_link(head));
+            *value = bytemuck::must_cast(T::finish(&output, *value));
         }
     }
 

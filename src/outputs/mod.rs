@@ -151,7 +151,20 @@ impl<'a> Model<'a> {
     }
 
     /// Fills `values` with the bits of every output's score, given an admitted row.
+    #[inline(always)]
     fn score_several<T: Value>(&self, joint: &Joint, row: &[T], mut values: Slots<i32>) {
+        let are_alike = joint.heads().kind == OutputKind::Targets && joint.lists.stride.is_some();
+        match self.kernels.scalar_map().filter(|map| are_alike && map.has_cells()) {
+            Some(map) => {
+                map.push_each(&self.contents, &joint.lists, row, &mut values).or_broken(());
+                joint.finish_each::<T>(&self.contents.output, values.pushed());
+            }
+            None => self.score_lists(joint, row, values),
+        }
+    }
+
+    #[inline(never)]
+    fn score_lists<T: Value>(&self, joint: &Joint, row: &[T], mut values: Slots<i32>) {
         let heads = joint.heads();
         heads.iter().for_each(|head| values.push(head.bias));
         let values = values.pushed();
@@ -175,7 +188,7 @@ fn share(view: &Model, row: Row) -> Share {
         return broken(Share::NONE);
     };
     with_scratch(joint.heads().heads.len(), &mut |scratch: &mut VecView<i32>| {
-        let mut raws = Slots::from(scratch.spare_capacity_mut());
+        let mut raws = Slots::spare(scratch);
         joint.heads().iter().for_each(|head| raws.push(head.bias));
         let raws = raws.pushed();
         view.kernels.add_lists(&view.contents, &joint.lists, row, raws);

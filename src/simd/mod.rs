@@ -18,11 +18,12 @@ use self::batch::Batch;
 use self::plan::{Plan, Tiles, Widths};
 use crate::Backend;
 use crate::format::{InputType, Precision};
+use crate::input::Value;
 use crate::invariant::broken;
 use crate::lanes::{Isa, Slots, Word};
 use crate::model::Contents;
 use crate::outputs::{Joint, Lists};
-use crate::scalar::Row;
+use crate::scalar::{Map, Row};
 
 /// A back end that this CPU has, ready for one model.
 #[derive(Clone, Copy)]
@@ -48,7 +49,7 @@ macro_rules! back_ends {
                 joint: Option<&Joint<'a>>,
             ) -> Option<Self> {
                 match backend {
-                    Backend::Scalar => Some(Self::SCALAR),
+                    Backend::Scalar => Some(Self::scalar(contents)),
                     $(#[$condition] Backend::$name => {
                         let isa = crate::lanes::$module::$name::detect()?;
                         Self::on(isa, Found::$name(isa), contents, input, joint)
@@ -82,18 +83,25 @@ back_ends! {
 }
 
 impl<'a> Kernels<'a> {
-    const SCALAR: Self = Self { row: row::Driver::Scalar, batch: None, lanes: Found::Scalar };
+    fn scalar(contents: &Contents<'a>) -> Self {
+        Self { row: row::Driver::scalar(contents), batch: None, lanes: Found::Scalar }
+    }
 
     pub fn fastest(contents: &Contents<'a>, input: InputType, joint: Option<&Joint<'a>>) -> Self {
         Backend::ALL
             .into_iter()
             .find_map(|backend| Self::new(backend, contents, input, joint))
-            .unwrap_or(Self::SCALAR)
+            .unwrap_or_else(|| Self::scalar(contents))
     }
 
     #[inline(always)]
-    pub fn raw_units(&self, contents: &Contents, row: &[f32]) -> i32 {
+    pub fn raw_units<T: Value>(&self, contents: &Contents, row: &[T]) -> i32 {
         self.row.raw_units(contents, row)
+    }
+
+    #[inline(always)]
+    pub fn scalar_map(&self) -> Option<&Map<'a>> {
+        self.row.scalar_map()
     }
 
     /// Adds each output's terms to its place in `sums`.
@@ -145,8 +153,9 @@ impl<'a> Kernels<'a> {
         joint: Option<&Joint<'a>>,
     ) -> Option<Self> {
         let Plan { row, batch } = Plan::new(Widths::of::<I, W>(), contents, input, joint);
-        let row = row::Driver::new::<I, W>(isa, row, contents, joint.map(|joint| joint.lists))
-            .or_else(|| broken(None))?;
+        let row =
+            row::Driver::new::<I, W>(isa, row, contents, input, joint.map(|joint| joint.lists))
+                .or_else(|| broken(None))?;
         Some(Self { row, batch, lanes })
     }
 

@@ -27,7 +27,7 @@ struct Wide<'a, I: Isa, P> {
 struct AnyForm;
 
 impl Form for AnyForm {
-    const SORTS_IN_REGISTERS: bool = true;
+    const INNER: usize = 2;
 }
 
 impl<I: Isa, P: Fn(usize) -> Vector<I, i32>> Lattice<Vector<I, i32>> for Wide<'_, I, P> {

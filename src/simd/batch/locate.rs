@@ -127,8 +127,12 @@ impl<'a, I: Isa> SearchTree<'a, I> {
         for index in 0..TOGETHER {
             let key = self.first_key(nodes[index]);
             let [low, high] = self.keys.get_each([key, key + one], 2);
-            places[index] =
-                Places::of_numbers::<W>(values[index], key + one, [Floats(low), Floats(high)]);
+            places[index] = Places::of_numbers(
+                values[index],
+                key + one,
+                [Floats(low), Floats(high)],
+                W::FRACTION_BITS,
+            );
         }
         for special in (0..self.grid.specials).rev() {
             let key = values[0].splat(f32::from_le_bytes(self.grid.key(special)));

@@ -6,6 +6,7 @@
 mod blend;
 mod calibrate;
 mod columns;
+mod curve;
 mod locate;
 mod terms;
 
@@ -101,6 +102,10 @@ fn score_tiles<I: Isa, W: Word>(
                     terms::add::<I, W>(isa, &own, &mut inputs, buffer, sums)?;
                 }
             }
+            if own.output.has_curve() {
+                follow_curve(isa, &own.output, buffer, sums)?;
+                summed = None;
+            }
             let column = Column { output, outputs, stages: (!stays_raw).then_some(&own.output) };
             isa.run(
                 #[inline(always)]
@@ -116,6 +121,20 @@ fn score_tiles<I: Isa, W: Word>(
         }
     }
     Some(done)
+}
+
+/// One copy serves both words.
+#[inline(always)]
+fn follow_curve<I: Isa>(
+    isa: I,
+    output: &Output,
+    buffer: &mut [u8],
+    sums: &mut [I::Register],
+) -> Option<()> {
+    isa.run(
+        #[inline(always)]
+        || curve::calibrate(isa, output, buffer, sums),
+    )
 }
 
 /// One output's places among the scores.
@@ -145,7 +164,7 @@ impl Tile {
     }
 }
 
-/// Turns raw scores into scores.
+/// Applies the link, and writes the scores.
 #[inline(always)]
 fn finish<I: Isa, W: Word>(
     isa: I,
@@ -194,11 +213,6 @@ fn each_part<I: Isa, W: Word>(
 ) -> Option<()> {
     for (part, &(mut sum)) in sums.iter().enumerate() {
         if let Some(output) = stages {
-            if output.has_curve() {
-                for lane in bytemuck::bytes_of_mut(&mut sum).as_chunks_mut().0 {
-                    *lane = output.calibrate(i32::from_le_bytes(*lane)).to_le_bytes();
-                }
-            }
             let Floats(found) = output.to_floats(Vector::new(isa, sum));
             sum = found.register;
         }

@@ -84,6 +84,7 @@ struct AddBlock<'a, 'b, I: Isa, W> {
 }
 
 impl<I: Isa, W: Word> WithForm for AddBlock<'_, '_, I, W> {
+    type Word = W;
     type Result = Option<()>;
 
     #[inline(always)]

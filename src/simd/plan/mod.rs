@@ -13,6 +13,7 @@ use crate::format::{
 use crate::lanes::{Isa, Scalar, Word};
 use crate::model::Contents;
 use crate::outputs::Joint;
+use crate::scalar;
 
 /// All that a choice knows about a back end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +44,8 @@ impl Widths {
 
     #[inline(always)]
     pub const fn floats(self) -> usize {
-        self.register / size_of::<f32>()
+        // A register is never empty. Saying so keeps a panic for dividing by zero unlinked.
+        if self.register < size_of::<f32>() { 1 } else { self.register / size_of::<f32>() }
     }
 }
 
@@ -62,13 +64,11 @@ impl Plan {
         input: InputType,
         joint: Option<&Joint>,
     ) -> Self {
-        match input {
-            InputType::Float => Self {
-                row: RowDriver::new(widths, contents, joint),
-                batch: Tiles::new(widths, contents, joint),
-            },
-            // The lanes search only float knots.
-            InputType::Integer => Self { row: RowDriver::Scalar, batch: None },
+        let row = RowDriver::new(widths, contents, input, joint);
+        // A batch has only float rows.
+        Self {
+            row,
+            batch: Tiles::new(widths, contents, joint).filter(|_| input == InputType::Float),
         }
     }
 }
@@ -97,9 +97,13 @@ pub(super) const KEPT_BLOCK_STEPS: usize = 7;
 pub(super) const KEPT_LINES: usize = 32;
 
 impl RowDriver {
-    fn new(widths: Widths, contents: &Contents, joint: Option<&Joint>) -> Self {
-        let alone =
-            MapKernel::new(contents).map_or_else(|| Self::in_steps(widths, contents), Self::Map);
+    fn new(widths: Widths, contents: &Contents, input: InputType, joint: Option<&Joint>) -> Self {
+        let is_float = input == InputType::Float;
+        if !is_float && (scalar::Map::new(contents).is_some() || has_long_span(contents)) {
+            return Self::Scalar;
+        }
+        let map = is_float.then(|| MapKernel::new(contents)).flatten();
+        let alone = map.map_or_else(|| Self::in_steps(widths, contents), Self::Map);
         let Some(joint) = joint else { return alone };
         match (joint.heads().kind, joint.viewed, joint.lists.stride) {
             (OutputKind::OrderedClasses, ..) | (OutputKind::Targets, Some(_), _) => alone,
@@ -127,6 +131,16 @@ impl RowDriver {
     }
 }
 
+/// Whether two neighbouring integer knots lie too far apart for the lanes.
+fn has_long_span(contents: &Contents) -> bool {
+    let mut grids = Banks(contents.banks).flat_map(|bank| bank.grids());
+    grids.any(|grid| {
+        let key = |index| i32::from_le_bytes(grid.key(index));
+        let mut highs = grid.specials + 1..grid.rows.saturating_sub(1);
+        !grid.is_categorical && highs.any(|high| key(high).checked_sub(key(high - 1)).is_none())
+    })
+}
+
 /// The lines of scratch for one row. Vectors are stored and permuted whole, so it runs past the
 /// last calibrator.
 pub(super) const fn row_lines(calibrators: usize, precision: Precision) -> usize {
@@ -143,7 +157,7 @@ pub(super) struct MapKernel {
 }
 
 /// The two sizes of map: the most axes, and the most segments on each.
-pub(super) const SHORT_MAP: (usize, usize) = (4, 16);
+pub(super) const SHORT_MAP: (usize, usize) = (3, 16);
 pub(super) const LONG_MAP: (usize, usize) = (2, 32);
 
 impl MapKernel {
@@ -164,12 +178,13 @@ impl MapKernel {
         // On one axis the two rules agree, so only the multilinear kernel exists.
         let is_built = axis_count != 1 || cfg!(feature = "multilinear");
         let is_simplex = contents.interpolation == Interpolation::Simplex && axis_count > 1;
-        (has_slack && is_built).then_some(Self { axis_count, is_simplex, segments })
+        (has_slack && is_built && (!is_simplex || (axis_count, segments) == (2, SHORT_MAP.1)))
+            .then_some(Self { axis_count, is_simplex, segments })
     }
 
     /// Whether it also exists for several outputs. Few do, as each is a kernel of its own.
     fn serves_several(self) -> bool {
-        !self.is_simplex && (2..=3).contains(&self.axis_count)
+        !self.is_simplex && self.axis_count == 2
     }
 
     /// The segments of an axis's calibrator, unless it needs a step that the kernel leaves out.
@@ -224,15 +239,24 @@ pub(super) struct GridKernel {
 pub(super) enum Search {
     /// The values are categories.
     Codes,
-    /// Scans any number of segments, one at a time.
-    Segments,
     /// Picks one of two runs of segments, and halves that.
     TwoRunsOf4,
     TwoRunsOf8,
     /// Scans any number of runs, and halves one.
     RunsOf8,
+    Called(CalledSearch),
+}
+
+/// The searches that a blend calls, so that they are not compiled into each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum CalledSearch {
+    /// Scans any number of segments, one at a time.
+    Segments,
     /// Searches each grid alone.
-    Bisect,
+    Bisect(InputType),
+    IntegerCodes,
+    IntegerSegments,
+    IntegerRunsOf4,
 }
 
 /// How the calibrators of some grids are blended.
@@ -240,9 +264,8 @@ pub(super) enum Search {
 pub(super) enum Blend {
     /// A grid to a lane.
     Together,
-    /// A calibrator to a lane, and each grid in one narrow register, in a whole one, or in several.
+    /// A calibrator to a lane, and each grid in one narrow register, or in one or more whole ones.
     EachNarrow,
-    EachWhole,
     EachSeveral,
 }
 
@@ -254,7 +277,7 @@ pub(super) const SHUFFLED_REGISTERS: usize = 6;
 impl GridSpan {
     /// The span that starts at grid `first`.
     #[inline(always)]
-    pub fn new(widths: Widths, bank: &Bank, first: usize) -> Self {
+    pub fn new(widths: Widths, bank: &Bank, first: usize, input: InputType) -> Self {
         let count = widths.floats().min(bank.count - first);
         let (mut words, mut calibrators, mut widest) = (0, 0, 0);
         if bank.kind == BankKind::Uniform {
@@ -266,33 +289,37 @@ impl GridSpan {
                 widest = grid.width.max(widest);
             }
         }
-        Self { count, calibrators, words, kernel: GridKernel::new(widths, bank, count, widest) }
+        Self {
+            count,
+            calibrators,
+            words,
+            kernel: GridKernel::new(widths, bank, input, count, widest),
+        }
     }
 }
 
 impl GridKernel {
     /// For `count` grids of a bank, of which none has more than `widest` calibrators.
     #[inline(always)]
-    fn new(widths: Widths, bank: &Bank, count: usize, widest: usize) -> Self {
+    fn new(widths: Widths, bank: &Bank, input: InputType, count: usize, widest: usize) -> Self {
         let narrow = widths.narrowed();
-        let search = match bank.knots {
-            0 => Search::Codes,
-            1..5 => Search::Segments,
-            5..10 => Search::TwoRunsOf4,
-            10..18 => Search::TwoRunsOf8,
-            knots if knots <= SCAN_KNOTS * bank.count => Search::RunsOf8,
-            _ => Search::Bisect,
+        let search = match (bank.knots, input) {
+            (knots, _) if knots > SCAN_KNOTS * bank.count => {
+                Search::Called(CalledSearch::Bisect(input))
+            }
+            (0, InputType::Float) => Search::Codes,
+            (1..5, InputType::Float) => Search::Called(CalledSearch::Segments),
+            (5..10, InputType::Float) => Search::TwoRunsOf4,
+            (10..18, InputType::Float) => Search::TwoRunsOf8,
+            (_, InputType::Float) => Search::RunsOf8,
+            (0, InputType::Integer) => Search::Called(CalledSearch::IntegerCodes),
+            (1..5, InputType::Integer) => Search::Called(CalledSearch::IntegerSegments),
+            (_, InputType::Integer) => Search::Called(CalledSearch::IntegerRunsOf4),
         };
-        let blend = if search == Search::Bisect {
-            Blend::EachSeveral
-        } else if bank.kind == BankKind::Uniform {
-            Blend::Together
-        } else if widest <= narrow.words() {
-            Blend::EachNarrow
-        } else if widest <= widths.words() {
-            Blend::EachWhole
-        } else {
-            Blend::EachSeveral
+        let blend = match bank.kind {
+            BankKind::Uniform if search != Search::RunsOf8 => Blend::Together,
+            _ if widest <= narrow.words() => Blend::EachNarrow,
+            _ => Blend::EachSeveral,
         };
         Self { is_narrow: count <= narrow.floats() && widest <= narrow.words(), search, blend }
     }
@@ -318,7 +345,7 @@ pub(super) enum BlockKernel {
 }
 
 /// The most slow axes that a lone cube has an unrolled kernel for.
-const UNROLLED_SLOW_AXES: usize = 6;
+const UNROLLED_SLOW_AXES: usize = 3;
 
 impl BlockKernel {
     #[inline(always)]
@@ -383,14 +410,15 @@ pub(super) fn selects_corner(widths: Widths, corners: usize) -> bool {
 }
 
 /// Hands a macro the shapes whose loops are unrolled into registers: whether simplex, whether a
-/// cube, and the numbers of axes. Each is a kernel in both drivers, for every back end and word.
+/// cube, the numbers of axes, and further ones for precision 16 alone.
+/// Each is a kernel in both drivers, for every back end.
 macro_rules! unrolled_shapes {
     ($taker:ident) => {
         $taker! {
-            false true [0 2 3 4 5 6],
-            false false [2 3 4],
-            true true [2 3 4 5 6 7 8],
-            true false [2 3 4],
+            false true [0 2 3 4 6] [5],
+            false false [1 2 3] [],
+            true true [2 3 4 6 8] [5],
+            true false [] [],
         }
     };
 }
@@ -410,7 +438,12 @@ impl Shape {
     #[inline(always)]
     pub fn of(block: &Block, interpolation: Interpolation) -> Self {
         let is_simplex = interpolation == Interpolation::Simplex && block.axis_count > 0;
-        Self { is_simplex, is_cube: block.is_cube(), axis_count: block.axis_count }
+        // One axis is too rare for two kernels.
+        Self {
+            is_simplex,
+            is_cube: block.is_cube() && block.axis_count != 1,
+            axis_count: block.axis_count,
+        }
     }
 }
 
@@ -481,8 +514,9 @@ impl Tiles {
         // strips hold the sums and the inputs of one term.
         let parts = size_of::<f32>() / word_bytes;
         let working = (PLACES + COLUMNS * parts).max(parts + axis_count);
-        let fitting =
-            |strips| TILE_LINES * size_of::<Line>() / widths.register / (strips + working);
+        let fitting = |strips: usize| {
+            TILE_LINES * size_of::<Line>() / (widths.register * (strips + working)).max(1)
+        };
         // A fit to timings. One row takes twice as long with wide words; fetching arrays does not.
         let least_rows = (56 + contents.calibrators.min(1024) / 2) / word_bytes;
         (grids <= TILE_GRIDS && fitting(fewest_strips) > 0).then(|| Self {

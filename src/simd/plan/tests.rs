@@ -140,7 +140,7 @@ impl Sketch {
 
     fn first_grids(&self, widths: Widths) -> GridKernel {
         self.loaded(widths, |contents| {
-            GridSpan::new(widths, &Banks(contents.banks).next().unwrap(), 0).kernel
+            GridSpan::new(widths, &Banks(contents.banks).next().unwrap(), 0, self.input).kernel
         })
     }
 
@@ -174,9 +174,22 @@ fn these_tests_have_the_widths_of_the_real_back_ends() {
 }
 
 #[test]
-fn integer_models_take_no_lanes() {
-    let model = Sketch { input: InputType::Integer, ..sketch(8, 12, &[2; 3]) };
-    assert_eq!(model.plan(AVX2), Plan { row: RowDriver::Scalar, batch: None });
+fn integer_models_take_lanes_for_a_row_unless_they_are_maps() {
+    let integer = |model| Sketch { input: InputType::Integer, ..model };
+    assert_eq!(
+        integer(sketch(8, 12, &[2; 3])).plan(AVX2),
+        Plan { row: SMALLEST_KEPT, batch: None }
+    );
+    assert_eq!(integer(sketch(2, 1, &[16, 12])).row(AVX2), RowDriver::Scalar);
+    for (knots, search) in [
+        (0, CalledSearch::IntegerCodes),
+        (4, CalledSearch::IntegerSegments),
+        (5, CalledSearch::IntegerRunsOf4),
+        (385, CalledSearch::Bisect(InputType::Integer)),
+    ] {
+        let kernel = integer(sketch(3, 2, &[]).knots(knots)).first_grids(AVX2);
+        assert_eq!(kernel.search, Search::Called(search));
+    }
 }
 
 #[test]
@@ -188,17 +201,18 @@ fn one_term_is_a_map_while_its_axes_and_knots_fit() {
         assert_eq!(sketch(2, 1, &[16, 12]).knots(33).row(widths), map(2, 32));
         assert_eq!(sketch(2, 1, &[16, 12]).knots(34).row(widths), SMALLEST_KEPT);
         assert_eq!(sketch(3, 1, &[3; 3]).knots(18).row(widths), SMALLEST_KEPT);
-        assert_eq!(sketch(4, 1, &[3; 4]).row(widths), map(4, 16));
-        assert_eq!(sketch(5, 1, &[3; 5]).row(widths), SMALLEST_KEPT);
+        assert_eq!(sketch(3, 1, &[3; 3]).row(widths), map(3, 16));
+        assert_eq!(sketch(4, 1, &[3; 4]).row(widths), SMALLEST_KEPT);
         assert_eq!(sketch(2, 2, &[16, 12]).row(widths), SMALLEST_KEPT);
     }
 }
 
 #[test]
-fn a_map_is_simplex_only_from_two_axes() {
+fn a_map_is_simplex_only_on_two_axes() {
     assert_eq!(sketch(1, 1, &[5]).simplex().row(AVX2), map(1, 16));
     let kernel = MapKernel { axis_count: 2, is_simplex: true, segments: 16 };
     assert_eq!(sketch(2, 1, &[5, 5]).simplex().row(AVX2), RowDriver::Map(kernel));
+    assert_eq!(sketch(3, 1, &[5; 3]).simplex().row(AVX2), SMALLEST_KEPT);
 }
 
 #[test]
@@ -254,14 +268,14 @@ fn kept_steps_take_the_least_scratch_that_holds_the_calibrators() {
 fn the_search_follows_the_knots() {
     for (knots, search) in [
         (0, Search::Codes),
-        (4, Search::Segments),
+        (4, Search::Called(CalledSearch::Segments)),
         (5, Search::TwoRunsOf4),
         (9, Search::TwoRunsOf4),
         (10, Search::TwoRunsOf8),
         (17, Search::TwoRunsOf8),
         (18, Search::RunsOf8),
         (384, Search::RunsOf8),
-        (385, Search::Bisect),
+        (385, Search::Called(CalledSearch::Bisect(InputType::Float))),
     ] {
         assert_eq!(sketch(3, 2, &[]).knots(knots).first_grids(AVX2).search, search);
     }
@@ -269,16 +283,15 @@ fn the_search_follows_the_knots() {
 
 #[test]
 fn the_blend_follows_the_widest_grid() {
-    for (width, on_avx2, on_avx512) in [
-        (1, Blend::Together, Blend::Together),
-        (2, Blend::EachNarrow, Blend::EachNarrow),
-        (16, Blend::EachNarrow, Blend::EachNarrow),
-        (17, Blend::EachSeveral, Blend::EachWhole),
-        (32, Blend::EachSeveral, Blend::EachWhole),
-        (33, Blend::EachSeveral, Blend::EachSeveral),
+    for (width, blend) in [
+        (1, Blend::Together),
+        (2, Blend::EachNarrow),
+        (16, Blend::EachNarrow),
+        (17, Blend::EachSeveral),
     ] {
-        let blend = |widths| sketch(3, 2, &[]).width(width).first_grids(widths).blend;
-        assert_eq!([blend(AVX2), blend(AVX512)], [on_avx2, on_avx512]);
+        for widths in [AVX2, AVX512] {
+            assert_eq!(sketch(3, 2, &[]).width(width).first_grids(widths).blend, blend);
+        }
     }
 }
 
@@ -292,6 +305,7 @@ fn grids_that_fit_narrow_registers_use_them() {
 struct Probe;
 
 impl WithForm for Probe {
+    type Word = i16;
     type Result = (bool, bool, Option<usize>);
 
     fn with<F: Form>(self) -> Self::Result {
@@ -307,15 +321,15 @@ fn common_shapes_are_unrolled() {
             let BlockKernel::Terms { shape, .. } = model.first_block(AVX2) else { panic!() };
             let (is_simplex, is_cube, known_axes) = Probe.with_form_of(shape);
             assert_eq!(is_simplex, interpolation == Interpolation::Simplex && axis_count > 0);
-            assert_eq!(is_cube, size == 2 || axis_count == 0);
+            assert_eq!(is_cube, size == 2 && axis_count != 1 || axis_count == 0);
             known_axes
         };
         (0..=9).filter_map(axes).collect()
     };
-    assert_eq!(unrolled(2, Interpolation::Multilinear), [0, 2, 3, 4, 5, 6]);
-    assert_eq!(unrolled(2, Interpolation::Simplex), [0, 2, 3, 4, 5, 6, 7, 8]);
-    assert_eq!(unrolled(3, Interpolation::Multilinear), [0, 2, 3, 4]);
-    assert_eq!(unrolled(3, Interpolation::Simplex), [0, 2, 3, 4]);
+    assert_eq!(unrolled(2, Interpolation::Multilinear), [0, 1, 2, 3, 4, 5, 6]);
+    assert_eq!(unrolled(2, Interpolation::Simplex), [0, 2, 3, 4, 5, 6, 8]);
+    assert_eq!(unrolled(3, Interpolation::Multilinear), [0, 1, 2, 3]);
+    assert_eq!(unrolled(3, Interpolation::Simplex), [0]);
 }
 
 #[test]
@@ -324,8 +338,8 @@ fn a_lone_multilinear_cube_is_spread_over_the_lanes_once_it_overfills_them() {
     let cube = |axis_count| sketch(12, 1, &vec![2; axis_count]);
     assert_eq!(cube(5).first_block(AVX512), lone(true, Some(1)));
     assert_eq!(cube(6).first_block(AVX512), lone(false, Some(1)));
-    assert_eq!(cube(11).first_block(AVX512), lone(false, Some(6)));
-    assert_eq!(cube(12).first_block(AVX512), lone(false, None));
+    assert_eq!(cube(8).first_block(AVX512), lone(false, Some(3)));
+    assert_eq!(cube(9).first_block(AVX512), lone(false, None));
     assert_eq!(cube(4).first_block(NEON), lone(false, Some(1)));
     for model in [cube(4), cube(8).simplex(), sketch(8, 2, &[2; 8]), sketch(6, 1, &[3; 6])] {
         assert!(matches!(model.first_block(AVX512), BlockKernel::Terms { .. }));

@@ -2,8 +2,8 @@
 
 use core::marker::PhantomData;
 
-use super::search::{Bisect, Codes, Scan, Searcher};
-use crate::format::{Bank, Banks};
+use super::search::{Called, Codes, Scan, Searcher};
+use crate::format::{Bank, Banks, InputType};
 use crate::lanes::{Compiled, Isa, Kernel, Lanes, Matrix, Vector, Word, blend, subject};
 use crate::model::Contents;
 use crate::simd::place::Places;
@@ -25,6 +25,7 @@ pub(super) struct GridStep<'a> {
     pub features_from: u16,
     pub count: u8,
     pub specials: u8,
+    pub choice: GridKernel,
 }
 
 subject!(OnGrids = GridStep, [f32] => ());
@@ -43,13 +44,17 @@ impl GridStep<'_> {
     }
 }
 
-/// A bit for each of a model's first steps, set if its grids read neighbouring features in order.
-/// Those take one load. Later steps fetch their features as if they were out of order.
+/// How a model's steps read a row.
 #[derive(Clone, Copy)]
-pub(super) struct InOrder(u64);
+pub(super) struct Reading {
+    input: InputType,
+    /// A bit for each of the first steps, set if its grids read neighbouring features in order.
+    /// Those take one load. Later steps fetch their features as if they were out of order.
+    in_order: u64,
+}
 
-impl InOrder {
-    pub fn new(widths: Widths, contents: &Contents) -> Self {
+impl Reading {
+    pub fn new(widths: Widths, contents: &Contents, input: InputType) -> Self {
         let lanes = widths.floats();
         let is_in_order = move |bank: Bank, first: usize| {
             let features = bank.grids().skip(first).take(lanes).map(|grid| grid.feature);
@@ -58,24 +63,26 @@ impl InOrder {
         let steps = Banks(contents.banks).flat_map(|bank| {
             (0..bank.count).step_by(lanes).map(move |first| is_in_order(bank, first))
         });
-        Self((0..u64::BITS).zip(steps).fold(0, |bits, (bit, is)| bits | u64::from(is) << bit))
+        let in_order =
+            (0..u64::BITS).zip(steps).fold(0, |bits, (bit, is)| bits | u64::from(is) << bit);
+        Self { input, in_order }
     }
 }
 
 /// Hands each step of a model to `take`, until that returns `None`.
-#[inline(always)]
+#[inline(never)]
 pub(super) fn each_step<'a, I: Isa, W: Word>(
     isa: I,
     contents: &Contents<'a>,
-    InOrder(mut in_order): InOrder,
-    mut take: impl FnMut(GridStep<'a>) -> Option<()>,
+    Reading { input, mut in_order }: Reading,
+    take: &mut dyn FnMut(&GridStep<'a>) -> Option<()>,
 ) -> Option<()> {
     let widths = Widths::of::<I, W>();
     let (mut outputs, mut written) = (contents.outputs, 0);
     for bank in Banks(contents.banks) {
         for first in (0..bank.count).step_by(widths.floats()) {
-            let span = GridSpan::new(widths, &bank, first);
-            take(GridStep {
+            let span = GridSpan::new(widths, &bank, first, input);
+            take(&GridStep {
                 kernel: if span.kernel.is_narrow {
                     compile::<I::Narrow, W>(isa.narrower(), span.kernel)
                 } else {
@@ -96,6 +103,7 @@ pub(super) fn each_step<'a, I: Isa, W: Word>(
                 },
                 count: span.count as u8,
                 specials: bank.specials as u8,
+                choice: span.kernel,
             })?;
             outputs = outputs.get(span.words * W::BYTES..)?;
             written += span.calibrators * W::BYTES;
@@ -105,31 +113,23 @@ pub(super) fn each_step<'a, I: Isa, W: Word>(
     Some(())
 }
 
-/// The constant guards leave out kernels that are never chosen.
 #[inline(always)]
 fn compile<I: Isa, W: Word>(isa: I, kernel: GridKernel) -> Compiled<OnGrids> {
     macro_rules! blending {
         ($search:ty) => {
-            if const { <$search>::BLENDS } && kernel.blend == Blend::Together {
+            if kernel.blend == Blend::Together {
                 isa.compile::<Calibrate<W, $search, Together>>()
-            } else if kernel.blend == Blend::EachNarrow {
-                isa.compile::<Calibrate<W, $search, Each<NARROW>>>()
-            } else if const { size_of::<I::Register>() > size_of::<<I::Narrow as Isa>::Register>() }
-                && kernel.blend == Blend::EachWhole
-            {
-                isa.compile::<Calibrate<W, $search, Each<WHOLE>>>()
             } else {
-                isa.compile::<Calibrate<W, $search, Each<SEVERAL>>>()
+                isa.compile::<Calibrate<W, $search, Each>>()
             }
         };
     }
     match kernel.search {
-        Search::Codes => blending!(Codes),
-        Search::Segments => blending!(Scan<1, true>),
+        Search::Codes => isa.compile::<Calibrate<W, Codes, Each>>(),
         Search::TwoRunsOf4 => blending!(Scan<4, false>),
         Search::TwoRunsOf8 => blending!(Scan<8, false>),
-        Search::RunsOf8 => blending!(Scan<8, true>),
-        Search::Bisect => isa.compile::<Calibrate<W, Bisect, Each<SEVERAL>>>(),
+        Search::RunsOf8 => isa.compile::<Calibrate<W, Scan<8, true>, Each>>(),
+        Search::Called(_) => blending!(Called),
     }
 }
 
@@ -140,7 +140,7 @@ impl<W: Word, S: Searcher, B: Blender> Kernel for Calibrate<W, S, B> {
 
     #[inline(always)]
     fn run<I: Isa>(isa: I, step: &GridStep, row: &[f32], calibrated: &mut [u8]) -> Option<()> {
-        let places = S::places::<I, W>(isa, step, row)?;
+        let places = S::places(isa, step, row, W::FRACTION_BITS)?;
         B::blend::<I, W, S>(step, places, calibrated.get_mut(step.written as usize..)?)
     }
 }
@@ -158,12 +158,7 @@ trait Blender {
 struct Together;
 
 /// One grid after another, a calibrator to a lane.
-struct Each<const REGISTERS: u8>;
-
-/// The registers that the widest grid takes.
-const NARROW: u8 = 0;
-const WHOLE: u8 = 1;
-const SEVERAL: u8 = 2;
+struct Each;
 
 impl Blender for Together {
     #[inline(always)]
@@ -185,7 +180,7 @@ impl Blender for Together {
     }
 }
 
-impl<const REGISTERS: u8> Blender for Each<REGISTERS> {
+impl Blender for Each {
     #[inline(always)]
     fn blend<I: Isa, W: Word, S: Searcher>(
         step: &GridStep,
@@ -200,18 +195,18 @@ impl<const REGISTERS: u8> Blender for Each<REGISTERS> {
         let lanes = core::hint::black_box(&lanes)
             .each_ref()
             .map(|lanes| bytemuck::cast_slice(core::slice::from_ref(lanes)));
-        if const { REGISTERS == NARROW } {
-            Self::blend_grids::<I::Narrow, W, S>(isa.narrower(), step, lanes, calibrated)
+        if step.choice.blend == Blend::EachNarrow {
+            Self::blend_grids::<I::Narrow, W, S, false>(isa.narrower(), step, lanes, calibrated)
         } else {
-            Self::blend_grids::<I, W, S>(isa, step, lanes, calibrated)
+            Self::blend_grids::<I, W, S, true>(isa, step, lanes, calibrated)
         }
     }
 }
 
-impl<const REGISTERS: u8> Each<REGISTERS> {
+impl Each {
     /// For each grid: the bytes of a row and of its array, where its place is, and its fraction.
     #[inline(always)]
-    fn blend_grids<I: Isa, W: Word, S: Searcher>(
+    fn blend_grids<I: Isa, W: Word, S: Searcher, const SEVERAL: bool>(
         isa: I,
         step: &GridStep,
         [pitches, sizes, starts, fractions]: [&[u32]; 4],
@@ -237,7 +232,7 @@ impl<const REGISTERS: u8> Each<REGISTERS> {
                 };
                 value.store(calibrated.get_mut(to..to + register)?)?;
                 column += register as u32;
-                if REGISTERS != SEVERAL || column >= pitch {
+                if !SEVERAL || column >= pitch {
                     break;
                 }
             }

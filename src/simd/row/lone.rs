@@ -20,7 +20,7 @@ pub(super) fn compile<I: Isa, W: Word>(isa: I, slow_axes: Option<usize>) -> Comp
             }
         };
     }
-    kernels!(1 2 3 4 5 6)
+    kernels!(1 2 3)
 }
 
 /// The axes that one vector spans.

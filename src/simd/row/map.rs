@@ -25,8 +25,8 @@ use crate::simd::plan::{LONG_MAP, MapKernel, SHORT_MAP, map_reach};
 const MAP_AXES: usize = SHORT_MAP.0;
 /// After the last entry in use, so that a narrow register can be loaded from it.
 const SPARE: usize = 7;
-const SLOTS: usize = MAP_AXES * (SHORT_MAP.1 + 1) + SPARE;
-const _: () = assert!(LONG_MAP.0 * (LONG_MAP.1 + 1) + SPARE <= SLOTS);
+const SLOTS: usize = LONG_MAP.0 * (LONG_MAP.1 + 1) + SPARE;
+const _: () = assert!(MAP_AXES * (SHORT_MAP.1 + 1) + SPARE <= SLOTS);
 
 /// What loading keeps of a model with one term.
 ///
@@ -72,9 +72,19 @@ impl<'a> Map<'a> {
         contents: &Contents<'a>,
         stride: Option<NonZeroUsize>,
     ) -> Option<Self> {
+        Self::with::<W>(compile::<I, W>(isa, kernel, stride.is_some())?, kernel, contents, stride)
+    }
+
+    #[inline(never)]
+    fn with<W: Word>(
+        compiled: Compiled<OnMap>,
+        kernel: MapKernel,
+        contents: &Contents<'a>,
+        stride: Option<NonZeroUsize>,
+    ) -> Option<Self> {
         let block = Blocks(contents.blocks, W::PRECISION).next()?;
         let mut map = Self {
-            kernel: compile::<I, W>(isa, kernel, stride.is_some())?,
+            kernel: compiled,
             starts: [f32::INFINITY; _],
             lengths: [1.0; _],
             outputs: [0; _],
@@ -177,11 +187,10 @@ fn compile<I: Isa, W: Word>(isa: I, kernel: MapKernel, several: bool) -> Option<
         };
     }
     kernels! {
-        false SHORT_MAP false [0 1 2 3 4],
-        false SHORT_MAP true [2 3 4],
+        false SHORT_MAP false [0 1 2 3],
+        false SHORT_MAP true [2],
         false LONG_MAP false [0 1 2],
-        false LONG_MAP true [2],
-        true SHORT_MAP false [2 3],
+        true SHORT_MAP false [2],
         true LONG_MAP false [2],
     }
 }

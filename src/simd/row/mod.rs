@@ -3,6 +3,8 @@
 //! A small model takes only a few hundred instructions, so reading its headers would double them.
 //! Loading therefore keeps a step for each vector of grids and each block, with its arrays checked
 //! and its kernel found. A model with too many steps to keep prepares them as it goes.
+//!
+//! The kernels take every row as floats. Those of an integer model read their bits.
 
 mod calibrate;
 mod corner;
@@ -16,12 +18,13 @@ use core::marker::PhantomData;
 use bytemuck::Zeroable;
 use heapless::vec::{Vec, VecView};
 
-use self::calibrate::{GridStep, InOrder};
+use self::calibrate::{GridStep, Reading};
 use self::map::Map;
 use self::terms::BlockStep;
 use super::Line;
 use super::plan::{KEPT_BLOCK_STEPS, KEPT_GRID_STEPS, KEPT_LINES, RowDriver, Widths, row_lines};
-use crate::format::Precision;
+use crate::format::{InputType, Precision};
+use crate::input::Value;
 use crate::invariant::Assured;
 use crate::lanes::{Compiled, Isa, Kernel, Word, subject};
 use crate::limits::MAX_CALIBRATORS;
@@ -36,7 +39,7 @@ pub(super) enum Driver<'a> {
     Map(Map<'a>),
     Kept(Steps<'a>),
     AsItGoes(Large<'a>),
-    Scalar,
+    Scalar(Option<scalar::Map<'a>>),
 }
 
 /// The steps of a small model.
@@ -54,7 +57,7 @@ pub(super) struct Large<'a> {
     kernel: Compiled<OnLarge>,
     contents: Contents<'a>,
     lists: Option<Lists<'a>>,
-    in_order: InOrder,
+    reading: Reading,
 }
 
 subject!(OnSteps = Steps, [f32] => i32);
@@ -65,37 +68,48 @@ impl<'a> Driver<'a> {
         isa: I,
         chosen: RowDriver,
         contents: &Contents<'a>,
+        input: InputType,
         lists: Option<Lists<'a>>,
     ) -> Option<Self> {
-        let in_order = || InOrder::new(Widths::of::<I, W>(), contents);
+        let reading = || Reading::new(Widths::of::<I, W>(), contents, input);
         let first = || Some(Contents { blocks: lists?.blocks, ..*contents });
         Some(match chosen {
-            RowDriver::Scalar => Self::Scalar,
+            RowDriver::Scalar => Self::scalar(contents),
             RowDriver::Map(kernel) => Self::Map(Map::new::<I, W>(isa, kernel, contents, None)?),
             RowDriver::Maps(kernel) => {
                 Self::Map(Map::new::<I, W>(isa, kernel, &first()?, Some(lists?.stride?))?)
             }
             RowDriver::KeptAlike => {
-                Self::Kept(Steps::new::<I, W>(isa, KEPT_LINES, &first()?, in_order())?)
+                Self::Kept(Steps::new::<I, W>(isa, KEPT_LINES, &first()?, reading())?)
             }
             RowDriver::Kept { lines } => {
-                Self::Kept(Steps::new::<I, W>(isa, lines, contents, in_order())?)
+                Self::Kept(Steps::new::<I, W>(isa, lines, contents, reading())?)
             }
             RowDriver::AsItGoes => Self::AsItGoes(Large {
                 kernel: isa.compile::<RunLarge<W>>(),
                 contents: *contents,
                 lists,
-                in_order: in_order(),
+                reading: reading(),
             }),
         })
     }
 
+    pub fn scalar(contents: &Contents<'a>) -> Self {
+        Self::Scalar(scalar::Map::new(contents))
+    }
+
+    #[inline(always)]
+    pub fn scalar_map(&self) -> Option<&scalar::Map<'a>> {
+        if let Self::Scalar(map) = self { map.as_ref() } else { None }
+    }
+
     /// The raw score, in the model's units.
     #[inline(always)]
-    pub fn raw_units(&self, contents: &Contents, row: &[f32]) -> i32 {
+    pub fn raw_units<T: Value>(&self, contents: &Contents, row: &[T]) -> i32 {
+        let bits = bytemuck::must_cast_slice(row);
         match self {
-            Self::Map(map) => (map.kernel)(map, row, &mut []),
-            Self::Kept(steps) => (steps.kernel)(steps, row, &mut []),
+            Self::Map(map) => (map.kernel)(map, bits, &mut []),
+            Self::Kept(steps) => (steps.kernel)(steps, bits, &mut []),
             _ => self.slowly(contents, row),
         }
     }
@@ -103,7 +117,6 @@ impl<'a> Driver<'a> {
     /// Adds each output's terms to its place in `sums`.
     #[inline(always)]
     pub fn add_lists(&self, contents: &Contents, lists: &Lists, row: Row, sums: &mut [i32]) {
-        // Only a float model has a driver other than the scalar one.
         let floats = bytemuck::must_cast_slice(row.bits);
         match self {
             Self::Map(map) => _ = (map.kernel)(map, floats, bytemuck::must_cast_slice_mut(sums)),
@@ -111,26 +124,27 @@ impl<'a> Driver<'a> {
             Self::AsItGoes(large) => {
                 _ = (large.kernel)(large, floats, bytemuck::must_cast_slice_mut(sums))
             }
-            Self::Scalar => scalar::add_lists(contents, lists, row, sums),
+            Self::Scalar(_) => scalar::add_lists(contents, lists, row, sums),
         }
     }
 
     /// Apart, so that the quick drivers are not reached through a table of jumps.
     #[inline(never)]
-    fn slowly(&self, contents: &Contents, row: &[f32]) -> i32 {
+    fn slowly<T: Value>(&self, contents: &Contents, row: &[T]) -> i32 {
         match self {
-            Self::AsItGoes(large) => (large.kernel)(large, row, &mut []),
-            _ => scalar::raw_units(contents, row),
+            Self::AsItGoes(large) => (large.kernel)(large, bytemuck::must_cast_slice(row), &mut []),
+            _ => scalar::raw_units(contents, self.scalar_map(), row),
         }
     }
 }
 
 impl<'a> Steps<'a> {
+    #[inline(never)]
     fn new<I: Isa, W: Word>(
         isa: I,
         lines: usize,
         contents: &Contents<'a>,
-        in_order: InOrder,
+        reading: Reading,
     ) -> Option<Self> {
         let kernel = match lines {
             4 => isa.compile::<RunSteps<4>>(),
@@ -141,11 +155,11 @@ impl<'a> Steps<'a> {
         };
         let mut steps = Self { kernel, bias: contents.bias, grids: [None; _], blocks: [None; _] };
         let (mut grids, mut blocks) = (steps.grids.iter_mut(), steps.blocks.iter_mut());
-        calibrate::each_step::<I, W>(isa, contents, in_order, |step| {
-            grids.next().map(|kept| *kept = Some(step))
+        calibrate::each_step::<I, W>(isa, contents, reading, &mut |step| {
+            grids.next().map(|kept| *kept = Some(*step))
         })?;
-        terms::each_step::<I, W>(isa, contents, contents.blocks, |step| {
-            blocks.next().map(|kept| *kept = Some(step))
+        terms::each_step::<I, W>(isa, contents, contents.blocks, &mut |step| {
+            blocks.next().map(|kept| *kept = Some(*step))
         })?;
         Some(steps)
     }
@@ -208,7 +222,7 @@ impl<W: Word> Kernel for RunLarge<W> {
         let mut job = |scratch: &mut VecView<Line>| {
             scratch.resize(lines, Line::zeroed()).ok()?;
             let bytes = bytemuck::must_cast_slice_mut(scratch);
-            calibrate::each_step::<I, W>(isa, contents, large.in_order, |step| {
+            calibrate::each_step::<I, W>(isa, contents, large.reading, &mut |step| {
                 step.run(row, bytes);
                 Some(())
             })?;
@@ -219,7 +233,7 @@ impl<W: Word> Kernel for RunLarge<W> {
                     None => contents.blocks,
                 };
                 sum = i32::from_le_bytes(*place);
-                terms::each_step::<I, W>(isa, contents, list, |step| {
+                terms::each_step::<I, W>(isa, contents, list, &mut |step| {
                     sum = sum.wrapping_add(step.run(bytes));
                     Some(())
                 })?;

@@ -40,12 +40,12 @@ impl BlockStep<'_> {
 }
 
 /// Hands each step of a list of blocks to `take`, until that returns `None`.
-#[inline(always)]
+#[inline(never)]
 pub(super) fn each_step<'a, I: Isa, W: Word>(
     isa: I,
     contents: &Contents,
     list: &'a [u8],
-    mut take: impl FnMut(BlockStep<'a>) -> Option<()>,
+    take: &mut dyn FnMut(&BlockStep<'a>) -> Option<()>,
 ) -> Option<()> {
     let (narrow, interpolation) = (isa.narrower(), contents.interpolation);
     for block in Blocks(list, W::PRECISION) {
@@ -62,7 +62,7 @@ pub(super) fn each_step<'a, I: Isa, W: Word>(
                 (lone::compile::<_, W>(isa, slow_axes), 0)
             }
         };
-        take(BlockStep { kernel, block, calibrators: contents.calibrators as u32, cells })?;
+        take(&BlockStep { kernel, block, calibrators: contents.calibrators as u32, cells })?;
     }
     Some(())
 }
@@ -78,6 +78,7 @@ fn compile_wide<I: Isa>(isa: I, interpolation: Interpolation) -> Compiled<OnBloc
 struct CompileSum<I, W>(I, PhantomData<W>);
 
 impl<I: Isa, W: Word> WithForm for CompileSum<I, W> {
+    type Word = W;
     type Result = Compiled<OnBlock>;
 
     #[inline(always)]
