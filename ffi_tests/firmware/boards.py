@@ -93,13 +93,18 @@ def symbols(board: Board, image: Path) -> list[str]:
 
 
 def measure_library(
-    board: Board, archive: Path, model: Path, rows: Sequence[Row], offset: int = 1, outputs: int = 1
+    board: Board,
+    archive: Path,
+    model: Path,
+    rows: Sequence[Row],
+    offset: int = 1,
+    outputs: int = 1,
+    slopes: bool = False,
 ) -> Cost:
     """Scores a model that lies in flash, `offset` bytes past an aligned address."""
     flash = ",".join(map(str, bytes(offset) + model.read_bytes()))
-    return _measure(
-        board, rows, {"MODEL_BYTES": flash, "MODEL_OFFSET": offset, "OUTPUTS": outputs}, archive
-    )
+    case = {"MODEL_BYTES": flash, "MODEL_OFFSET": offset, "OUTPUTS": outputs, "SLOPES": int(slopes)}
+    return _measure(board, rows, case, archive)
 
 
 def measure_source(

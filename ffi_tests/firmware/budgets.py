@@ -53,7 +53,13 @@ OTHER_BUILD = "precision-32,simplex,integer-input,output-calibrator"
 ONE_OUTPUT = f"{FLOAT_BUILD},{OTHER_BUILD}"
 
 SMALL_BUDGETS = {
-    M4F: {FLOAT_BUILD: 4608, INTEGER_BUILD: 4608, OTHER_BUILD: 4608, ONE_OUTPUT: 8192, "full": 9728},
+    M4F: {
+        FLOAT_BUILD: 4608,
+        INTEGER_BUILD: 4608,
+        OTHER_BUILD: 4608,
+        ONE_OUTPUT: 8192,
+        "full": 9728,
+    },
     M0: {INTEGER_BUILD: 5632, ONE_OUTPUT: 12288, "full": 13824},
     RV32: {ONE_OUTPUT: 14336, "full": 15872},
 }
@@ -209,10 +215,15 @@ def links_floats(board: Board, functions: list[str]) -> bool:
 def check_costs(cases: dict[str, Case]) -> None:
     for board in BOARDS:
         for name, case in cases.items():
-            costs, what = (case.measure(board), case.measure(board, SMALL)), f"{name} on {board.name}"
+            costs, what = (
+                (case.measure(board), case.measure(board, SMALL)),
+                f"{name} on {board.name}",
+            )
             if name in INSTRUCTION_BUDGETS:
                 within(INSTRUCTION_BUDGETS[name][board], costs[0].instructions, what)
-            for cost, typical, loading in zip(costs, STACK_BUDGETS[board], LOAD_STACK_BUDGETS, strict=True):
+            for cost, typical, loading in zip(
+                costs, STACK_BUDGETS[board], LOAD_STACK_BUDGETS, strict=True
+            ):
                 if name in ("trained", "tabular"):
                     within(typical, cost.stack, f"stack of {what}")
                 within(loading, cost.load_stack, f"stack of loading {what}")
@@ -220,10 +231,17 @@ def check_costs(cases: dict[str, Case]) -> None:
             print(f"{board.name:12}{name:18}instructions (stack) {fast:16} small {small}")
 
 
+def report_slopes(case: Case) -> None:
+    for board in M4F, M0:
+        rows = encode(case.model, case.rows, ROWS)
+        cost = measure_library(board, library(board), case.model, rows, slopes=True)
+        print(f"{board.name:12}{case.model.stem:18}slopes: {cost.instructions} ({cost.stack})")
+
+
 def check_inspect(case: Case) -> None:
-    """With `small` and just the features that `inspect` lists, the model scores within what it states."""
+    """With just the features that `inspect` lists, the model scores within what it states."""
     stated = json.loads(cli("inspect", case.model, "--json"))
-    features, footprint = ",".join([*stated["build_features"], "small"]), stated["footprint"]
+    features, footprint = ",".join(stated["build_features"]), stated["footprint"]
     cost = case.measure(M4F, features)
     code = flash(M4F, features, case.outputs)
     code_text = within(footprint["code"], code, f"inspect's flash for {case.model.stem}")
@@ -339,6 +357,8 @@ def check_shapes() -> None:
     cases["3-classes-simplex"] = random_case("3-classes-simplex", simplex, 32)
 
     check_costs(cases)
+    for name in "map-integer", "sensor-integer":
+        report_slopes(cases[name])
     for name in "sensor", "tabular":
         race_floats(name, specialise(specs[name]), cases[name], cases[f"{name}-integer"])
         cases[f"{name}-integer"].measure(M0, INTEGER_BUILD)

@@ -1,7 +1,8 @@
 /* Scores rows on an emulated chip, and prints what that cost. boards.py builds and reads it.
  *
  * case.h gives ROW_COUNT, ROW_LEN, ROW_BITS and INTEGER_ROWS, and then either SCORE, a function
- * to call, or MODEL_BYTES and MODEL_OFFSET, a model file for the library, which has OUTPUTS outputs. */
+ * to call, or MODEL_BYTES and MODEL_OFFSET, a model file for the library, which has OUTPUTS outputs.
+ * If SLOPES is 1, the library finds slopes instead of scores. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -81,7 +82,13 @@ value SCORE(const value *);
 static const uint8_t flash[] __attribute__((aligned(8))) = {MODEL_BYTES};
 static mlat_model model;
 static mlat_status status;
-#if OUTPUTS > 1 && INTEGER_ROWS
+#if SLOPES && INTEGER_ROWS
+static mlat_slope slopes[ROW_LEN];
+#define SCORE_ROW mlat_model_slopes_int(&model, row, ROW_LEN, slopes)
+#elif SLOPES
+static float slopes[ROW_LEN];
+#define SCORE_ROW mlat_model_slopes(&model, row, ROW_LEN, slopes)
+#elif OUTPUTS > 1 && INTEGER_ROWS
 #define SCORE_ROW mlat_model_score_outputs_int(&model, row, ROW_LEN, results, OUTPUTS)
 #elif OUTPUTS > 1
 #define SCORE_ROW mlat_model_score_outputs(&model, row, ROW_LEN, results, OUTPUTS)

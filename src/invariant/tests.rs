@@ -71,6 +71,6 @@ fn a_model_that_has_lost_its_outputs_is_loud() {
 fn a_row_kernel_that_gives_up_is_loud() {
     let map = Model::load(FILES[0]).unwrap();
     for model in Backend::ALL.into_iter().filter_map(|backend| map.with_backend(backend)) {
-        assert!(panics(|| model.kernels.raw_units(&model.contents, &[])), "{model:?}");
+        assert!(panics(|| model.kernels.raw_units::<f32>(&model.contents, &[])), "{model:?}");
     }
 }

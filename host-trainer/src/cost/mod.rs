@@ -23,14 +23,14 @@ const CURVE_BYTES: usize = 448;
 /// The frames of scoring, without the calibrators' outputs.
 const FRAME_BYTES: usize = 416;
 /// What several outputs add to the code, and to the frames.
-const OUTPUTS_CODE_BYTES: usize = 2560;
+const OUTPUTS_CODE_BYTES: usize = 3840;
 const OUTPUTS_FRAME_BYTES: usize = 256;
 // The limits of a firmware build, which are lower than those that a host's build reports.
 const FIRMWARE_FEATURES: usize = 512;
 const FIRMWARE_CALIBRATORS: usize = 2048;
 const FIRMWARE_AXES: usize = 12;
 
-/// Upper bounds for a Cortex-M4F, with only the build features that the model needs.
+/// Upper bounds for a Cortex-M4F, with `small` and only the build features that the model needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Footprint {
     /// The bytes of the stripped file.

@@ -257,7 +257,7 @@ impl Frame {
 impl Costs {
     fn new(file: &JointFile) -> Result<Self> {
         let needs = file.model().payload()?.needs().into_iter().flatten();
-        let build_features = needs.map(|feature| feature.name()).collect();
+        let build_features = needs.map(|feature| feature.name()).chain(["small"]).collect();
         Ok(Self { build_features, footprint: joint_footprint(file) })
     }
 }

@@ -8,6 +8,7 @@ mod joint;
 mod oracle;
 mod outputs;
 mod promises;
+mod quotients;
 mod repair;
 mod slopes;
 mod solve;
