@@ -55,11 +55,13 @@ pub fn run(args: Args) -> Result<()> {
     );
 
     let model = start.as_ref().map(JointFile::inputs);
-    let table = read(&args.data, &options.read_options_from(model), &options)?;
-    let validation = args
-        .validation
-        .as_ref()
-        .map(|path| read(path, &options.validation_read_options(&table, model), &options));
+    let mut columns = options.read_options_from(model);
+    columns.optional.extend(after_labels(&options).cloned());
+    let table = read(&args.data, &columns, &options)?;
+    let validation = args.validation.as_ref().map(|path| {
+        let alike = options.validation_read_options(&table, model);
+        read(path, &ReadOptions { target: columns.target, ..alike }, &options)
+    });
     let trained = train_joint(
         start.as_ref(),
         &table,
@@ -87,6 +89,13 @@ fn options(args: &Args) -> Result<Options> {
     };
     options.check()?;
     Ok(options)
+}
+
+/// The directions that follow an `F:A`. Each may be the rest of a label that a comma has cut, which
+/// training can tell and the reader cannot.
+fn after_labels(options: &Options) -> impl Iterator<Item = &String> {
+    let lists = [&options.increasing, &options.decreasing].into_iter();
+    lists.flat_map(|list| list.iter().skip_while(|text| !text.contains(':')))
 }
 
 fn read(path: &Path, read_options: &ReadOptions, options: &Options) -> Result<Table> {

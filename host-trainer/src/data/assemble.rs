@@ -11,7 +11,7 @@ use super::{Column, Table, Values, labels};
 use crate::Result;
 use crate::error::{ensure, invalid};
 use crate::model::Spec;
-use crate::wording::find_name;
+use crate::wording::{find_name, find_target};
 
 /// What the user has said about the columns. Names match in any letter case.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -24,7 +24,8 @@ pub struct ReadOptions {
     pub required: Vec<String>,
     /// Columns that may be absent, even if they are named above. If they exist, they are kept.
     pub optional: Vec<String>,
-    /// The columns to learn, which are required, and refused if 32-bit floats blur them.
+    /// The columns to learn, which are required, and refused if 32-bit floats blur them. Among
+    /// their words, a mark such as `NA` stays a label, since only the task knows if it is a class.
     pub target: Vec<String>,
 }
 
@@ -35,12 +36,26 @@ pub(super) enum Role {
     Required,
     Target,
     Categorical,
+    /// A target that is categorical.
+    Classes,
     Ignored,
 }
 
 impl Role {
     fn is_needed(self) -> bool {
-        matches!(self, Self::Required | Self::Target)
+        self == Self::Required || self.is_target()
+    }
+
+    fn is_target(self) -> bool {
+        matches!(self, Self::Target | Self::Classes)
+    }
+
+    pub fn is_categorical(self) -> bool {
+        matches!(self, Self::Categorical | Self::Classes)
+    }
+
+    pub fn of_target(self) -> Self {
+        if self.is_categorical() { Self::Classes } else { Self::Target }
     }
 }
 
@@ -75,11 +90,14 @@ impl ReadOptions {
         let categorical = self.categorical.iter().map(|name| (name, Role::Categorical));
         let mut faults = Faults::default();
         for (place, (name, role)) in required.chain(categorical).unique().enumerate() {
-            let found = find_name(names, name, "column");
+            let found = match role {
+                Role::Target => find_target(names, name),
+                _ => find_name(names, name, "column"),
+            };
             if (found.is_ok() || !self.optional.contains(name))
                 && let Some(column) = faults.note(place, found)
             {
-                roles[column] = role;
+                roles[column] = if roles[column].is_target() { role.of_target() } else { role };
             }
         }
         faults.refuse()?;
@@ -174,9 +192,9 @@ impl Assembly {
         codes: Vec<u32>,
         notation: Notation,
     ) -> Result<()> {
-        if role != Role::Categorical {
-            let counts = labels::count(texts.len(), &codes);
-            let used = texts.iter().zip(&counts).filter(|entry| *entry.1 > 0).map(|entry| entry.0);
+        let counts = labels::count(texts.len(), &codes);
+        let used = texts.iter().zip(&counts).filter(|entry| *entry.1 > 0).map(|entry| entry.0);
+        if !role.is_categorical() {
             match used.clone().find(|text| notation.number(text.as_bytes()).is_none()) {
                 Some(word) if screen::are_numbers(texts, &counts, notation) => {
                     return Err(screen::stray(word.as_bytes()));
@@ -189,7 +207,16 @@ impl Assembly {
                 }
             }
         }
-        let (values, merged) = labels::tidy(texts, codes, role == Role::Categorical);
+        let numbers = used.map(|text| notation.number(text.as_bytes()));
+        let keeps_marks = role.is_target() && !are_codes_of_classes(numbers);
+        let (values, merged) = labels::tidy(texts, codes, role.is_categorical(), |_| keeps_marks);
+        let merged = merged.map(|[rare, common]| {
+            let remedy =
+                if role.is_needed() { "rename one" } else { "name the column as categorical" };
+            format!(
+                "spellings such as {rare} and {common} are read as one; {remedy} to keep them apart"
+            )
+        });
         let apart = match &values {
             // A target's labels are matched as names are, and a target is always required.
             Values::Labels { labels, .. } if !role.is_needed() => labels::look_alikes(labels),
@@ -217,7 +244,7 @@ impl Assembly {
 
     fn add_raw(&mut self, name: &str, role: Role, values: RawValues) -> Result<()> {
         match values {
-            RawValues::Numbers(numbers) if role == Role::Categorical => {
+            RawValues::Numbers(numbers) if role.is_categorical() => {
                 let (texts, codes) = labels::of_numbers(&numbers);
                 self.add_text(name, role, &texts, codes, Notation::POINT)
             }
@@ -231,6 +258,11 @@ impl Assembly {
             }
         }
     }
+}
+
+/// Whether texts are numbers with gaps, given the number in each. `NA` is then surely a gap.
+fn are_codes_of_classes(mut numbers: impl Iterator<Item = Option<f64>> + Clone) -> bool {
+    numbers.clone().flatten().any(|number| !number.is_nan()) && numbers.all(|it| it.is_some())
 }
 
 /// Each row's number, which is NaN for a text that is none.

@@ -10,6 +10,11 @@ pub(super) fn is_missing(cell: &[u8]) -> bool {
     MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
 }
 
+/// Whether a label is one of the ways to write a missing value.
+pub fn is_mark(label: &str) -> bool {
+    is_missing(label.trim_ascii().as_bytes())
+}
+
 /// A name or a number without padding of any kind, nor the quotes that padding stood outside.
 pub(super) fn trim(cell: &str) -> &str {
     let is_padding = |letter: char| letter.is_whitespace() || ['\0', '\u{feff}'].contains(&letter);

@@ -137,7 +137,7 @@ impl State {
     fn push(&mut self, page: &Page, dialect: &Dialect, column: usize, role: Role) -> Result<()> {
         let mut parsed = Vec::new();
         if let Self::Text(Text { labels, codes, first_word: None, .. }) = self
-            && role != Role::Categorical
+            && !role.is_categorical()
             && page.column(column).any(has_digit)
             && page.numbers(column, dialect.notation, &mut parsed).is_ok()
         {
@@ -158,7 +158,7 @@ impl State {
             }
             Self::Text(text) => {
                 text.push(page, dialect, column)?;
-                if text.labels.len() > MAX_LABELS && role != Role::Categorical {
+                if text.labels.len() > MAX_LABELS && !role.is_categorical() {
                     text.refuse_stray(dialect, column, role)?;
                     let name = &dialect.names[column];
                     ensure!(role == Role::Free, "column `{name}` has over {MAX_LABELS} labels");
@@ -197,7 +197,7 @@ impl Text {
             return Ok(());
         };
         let counts = labels::count(labels.len(), codes);
-        if role != Role::Categorical && screen::are_numbers(labels, &counts, dialect.notation) {
+        if !role.is_categorical() && screen::are_numbers(labels, &counts, dialect.notation) {
             return Err(
                 screen::stray(labels[*word].as_bytes()).within(dialect.place(*line, column))
             );

@@ -1,13 +1,13 @@
 //! Turns the distinct texts of a column into its categories.
 
-use std::borrow::Borrow;
+use std::borrow::{Borrow, Cow};
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::cell::is_missing;
-use super::{NO_LABEL, Values};
+use super::cell::is_mark;
+use super::{Column, NO_LABEL, Values};
 use crate::wording::{bare_label, fold, label_key, quote};
 
 /// How many rows hold each label.
@@ -41,22 +41,36 @@ pub(super) fn of_number(number: f64) -> String {
     if is_short { (number as f32).to_string() } else { (number + 0.0).to_string() }
 }
 
-/// Sorted labels without padding, marks for missing values or unused entries.
+/// A target's column in which the marks that are no class are missing.
+pub fn without_marks(column: &Column, is_class: impl Fn(&str) -> bool) -> Cow<'_, Column> {
+    match &column.values {
+        Values::Labels { labels, codes } if labels.iter().any(|label| is_mark(label)) => {
+            let (values, _) = tidy(labels, codes.clone(), true, is_class);
+            Cow::Owned(Column { name: column.name.clone(), values })
+        }
+        _ => Cow::Borrowed(column),
+    }
+}
+
+/// Sorted labels without padding, unused entries, or the marks for missing values that are not kept.
 ///
 /// Spellings that scoring takes for one label become the commonest of them, unless `keep_apart`.
-/// No others merge, since a model would not find them again.
+/// No others merge, since a model would not find them again. Also returns two that merged, quoted.
 pub(super) fn tidy(
     texts: &[String],
     mut codes: Vec<u32>,
     keep_apart: bool,
-) -> (Values, Option<String>) {
+    keeps_mark: impl Fn(&str) -> bool,
+) -> (Values, Option<[String; 2]>) {
     let counts = count(texts.len(), &codes);
     let trimmed = |index: usize| bare_label(&texts[index]);
     let used = || (0..texts.len()).filter(|&index| counts[index] > 0);
     // Among codes such as `DE` and `FR`, `NA` is one more.
     let is_code = |text: &str| text.len() == 2 && text.bytes().all(|b| b.is_ascii_uppercase());
-    let are_codes = used().map(trimmed).all(|text| is_code(text) || is_missing(text.as_bytes()));
-    let is_label = |text: &str| !is_missing(text.as_bytes()) || (are_codes && is_code(text));
+    let are_codes = used().map(trimmed).all(|text| is_code(text) || is_mark(text));
+    let is_label = |text: &str| {
+        !is_mark(text) || (are_codes && is_code(text)) || (!text.is_empty() && keeps_mark(text))
+    };
     let groups = used().into_group_map_by(|&index| label_key(&texts[index]));
 
     let mut chosen = vec![None; texts.len()];
@@ -84,14 +98,8 @@ pub(super) fn tidy(
         *code = recoded.get(*code as usize).copied().unwrap_or(NO_LABEL);
     }
     let labels = labels.into_iter().map(str::to_owned).collect();
-    let warning = merged.into_iter().min().map(|pair| {
-        let [rare, common] = pair.map(|text| quote(text.as_bytes()));
-        format!(
-            "spellings such as {rare} and {common} are read as one; name the column as \
-             categorical to keep them apart"
-        )
-    });
-    (Values::Labels { labels, codes }, warning)
+    let example = merged.into_iter().min().map(|pair| pair.map(|text| quote(text.as_bytes())));
+    (Values::Labels { labels, codes }, example)
 }
 
 /// A warning, if two labels look like spellings of one, and not just in ASCII case.

@@ -22,9 +22,10 @@ mod text;
 mod vocabulary;
 
 pub use assemble::{RawValues, ReadOptions, assemble_table};
+pub(crate) use cell::is_mark;
 pub use columns::read_table;
 pub use encode::{Encoder, Tally, encode_table};
-pub(crate) use labels::count as count_labels;
+pub(crate) use labels::{count as count_labels, without_marks};
 pub use number::parse_number;
 pub(crate) use number::{Symbols, number_advice};
 pub use rows::{RowValues, Rows};

@@ -153,6 +153,7 @@ pub fn read_rows(path: impl AsRef<Path>, spec: &Spec, extra: &[&str]) -> Result<
 }
 
 /// The same, with the extra columns that are required, categorical and optional, in that order.
+/// Its targets say only which of those are read as such.
 pub fn read_rows_with(
     path: impl AsRef<Path>,
     spec: &Spec,
@@ -171,7 +172,12 @@ pub fn read_rows_with(
     let needed = stream.kept_columns.iter().enumerate().map(|(at, &column)| (column, role(at)));
     let optional = extra.optional.iter().flat_map(|name| find_name(&dialect.names, name, "column"));
     let columns = needed.chain(optional.map(|column| (column, Role::Required)));
-    let mut builders: Vec<Builder> = columns.map(|(at, role)| Builder::new(at, role)).collect();
+    let targets = extra.target.iter().flat_map(|name| find_name(&dialect.names, name, "column"));
+    let targets = targets.collect_vec();
+    let builder = |(at, role): (usize, Role)| {
+        Builder::new(at, if targets.contains(&at) { role.of_target() } else { role })
+    };
+    let mut builders: Vec<Builder> = columns.map(builder).collect();
     let mut rows = Rows::missing(spec, 0);
     let (warnings, mut faults) = stream.scan(
         |chunk| Ok((chunk.rows, chunk.page)),

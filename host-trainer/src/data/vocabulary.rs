@@ -4,7 +4,7 @@
 
 use foldhash::HashMap;
 
-use super::cell::is_missing;
+use super::cell::is_mark;
 use crate::wording::label_key;
 
 /// The categories of one feature.
@@ -34,6 +34,6 @@ impl Vocabulary {
     pub fn code(&self, label: &str) -> Option<f64> {
         self.exact(label.as_bytes())
             .or_else(|| self.alike.get(&label_key(label)).map(|&code| code.into()))
-            .or_else(|| is_missing(label.trim_ascii().as_bytes()).then_some(f64::NAN))
+            .or_else(|| is_mark(label).then_some(f64::NAN))
     }
 }

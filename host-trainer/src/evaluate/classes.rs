@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{Evaluation, Example, Fit, Options};
 use crate::Result;
-use crate::data::{Rows, Table};
+use crate::data::{Rows, Table, is_mark};
 use crate::error::{ensure, invalid};
 use crate::file::JointFile;
 use crate::model::{Loss, OutputKind, Task};
@@ -70,10 +70,12 @@ pub(super) fn measure(
     table: &Table,
     options: &Options,
 ) -> Result<Fit> {
-    check_labels(file, table, &task.target)?;
+    if file.is_stripped() {
+        check_numbered(file, table, &task.target)?;
+    }
     let weighting = options.weighting(file.inputs());
     task.weight = weighting.find(table)?;
-    let read = Outcomes::read(table, &task)?;
+    let read = Outcomes::read_held_out(table, &task)?;
     let outcomes = read.rows().map(|row| (row as usize, read.get(row))).collect_vec();
     let warnings = weighting.warning(table).into_iter().chain(read.warnings).collect();
     if let Some(class) = class {
@@ -98,17 +100,18 @@ pub(super) fn measure(
     }))
 }
 
-fn check_labels(file: &JointFile, table: &Table, target: &str) -> Result<()> {
+/// A stripped model knows its classes only by number, so any other label puts all of them in doubt.
+fn check_numbered(file: &JointFile, table: &Table, target: &str) -> Result<()> {
     let values = as_labels(table.column(target)?)?;
-    let labels = labels_of(&values).iter().map(String::as_str);
+    let labels = labels_of(&values).iter().map(String::as_str).filter(|label| !is_mark(label));
     let unknown = labels.filter(|label| class_index(file.names(), label).is_err()).collect_vec();
     if unknown.is_empty() {
         return Ok(());
     }
     Err(invalid!(
-        "target `{target}` holds {}, but the model's classes are {}{}",
+        "target `{target}` holds {}, but the model's classes are {}, as it is stripped of their \
+         labels",
         list(unknown.into_iter()),
-        list(file.names().iter().map(String::as_str)),
-        if file.is_stripped() { ", as it is stripped of their labels" } else { "" }
+        list(file.names().iter().map(String::as_str))
     ))
 }

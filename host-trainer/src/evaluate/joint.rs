@@ -63,13 +63,15 @@ impl<'a> Evaluator<'a> {
     pub fn read_options(&self) -> Result<ReadOptions> {
         let mut read = ReadOptions::default();
         if self.file.kind() != OutputKind::Targets {
+            read.target.push(classes::task(self.file, self.output, self.options)?.target);
             // As numbers, long labels would merge.
-            read.categorical.push(classes::task(self.file, self.output, self.options)?.target);
+            read.categorical.clone_from(&read.target);
             self.options.weighting(self.inputs()).add_to(&mut read);
             return Ok(read);
         }
         for (index, task) in self.targets()? {
             let role = if self.output.is_some() { &mut read.required } else { &mut read.optional };
+            read.target.extend(task.two_labels().map(|_| task.target.clone()));
             role.push(task.target);
             self.options.add_to(&mut read, self.file.outputs()[index].spec(), task.group);
         }

@@ -178,7 +178,7 @@ fn measure(
         }
         _ => {}
     }
-    let outcomes = Outcomes::read(table, &task)?;
+    let outcomes = Outcomes::read_held_out(table, &task)?;
     let (levels, rows) = (task.levels(), at_each_level(spec, rows));
     let at_levels = outcomes.rows().flat_map(|row| {
         let outcome = outcomes.get(row);

@@ -161,7 +161,8 @@ impl Listing {
                     .get(index)
                     .is_some_and(|&vertex| self.point(vertex).eq(point.iter().copied())),
                 "no row gives {}: a grid of {} has {} vertices, but there are {} rows. Choose the \
-                 columns with `--features` and `--target`, or fit scattered points with `train`",
+                 columns with `--features` and `--target`, which can be repeated for several \
+                 maps, or fit scattered points with `train`",
                 place(&mut point.into_iter()),
                 sizes.iter().join(" x "),
                 Shape(&sizes).vertex_count(),

@@ -13,7 +13,7 @@ use crate::Result;
 use crate::data::{Cells, Skipped, Symbols, is_underline, number_advice, unmarked};
 use crate::error::{ensure, invalid};
 use crate::model::Orientation;
-use crate::wording::find_name;
+use crate::wording::{find_name, find_target};
 
 /// A sheet's rows, split around those with numbers.
 pub(super) struct Sheet<'a> {
@@ -198,7 +198,10 @@ impl<'a> Sheet<'a> {
         let others =
             columns.iter().copied().filter(|column| !chosen.contains(column)).collect_vec();
         let values: Vec<usize> = match (targets, &others[..]) {
-            ([_, ..], _) if header.is_some() => targets.iter().map(|it| find(it)).try_collect()?,
+            ([_, ..], _) if header.is_some() => targets
+                .iter()
+                .map(|it| find_target(&titles, it).map(|at| columns[at]))
+                .try_collect()?,
             (_, &[only]) => vec![only],
             (_, &[.., last]) if columns.last() == Some(&last) => vec![last],
             _ => return Err(invalid!("name the column of values with `--target`")),

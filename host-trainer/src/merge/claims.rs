@@ -6,7 +6,9 @@ use crate::enforce::clip;
 use crate::file::ModelFile;
 use crate::model::{Constraint, Direction, Precision, Spec, feature_index};
 use crate::seal::seal;
-use crate::verify::{Claims, Finding, Verdict, findings, needed_tolerance};
+use crate::verify::{
+    Claims, Finding, Subject, Verdict, findings, findings_about, needed_tolerance,
+};
 use crate::{Result, enforce};
 
 /// How far the result may break a claim on the raw score: as far as a part does, and by `rounding`
@@ -34,6 +36,7 @@ pub(super) fn build(
     parts: &[&Spec],
     precision: Precision,
     inherited_tolerance: f64,
+    subject: Subject,
 ) -> Result<(ModelFile, [Vec<String>; 2])> {
     let features = parts.iter().flat_map(|part| &part.features);
     let directions = features.filter_map(|each| Some((&each.name, each.monotonic?)));
@@ -55,7 +58,7 @@ pub(super) fn build(
     };
     let (increasing, decreasing) = (named(Direction::Increasing), named(Direction::Decreasing));
     let claims = Claims { increasing, decreasing, constraints: shapes };
-    let mut found = findings(&unclaimed, &claims)?.into_iter();
+    let mut found = findings_about(&unclaimed, &claims, subject, &mut |_| true)?.into_iter();
     let (mut kept, mut dropped) = (Vec::new(), Vec::new());
     let mut next_is_kept = |makes_sense: bool| {
         found.next().is_some_and(|Finding { claim, verdict, .. }| {

@@ -19,6 +19,7 @@ use crate::enforce::clip;
 use crate::error::ensure;
 use crate::file::{ModelFile, Resolution, rounding_bound};
 use crate::model::{Curve, Interval, Precision, Spec};
+use crate::verify::Subject;
 use crate::verify::raw_range;
 use crate::wording::brief_limit;
 pub use outputs::merge_joint;
@@ -70,11 +71,15 @@ pub struct MergeSummary {
 
 /// Merges models, matching features and categories by name, and folds what folds exactly.
 pub fn merge(models: &[&ModelFile], options: &MergeOptions) -> Result<Merged> {
-    Ok(merge_unrounded(models, options)?.1)
+    Ok(merge_unrounded(models, Subject::Score, options)?.1)
 }
 
 /// The same, after the model that the file was rounded from.
-fn merge_unrounded(models: &[&ModelFile], options: &MergeOptions) -> Result<(Spec, Merged)> {
+fn merge_unrounded(
+    models: &[&ModelFile],
+    subject: Subject,
+    options: &MergeOptions,
+) -> Result<(Spec, Merged)> {
     let shares = shares(models.len(), &options.weights)?;
     check_schemas(models.iter().map(|file| file.model()))?;
     let parts = models.iter().zip(shares).filter(|&(_, share)| share > 0.0).collect_vec();
@@ -111,7 +116,7 @@ fn merge_unrounded(models: &[&ModelFile], options: &MergeOptions) -> Result<(Spe
         raw_rounding += share * rounding_bound(part.spec(), part.precision())?.raw;
     }
     let inherited = claims::inherited_tolerance(parts.iter().map(|part| *part.0), raw_rounding)?;
-    let (file, [kept, dropped]) = claims::build(&mut spec, &specs, precision, inherited)?;
+    let (file, [kept, dropped]) = claims::build(&mut spec, &specs, precision, inherited, subject)?;
     warnings.extend(dropped.iter().map(|claim| format!("dropped, as it is not proved: {claim}")));
     raw_rounding += rounding_bound(&spec, precision)?.raw;
     let summary = MergeSummary {

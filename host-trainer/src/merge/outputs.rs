@@ -8,6 +8,7 @@ use crate::error::ensure;
 use crate::file::{JointFile, ModelFile, rounding_bound, rounding_bounds};
 use crate::model::{Joint, OutputKind, Spec};
 use crate::seal::seal_joint;
+use crate::verify::Subject;
 use crate::wording::{counted, list};
 
 /// Merges models of one output or more. Outputs are matched by name, and keep the first model's order.
@@ -26,7 +27,7 @@ pub fn merge_joint(models: &[&JointFile], options: &MergeOptions) -> Result<Merg
     let own = if kind == OutputKind::OrderedClasses { 1..2 } else { 0..matched.len() };
     let (specs, merged): (Vec<Spec>, Vec<Merged>) = (own.clone())
         .map(|index| {
-            let merged = merge_unrounded(&matched[index], options);
+            let merged = merge_unrounded(&matched[index], Subject::of(kind), options);
             merged.map_err(|error| error.within(format!("output {:?}", first.names()[index])))
         })
         .collect::<Result<_>>()?;

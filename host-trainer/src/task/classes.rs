@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::outcomes::{as_labels, labels_of};
 use crate::Result;
-use crate::data::{Column, Values, parse_number};
+use crate::data::{Column, Values, is_mark, parse_number, without_marks};
 use crate::error::{ensure, invalid};
 use crate::wording::{find_name, fold};
 
@@ -68,23 +68,51 @@ pub fn all(column: &Column, most: usize) -> Result<Vec<String>> {
 
 /// The labels of a target in the user's order, each spelled as in the data if it occurs there.
 pub fn in_order(column: &Column, order: &[String], most: usize) -> Result<Vec<String>> {
-    let (name, mut labels) = (&column.name, order.to_vec());
+    let name = &column.name;
     ensure!(
         order.len() <= most,
         "`{name}` has {} ordered classes; the limit is {most}",
         order.len()
     );
-    ensure!(
-        order.iter().map(|label| fold(label)).all_unique() && !order.contains(&String::new()),
-        "the order of `{name}` must name each label once"
-    );
-    for label in all(column, most)? {
-        let index = class_index(order, &label).map_err(|_| {
-            invalid!("target `{name}` has the label `{label}`, which its order leaves out")
-        })?;
-        labels[index] = label;
+    ensure!(!order.contains(&String::new()), "the order of `{name}` has an empty label");
+    let present = all(column, most)?;
+    let spelled = |label| class_index(&present, label).map_or(label, |index| &present[index]);
+    let labels = order.iter().map(|label| spelled(label).to_owned()).collect_vec();
+    let mut pairs = order.iter().zip(&labels).tuple_combinations();
+    if let Some(((first, _), (second, _))) = pairs.find(|(a, b)| fold(a.1) == fold(b.1)) {
+        let cause = match first == second {
+            true => format!("it has `{first}` twice"),
+            false => format!(
+                "a model takes `{first}` and `{second}` for one; rename one in the data to keep \
+                 them apart"
+            ),
+        };
+        return Err(invalid!("the order of `{name}` must name each label once, but {cause}"));
+    }
+    if let Some(label) = present.iter().find(|label| class_index(&labels, label).is_err()) {
+        let remedy = match label.contains(',') {
+            true => format!(
+                "; in a list, write it as `{}`, or give the order in a config file",
+                label.replace(',', "")
+            ),
+            false => String::new(),
+        };
+        return Err(invalid!(
+            "target `{name}` has the label `{label}`, which its order leaves out{remedy}"
+        ));
+    }
+    if let Some(mark) = labels.iter().find(|label| is_mark(label)) {
+        ensure!(
+            !are_numbers(&present),
+            "among the numbers of `{name}`, `{mark}` is a missing value; rename that class"
+        );
     }
     Ok(labels)
+}
+
+/// Whether a target has two labels, of which this is one.
+pub fn can_be_positive(column: &Column, label: &str) -> bool {
+    two(&without_marks(column, |mark| fold(mark) == fold(label)), Some(label)).is_ok()
 }
 
 pub fn are_numbers(labels: &[String]) -> bool {

@@ -1,14 +1,18 @@
 //! The columns that say what happened to each row: target, weight and group.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
-use itertools::{Either, Itertools};
+use itertools::{Either, Itertools, izip};
 
 use super::classes::class_index;
 use crate::Result;
-use crate::data::{Column, NO_LABEL, RawValues, ReadOptions, Table, Values, assemble_table};
+use crate::data::{
+    Column, NO_LABEL, RawValues, ReadOptions, Table, Values, assemble_table, count_labels, is_mark,
+};
 use crate::error::{ensure, invalid};
 use crate::model::{Loss, Task};
+use crate::wording::{list, quote};
 
 /// The largest target. A file's tables hold terms of about a thousand times this.
 const MAX_TARGET: f32 = 1e30;
@@ -22,9 +26,10 @@ pub struct ColumnReader<'a> {
 impl<'a> ColumnReader<'a> {
     pub fn numbers(column: &'a Column) -> Result<Self> {
         let parse = |label: &String| {
-            label
-                .parse()
-                .map_err(|_| invalid!("column `{}` must hold numbers, not `{label}`", column.name))
+            let number = label.parse().ok().or(is_mark(label).then_some(f32::NAN));
+            number.ok_or_else(|| {
+                invalid!("column `{}` must hold numbers, not `{label}`", column.name)
+            })
         };
         let by_label = labels_of(&column.values).iter().map(parse).try_collect()?;
         Ok(Self { values: Cow::Borrowed(&column.values), by_label })
@@ -47,6 +52,24 @@ impl<'a> ColumnReader<'a> {
     pub fn unknown_labels(&self) -> Vec<&str> {
         let labels = labels_of(&self.values).iter().zip(&self.by_label);
         labels.filter(|entry| entry.1.is_nan()).map(|entry| entry.0.as_str()).collect()
+    }
+
+    /// The unknown labels that are no mark for a missing value, each with its number of rows.
+    fn strangers(&self) -> Vec<(&str, usize)> {
+        let Values::Labels { labels, codes } = &*self.values else { return Vec::new() };
+        izip!(labels, &self.by_label, count_labels(labels.len(), codes))
+            .filter(|&(label, number, rows)| number.is_nan() && rows > 0 && !is_mark(label))
+            .map(|(label, _, rows)| (label.as_str(), rows))
+            .collect()
+    }
+
+    /// Two labels that are read as the same class.
+    fn twins(&self) -> Option<[&str; 2]> {
+        let mut seen = HashMap::new();
+        let labels = labels_of(&self.values).iter().zip(&self.by_label);
+        labels
+            .filter(|entry| !entry.1.is_nan())
+            .find_map(|(label, class)| Some([seen.insert(class.to_bits(), label.as_str())?, label]))
     }
 
     /// [`get`](Self::get) for many rows, in a loop short enough for their cache misses to overlap.
@@ -124,7 +147,20 @@ pub struct Outcomes<'a> {
 }
 
 impl<'a> Outcomes<'a> {
+    /// Reads rows to fit, each of which must be of one of the task's classes, if it has any.
     pub fn read(table: &'a Table, task: &Task) -> Result<Self> {
+        let outcomes = Self::read_held_out(table, task)?;
+        for (label, _) in
+            outcomes.target.strangers().into_iter().filter(|_| !task.labels.is_empty())
+        {
+            class_index(&task.labels, label)
+                .map_err(|error| error.within(format_args!("target `{}`", task.target)))?;
+        }
+        Ok(outcomes)
+    }
+
+    /// Reads rows to measure on. Those of a class that the task lacks are left out, with a warning.
+    pub fn read_held_out(table: &'a Table, task: &Task) -> Result<Self> {
         let count = u32::try_from(table.row_count())
             .map_err(|_| invalid!("a table may have at most {} rows", u32::MAX))?;
         let column = table.column(&task.target)?;
@@ -138,7 +174,7 @@ impl<'a> Outcomes<'a> {
             table_rows: count,
             warnings: Vec::new(),
         };
-        let mut without_target = 0;
+        let mut without_target: usize = 0;
         for row in 0..count {
             let Outcome { target, weight, .. } = outcomes.get(row);
             if target.is_nan() {
@@ -152,12 +188,28 @@ impl<'a> Outcomes<'a> {
         let (counted, total_weight) =
             weights.fold((0u32, 0.0), |sums, each| (sums.0 + 1, sums.1 + each));
         let name = &column.name;
+        let (strangers, rows): (Vec<_>, Vec<_>) = outcomes.target.strangers().into_iter().unzip();
+        let (strangers, of_strangers) = (list(strangers.into_iter()), rows.iter().sum::<usize>());
+        ensure!(
+            counted > 0 || of_strangers == 0,
+            "target `{name}` holds {strangers}, but the model's classes are {}",
+            list(task.labels.iter().map(String::as_str))
+        );
         ensure!(counted > 0, "no row has both a value of `{name}` and a weight above zero");
         outcomes.mean_weight = total_weight / f64::from(counted);
-        if without_target > 0 {
-            outcomes
-                .warnings
-                .push(format!("rows without a value of `{name}` are left out: {without_target}"));
+        let left_out = [
+            (format!("without a value of `{name}`"), without_target - of_strangers),
+            (format!("whose `{name}` is a class that the model lacks, {strangers},"), of_strangers),
+        ];
+        for (which, rows) in left_out.into_iter().filter(|entry| entry.1 > 0) {
+            outcomes.warnings.push(format!("rows {which} are left out: {rows}"));
+        }
+        if let Some(twins) = outcomes.target.twins().filter(|_| !task.labels.is_empty()) {
+            let [first, second] = twins.map(|label| quote(label.as_bytes()));
+            outcomes.warnings.push(format!(
+                "target `{name}`: spellings such as {first} and {second} are read as one; rename \
+                 one to keep them apart"
+            ));
         }
         Ok(outcomes)
     }
@@ -205,8 +257,8 @@ fn read_target<'a>(column: &'a Column, task: &Task) -> Result<ColumnReader<'a>> 
     {
         return ColumnReader::numbers(column);
     }
-    let index = |label: &String| class_index(classes, label).map(|index| index as f32);
-    ColumnReader::labels(column, |labels| labels.iter().map(index).collect())
+    let index = |label: &String| class_index(classes, label).map_or(f32::NAN, |at| at as f32);
+    ColumnReader::labels(column, |labels| Ok(labels.iter().map(index).collect()))
         .map_err(|error| error.within(format_args!("target `{}`", column.name)))
 }
 

@@ -25,8 +25,11 @@ const LEAST_SETBACK: f64 = 1e-3;
 const WILD_REMOTENESS: f64 = 10.0;
 
 pub fn warnings(problem: &Problem) -> Vec<String> {
-    let Job { options, task, model, is_refit, dataset, warnings, .. } = problem.split.job;
+    let Job { options, task, model, is_refit, dataset, validation, warnings, .. } =
+        problem.split.job;
     let mut warnings = [&dataset.outcomes.warnings[..], warnings].concat();
+    let of_validation = validation.iter().flat_map(|rows| &rows.outcomes.warnings);
+    warnings.extend(of_validation.map(|warning| format!("validation data: {warning}")));
     if *is_refit {
         warnings.extend(unknown_categories(dataset, &model.features));
         warnings.extend(feed::warnings(model, &watched_rows(problem)));

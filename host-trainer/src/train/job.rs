@@ -1,7 +1,5 @@
 //! The first stage: what is to be predicted, from which features, and the rows to learn it from.
 
-use std::slice;
-
 use super::dataset::Dataset;
 use super::options::{FeatureOptions, Knots, Options};
 use super::{range, schema, target};
@@ -51,9 +49,7 @@ impl<'a> Job<'a> {
         };
         let classes = if task.loss == Loss::Softmax { &task.labels[..] } else { &[] };
         let (mut model, settings) = match classes {
-            [] => {
-                describe(&options.directed_for(Some(0), slice::from_ref(&task.target), table)?)?
-            }
+            [] => describe(&options.directed_for_all(&task, table)?)?,
             _ => describe(&options.undirected(classes, table)?)?,
         };
         let directions = |class| {
@@ -69,7 +65,7 @@ impl<'a> Job<'a> {
             let weight = task.weight.clone().filter(|name| table.position(name).is_ok());
             let group = task.group.clone().filter(|_| task.loss == Loss::Ranking);
             let task = Task { weight, group, ..task.clone() };
-            Dataset::new(table, &model, &task, Outcomes::read(table, &task)?)
+            Dataset::new(table, &model, &task, Outcomes::read_held_out(table, &task)?)
         };
         let validation =
             validation.map(read).transpose().map_err(|e| e.within("validation data"))?;

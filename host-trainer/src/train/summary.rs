@@ -242,7 +242,10 @@ impl fmt::Display for Summary {
         }
         if let Some(CrossValidation { metrics, compression_cost }) = &self.cross_validation {
             line("cross-validation", format_args!("{metrics}"))?;
-            if *compression_cost >= 0.0005 {
+            if *compression_cost >= 0.0005 && self.max_error.is_some() {
+                // Such a model gives up all the accuracy that it may, so the share means nothing.
+                line("", format_args!("before shrinking to the tolerance"))?;
+            } else if *compression_cost >= 0.0005 {
                 let cost = format!("{:.1}% to the loss", 100.0 * compression_cost);
                 line("", format_args!("before shrinking, which adds an estimated {cost}"))?;
             }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::limits;
 use super::options::Options;
 use crate::Result;
-use crate::data::{Column, Table, Values};
+use crate::data::{Column, Table, Values, without_marks};
 use crate::error::{ensure, invalid};
 use crate::model::{Constraint, Loss, LossKind, MAX_OUTPUTS, Spec, Task};
 use crate::task::classes;
@@ -77,6 +77,23 @@ fn read_labels(
 ) -> Result<(LossKind, Vec<String>)> {
     use LossKind::{Logistic, Ordinal, Softmax, Squared};
     let name = &column.name;
+    let is_declared = options.read_options().categorical.iter().any(|each| names(each, column));
+    let has_labels = is_declared || matches!(column.values, Values::Labels { .. });
+    ensure!(
+        !has_labels || options.max_error.is_empty(),
+        "`max-error` is a tolerance on numbers, but target `{name}` has labels; if other targets \
+         need it, write it as TARGET=E for each"
+    );
+    // A mark such as `NA` is a class only on the user's word.
+    let column = &*without_marks(column, |mark| match order(column, options) {
+        Some(order) => classes::class_index(order, mark).is_ok(),
+        None => {
+            let has_room =
+                || kind.is_none_or(|it| it == Softmax) || classes::distinct(column, 3).len() == 2;
+            classes::class_index(options.positive.as_slice(), mark).is_ok()
+                || (is_declared && has_room())
+        }
+    });
     if let Some(order) = order(column, options) {
         let labels = classes::in_order(column, order, limits::ORDERED_CLASSES)?;
         let is_pair = labels.len() == 2;
@@ -87,8 +104,6 @@ fn read_labels(
         );
         return Ok((kind, labels));
     }
-    let is_declared = options.read_options().categorical.iter().any(|each| names(each, column));
-    let has_labels = is_declared || matches!(column.values, Values::Labels { .. });
     match kind.or((has_labels && classes::distinct(column, 3).len() > 2).then_some(Softmax)) {
         Some(Softmax) => {
             let labels = classes::all(column, MAX_OUTPUTS)?;

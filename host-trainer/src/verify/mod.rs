@@ -38,7 +38,7 @@ pub struct Claims {
 
 /// One thing to decide.
 #[derive(Clone, Debug, PartialEq)]
-enum Claim {
+pub(crate) enum Claim {
     Direction(usize, Direction),
     Shape(Constraint),
 }
@@ -51,14 +51,14 @@ impl Claim {
 
 /// What a direction or an order is claimed of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Subject {
+pub(crate) enum Subject {
     Score,
     RawScore,
     ChanceOfLater,
 }
 
 impl Subject {
-    fn of(kind: OutputKind) -> Self {
+    pub(crate) fn of(kind: OutputKind) -> Self {
         match kind {
             OutputKind::Targets => Self::Score,
             OutputKind::Classes => Self::RawScore,
@@ -116,8 +116,8 @@ pub(crate) fn findings(file: &ModelFile, extra: &Claims) -> Result<Vec<Finding>>
     findings_about(file, extra, Subject::Score, &mut |_| true)
 }
 
-/// The same, but only for the claims that are wanted.
-fn findings_about(
+/// The same in the words of a subject, and only for the claims that are wanted.
+pub(crate) fn findings_about(
     file: &ModelFile,
     extra: &Claims,
     subject: Subject,

@@ -3,7 +3,7 @@
 mod names;
 
 pub use names::{bare_label, feature_and_output, find_name};
-pub(crate) use names::{fold, label_key, list, printable, quote};
+pub(crate) use names::{find_target, fold, label_key, list, printable, quote};
 
 /// A number to four significant digits, with an exponent only if it is very large or small.
 pub(crate) fn brief(value: f64) -> String {

@@ -72,6 +72,15 @@ pub fn find_name(names: &[impl AsRef<str>], wanted: &str, kind: &str) -> Result<
     }
 }
 
+/// The column of a target. Unlike most options, `target` takes no list, which the error says.
+pub fn find_target(columns: &[impl AsRef<str>], wanted: &str) -> Result<usize> {
+    let find = |name| find_name(columns, name, "column");
+    find(wanted).map_err(|error| match wanted.split(',').all(|part| find(part).is_ok()) {
+        true => invalid!("no column is named `{wanted}`; for several targets, repeat `--target`"),
+        false => error,
+    })
+}
+
 /// Reads `F` or `F:A`: a feature's name, and the index of the one output that it is meant for.
 ///
 /// A text that names one of the `columns` is that column, even if it holds a colon.

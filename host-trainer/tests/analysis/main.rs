@@ -6,6 +6,7 @@ mod commands;
 mod explain;
 mod feed;
 mod folder;
+mod labels;
 mod merge;
 mod merge_outputs;
 mod outputs;

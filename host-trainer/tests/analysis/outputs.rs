@@ -150,7 +150,7 @@ fn the_figures_of_classes_count_each_row_by_its_weight() {
             assert!(!folder.run(&format!("evaluate m.mlat rows.csv {flag}")).0, "{flag}");
         }
         folder.write("new.csv", b"up,down,free,kind,y\n1,2,3,a,low\n1,2,3,a,odd\n");
-        folder.refuses("evaluate m.mlat new.csv", "holds `odd`, but the model's classes are `low`");
+        assert!(folder.warnings("evaluate m.mlat new.csv").contains("`odd`, are left out: 1"));
     }
 }
 

@@ -1,5 +1,7 @@
 //! The options as they stand for one output among several.
 
+use std::slice;
+
 use itertools::Itertools;
 
 use super::{Monotonic, Options};
@@ -8,7 +10,8 @@ use crate::data::Table;
 use crate::error::{ensure, invalid};
 use crate::file::JointFile;
 use crate::flags::feature_and_output;
-use crate::model::{MAX_OUTPUTS, OutputKind};
+use crate::model::{MAX_OUTPUTS, OutputKind, Task};
+use crate::task::classes::can_be_positive;
 use crate::wording::find_name;
 
 impl Options {
@@ -44,6 +47,15 @@ impl Options {
             ));
         }
         own.target = vec![targets[index].clone()];
+        if let Some(label) = &self.positive {
+            let has_it =
+                |name: &String| table.column(name).is_ok_and(|it| can_be_positive(it, label));
+            ensure!(
+                targets.iter().any(has_it),
+                "`positive` is `{label}`, but no target has two labels of which that is one"
+            );
+            own.positive.take_if(|_| !has_it(&targets[index]));
+        }
         own.ignore.extend(targets.iter().filter(|name| is_other(name)).cloned());
         own.categorical.retain(|name| !is_other(name));
         own.as_is.retain(|name| !is_other(name));
@@ -56,7 +68,12 @@ impl Options {
 
     pub(in crate::train) fn check_tolerances(&self, targets: &[String]) -> Result<()> {
         let mut names = self.max_error.iter().filter_map(|each| each.target.as_deref());
-        let found = names.try_for_each(|name| find_name(targets, name, "target").map(drop));
+        let found = names.try_for_each(|name| match find_name(targets, name, "target") {
+            Err(_) if name.contains(',') => Err(invalid!(
+                "no target is named `{name}`; for several tolerances, repeat `--max-error`"
+            )),
+            found => found.map(drop),
+        });
         found.map_err(|error| error.within("`max-error`"))
     }
 
@@ -76,6 +93,26 @@ impl Options {
         };
         let (increasing, decreasing) = (own(&self.increasing)?, own(&self.decreasing)?);
         Ok(Self { increasing, decreasing, ..self.clone() })
+    }
+
+    /// The same for a task with one raw score, in whose directions no class can be named.
+    pub(in crate::train) fn directed_for_all(&self, task: &Task, table: &Table) -> Result<Self> {
+        self.directed_for(Some(0), slice::from_ref(&task.target), table).map_err(|error| {
+            let columns = table.columns.iter().map(|column| &column.name).collect_vec();
+            let aimed = self.increasing.iter().chain(&self.decreasing).find_map(|text| {
+                let (feature, class) = feature_and_output(text, &columns, &task.labels).ok()?;
+                class.and(Some((text, feature)))
+            });
+            let Some((text, feature)) = aimed else { return error };
+            let (kind, subject) = match task.two_labels() {
+                Some([_, positive]) => ("two labels", format!("`{positive}`")),
+                None => ("ordered classes", "each class or a later one".to_owned()),
+            };
+            invalid!(
+                "`{text}` names a class, but {kind} take a plain direction, `{feature}`, which \
+                 holds for the chance of {subject}"
+            )
+        })
     }
 
     /// These options without the directions of unordered classes, each of which must name its class.
