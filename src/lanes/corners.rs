@@ -25,6 +25,7 @@ impl<'a, T: Pod> Faces<'a, T> {
     #[inline(always)]
     pub fn new(bytes: &'a [u8], strides: [usize; 4]) -> Option<Self> {
         let [a, b, c, d] = strides;
+        // So that their sum cannot overflow.
         if a | b | c | d > usize::MAX / 8 {
             return None;
         }
@@ -42,12 +43,13 @@ impl<'a, T: Pod> Faces<'a, T> {
 macro_rules! halves {
     ($($axes:literal)*) => {$(
         impl<'a, T> Corners<'a, T, $axes> {
-            /// The two ends of its last axis.
+            /// The near end of its last axis.
             #[inline(always)]
             pub fn low(self) -> Corners<'a, T, { $axes - 1 }> {
                 Corners { first: self.first, faces: self.faces }
             }
 
+            /// The far end.
             #[inline(always)]
             pub fn high(self) -> Corners<'a, T, { $axes - 1 }> {
                 let first = self.first.wrapping_add(self.faces.strides[$axes - 1]);

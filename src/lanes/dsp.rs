@@ -4,13 +4,13 @@ use core::arch::asm;
 
 use super::Words;
 
-/// One instruction or a few, that only work on registers.
+/// One instruction that only works on registers.
 macro_rules! compute {
-    ($($instruction:literal)+; $($name:ident = $value:expr),+) => {{
+    ($instruction:literal; $($name:ident = $value:expr),+) => {{
         let result;
-        // SAFETY: the target has these instructions, and they touch only the registers named.
+        // SAFETY: the target has the instruction, and it touches only the registers named.
         unsafe {
-            asm!($($instruction,)+ result = lateout(reg) result, $($name = in(reg) $value,)+
+            asm!($instruction, result = lateout(reg) result, $($name = in(reg) $value,)+
                 options(pure, nomem, nostack));
         }
         result

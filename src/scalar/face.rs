@@ -73,6 +73,7 @@ fn face<V: Words, const INNER: usize>(
     let fraction = |axis: &ScalarAxis| V::from_register(axis.fraction);
     let (rest, first) = match axes {
         [rest @ .., b, a] => (rest, [fraction(a), fraction(b)]),
+        // The missing axis has no stride, so any fraction does for it.
         [a] => (&[][..], [fraction(a); 2]),
         [] => return None,
     };

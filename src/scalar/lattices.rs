@@ -42,13 +42,25 @@ pub(super) fn calibrators<'a, T: bytemuck::Pod>(block: &Block<'a>) -> Option<Col
 #[cfg_attr(not(feature = "small"), inline(never))]
 pub(super) fn sum<W: Word>(block: &Block, is_multilinear: bool, calibrated: &[W]) -> Option<i32> {
     let mut sum = [0];
-    add_alike(block, is_multilinear, calibrated, 0, &mut sum)?;
+    add(block, is_multilinear, calibrated, 0, &mut sum)?;
     Some(sum[0])
 }
 
 /// Adds a block to the first of `sums`, the block `stride` bytes further to the second, and so on.
-#[inline(always)]
+#[inline(never)]
 pub(super) fn add_alike<W: Word>(
+    block: &Block,
+    is_multilinear: bool,
+    calibrated: &[W],
+    stride: usize,
+    sums: &mut [i32],
+) -> Option<()> {
+    add(block, is_multilinear, calibrated, stride, sums)
+}
+
+/// Inlined, so that one output pays for no loop over them.
+#[inline(always)]
+fn add<W: Word>(
     block: &Block,
     is_multilinear: bool,
     calibrated: &[W],

@@ -15,7 +15,7 @@ use crate::Feature;
 use crate::format::{Block, Blocks, Interpolation, Precision};
 use crate::input::Value;
 use crate::invariant::Assured;
-use crate::lanes::Word;
+use crate::lanes::{Widest, Word, Words};
 use crate::model::Contents;
 use crate::outputs::Lists;
 use crate::scratch::with_scratch;
@@ -111,9 +111,12 @@ fn add_alike<W: Word>(
     sums: &mut [i32],
 ) -> Option<()> {
     for block in Blocks(lists.blocks, W::PRECISION) {
-        // Sharing a cube's fractions saves less than its own kernel does.
-        if block.axis_count > 0 && !(is_multilinear(contents) && cube::takes::<W>(&block, contents))
-        {
+        // Two lanes save more on a large cube than sharing its fractions does.
+        let is_apart = Widest::LANES > 1
+            && block.axis_count > 3
+            && is_multilinear(contents)
+            && cube::takes::<W>(&block, contents);
+        if block.axis_count > 0 && !is_apart {
             lattices::add_alike(&block, is_multilinear(contents), calibrated, stride, sums)?;
             continue;
         }

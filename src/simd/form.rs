@@ -32,6 +32,7 @@ pub(super) trait WithForm: Sized {
                 match (shape.is_simplex, shape.is_cube, shape.axis_count) {
                     $(
                         $(($simplex, $cube, $axes) => self.with::<Known<$simplex, $cube, $axes>>(),)*
+                        // A guard would not keep the unused kernel from being generated.
                         $(($simplex, $cube, $short) => match const { Self::Word::BYTES == 2 } {
                             true => self.with::<Known<$simplex, $cube, $short>>(),
                             false => self.with::<Known<$simplex, $cube, ANY_AXES>>(),
