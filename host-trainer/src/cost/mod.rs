@@ -1,7 +1,17 @@
 //! What a model costs on a device: flash, stack and instructions.
+//!
+//! ```text
+//! instructions
+//! prices  skeleton
+//! steps
+//! outline
+//! ```
 
 mod instructions;
 pub(crate) mod outline;
+mod prices;
+mod skeleton;
+mod steps;
 
 use std::fmt;
 
@@ -13,7 +23,9 @@ use crate::Result;
 use crate::error::invalid;
 use crate::file::{self, JointFile, ModelFile};
 use crate::model::{Joint, Precision, Spec};
-pub use instructions::worst_instructions;
+pub use instructions::{
+    Count, Instructions, instructions, planned_instructions, worst_instructions,
+};
 
 // `.ci/firmware` measures on a Cortex-M4F that these are upper bounds.
 /// The code of one precision, interpolation and input type, with the links.

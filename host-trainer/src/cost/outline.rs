@@ -170,7 +170,7 @@ impl<'a> Outline<'a> {
         let places = sizes.iter().map(|&size| if size == 2 { 14 } else { 36 }).sum::<usize>();
         let cell = match self.settings.interpolation {
             _ if axes > MOST_AXES => return None,
-            Interpolation::Simplex => axes * (7 * axes + if is_wide { 20 } else { 10 }),
+            Interpolation::Simplex => axes * (8 * axes + if is_wide { 20 } else { 10 }),
             // The loop needs evenly spaced faces.
             Interpolation::Multilinear if outer.iter().any(|&size| size > 2) => return None,
             Interpolation::Multilinear => {

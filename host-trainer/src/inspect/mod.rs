@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::Result;
-use crate::cost::{Footprint, joint_footprint};
+use crate::cost::{Footprint, Instructions, instructions, joint_footprint};
 use crate::file::{JointFile, ModelFile};
 use crate::model::{
     Calibrator, Curve, Direction, Feature, Input, Interpolation, Interval, Link, Precision, Spec,
@@ -63,6 +63,7 @@ struct Frame {
 struct Costs {
     build_features: Vec<&'static str>,
     footprint: Footprint,
+    instructions: Instructions,
 }
 
 /// Lines of text under their labels. One without a text is left out.
@@ -241,6 +242,7 @@ impl Frame {
     }
 
     fn closing(&self, costs: &Costs) -> Lines {
+        let Instructions { compiler, cortex_m4f, cortex_m0 } = costs.instructions;
         let size = match self.is_stripped {
             true => format!("{} bytes, stripped of names, claims and notes", self.bytes),
             false => format!("{} bytes; {} stripped", self.bytes, self.stripped_bytes),
@@ -250,6 +252,8 @@ impl Frame {
             ("File", Some(size)),
             ("Build features", Some(costs.build_features.join(","))),
             ("On Cortex-M4F", Some(costs.footprint.to_string())),
+            ("Instructions", Some(format!("for a row of the C export, with {compiler}:"))),
+            ("", Some(format!("{cortex_m4f} on Cortex-M4F; {cortex_m0} on Cortex-M0"))),
         ]
     }
 }
@@ -258,7 +262,11 @@ impl Costs {
     fn new(file: &JointFile) -> Result<Self> {
         let needs = file.model().payload()?.needs().into_iter().flatten();
         let build_features = needs.map(|feature| feature.name()).chain(["small"]).collect();
-        Ok(Self { build_features, footprint: joint_footprint(file) })
+        Ok(Self {
+            build_features,
+            footprint: joint_footprint(file),
+            instructions: instructions(file),
+        })
     }
 }
 

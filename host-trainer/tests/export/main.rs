@@ -4,6 +4,7 @@
 
 mod c;
 mod c_outputs;
+mod instructions;
 mod integers;
 mod json;
 mod outputs;

@@ -1,5 +1,5 @@
 {% set has_blend = (numeric and not ladders) or (is_small and has_categories) or (lattices and not is_simplex and not mixes) or curve or (has_link and bits > 15) %}
-{% if is_fast and (has_blend or mixes or (is_integer and numeric and divisions == 1)) %}
+{% if is_fast and (has_blend or mixes or (cohorts and bits > 15) or (is_integer and numeric and divisions == 1)) %}
 
 /* Keeps a value in a register. GCC for Arm would otherwise take it apart, and spend more at each use. */
 static PREFIX_INLINE prefix_u32 prefix_held(prefix_u32 value)
@@ -33,7 +33,7 @@ static PREFIX_{{ "SHARED" if shares_blend else "INLINE" }} prefix_u32 prefix_ble
 {% endif %}
     /* This takes one product. -2^31 fits a word; 2^31 does not. */
     const prefix_u32 negated = {% if is_fast %}prefix_held(0u - fraction){% else %}0u - fraction{% endif %};
-    const prefix_u32 fall = 2u * (low - high);
+    const prefix_u32 fall = {% if is_fast %}prefix_held(2u * (low - high)){% else %}2u * (low - high){% endif %};
     const int64_t product = (int64_t)(prefix_i32)fall * (prefix_i32)negated;
     return low + (prefix_u32)((prefix_wide)product >> 32u) + ((prefix_u32)product >> 31u);
 {% if is_fast %}

@@ -20,7 +20,7 @@ static PREFIX_INLINE prefix_wide prefix_gain_along(const prefix_axis *axis{{ shi
     const prefix_word *const edge = {{ "&axis->edge[shift]" if shift else "axis->edge" }};
 {% if bits > 15 %}
     const prefix_i32 rise = (prefix_i32){{ read("vertices", "edge[axis->stride]") }} - (prefix_i32){{ read("vertices", "edge[0]") }};
-    const int64_t gain = (int64_t)rise * (prefix_i32)axis->fraction;
+    const int64_t gain = (int64_t)rise * (prefix_i32)prefix_held(axis->fraction);
     return (prefix_wide)gain;
 {% else %}
     return ((prefix_u32){{ read("vertices", "edge[axis->stride]") }} - {{ read("vertices", "edge[0]") }}) * axis->fraction;

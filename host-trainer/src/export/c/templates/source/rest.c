@@ -9,23 +9,26 @@ static PREFIX_INLINE prefix_u32 prefix_interpolate(const prefix_word *first, pre
     prefix_u32 weight = {{ 2 ** cell_bits }}u;
     prefix_index step;
     for (step = 0u; step < axis_count; step++) {
-        prefix_axis greatest;
+        prefix_u32 fraction = axes[step].fraction;
+        prefix_index stride = axes[step].stride;
         prefix_index other;
-        greatest = axes[step];
         for (other = step + 1u; other < axis_count; other++) {
-            prefix_axis rival;
-            rival = axes[other];
-            if (rival.fraction > greatest.fraction) {
-                axes[other] = greatest;
-                greatest = rival;
+            const prefix_u32 rival = axes[other].fraction;
+            if (rival > fraction) {
+                const prefix_index rival_stride = axes[other].stride;
+                axes[other].fraction = fraction;
+                axes[other].stride = stride;
+                fraction = rival;
+                stride = rival_stride;
             }
         }
 {% if has_readers %}
-        axes[step] = greatest;
+        axes[step].fraction = fraction;
+        axes[step].stride = stride;
 {% endif %}
-        exact += (prefix_wide){{ read("vertices", "*corner") }} * (weight - greatest.fraction);
-        weight = greatest.fraction;
-        corner = &corner[greatest.stride];
+        exact += (prefix_wide){{ read("vertices", "*corner") }} * (weight - fraction);
+        weight = fraction;
+        corner = &corner[stride];
     }
     return (prefix_u32)((exact + ((prefix_wide){{ read("vertices", "*corner") }} * weight)) >> {{ cell_bits }}u);
 }
@@ -99,9 +102,9 @@ static PREFIX_INLINE prefix_u32 prefix_interpolate(const prefix_word *first, {{ 
         prefix_index stride = 1u;
         prefix_index axis = 0u;
         do {
-            const prefix_index size = {{ get("axes", axis_records, "size", "wiring") }};
+            const prefix_index size = {{ "2u" if rest.are_cubes else get("axes", axis_records, "size", "wiring") }};
             cell += stride * prefix_place(calibrated[{{ get("axes", axis_records, "calibrator", "wiring") }}],
-                size, {{ get("axes", axis_records, "bits", "wiring") }}, &axes[axis]);
+                size, {{ axes[rest.start.axis].bits ~ "u" if rest.are_cubes else get("axes", axis_records, "bits", "wiring") }}, &axes[axis]);
 {% if has_strides %}
             axes[axis].stride = stride;
 {% endif %}
