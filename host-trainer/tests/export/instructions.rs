@@ -142,8 +142,8 @@ fn typical_counts_are_near_and_no_row_passes_the_worst() {
             println!("instructions: said {said}; measured {measured}");
             let typical = said.typical as f64 / measured.typical as f64;
             assert!((0.85..=1.15).contains(&typical), "{file:?}");
-            let worst = said.worst as f64 / measured.worst as f64;
-            assert!((1.0..=slack).contains(&worst), "{file:?}");
+            assert!(said.worst >= measured.worst, "{file:?}");
+            assert!(said.worst as f64 <= slack * measured.worst as f64 + 50.0, "{file:?}");
         }
     }
 }

@@ -8,6 +8,17 @@
     }
 {%- endmacro %}
 
+{% set has_fences = is_fast and is_unrolled and has_sums and bits > 15 %}
+{% if has_fences %}
+/* GCC for Arm would otherwise load the corners of all the maps at once, and run out of registers. */
+static PREFIX_INLINE void prefix_fence(void)
+{
+#if defined(__GNUC__) && defined(__arm__)
+    __asm__ __volatile__("");
+#endif
+}
+
+{% endif %}
 {% if has_sums %}
 /* The sum of each output's terms. */
 static PREFIX_INLINE void prefix_sum(const {{ value }} *row, prefix_i32 *sums)
@@ -66,6 +77,9 @@ static PREFIX_INLINE prefix_i32 prefix_sum(const {{ value }} *row)
 {% endif %}
 {% if has_sums %}
 {% for head in heads %}
+{% if has_fences and not loop.first %}
+    prefix_fence();
+{% endif %}
     sums[{{ loop.index0 }}] = {{ only_term(loop.index0 * lattices[0].vertices) }}{{ plus(head.bias) }};
 {% endfor %}
 {% else %}
