@@ -26,7 +26,8 @@ static PREFIX_INLINE prefix_u32 prefix_interpolate(const prefix_word *first, pre
         axes[step].fraction = fraction;
         axes[step].stride = stride;
 {% endif %}
-        exact += (prefix_wide){{ read("vertices", "*corner") }} * (weight - fraction);
+        weight -= fraction;
+        exact += (prefix_wide){{ read("vertices", "*corner") }} * weight;
         weight = fraction;
         corner = &corner[stride];
     }
