@@ -26,6 +26,7 @@ def approximate(
     *,
     max_error: float | str | Mapping[str, float | str] | None = None,
     max_bytes: int | None = None,
+    max_instructions: int | None = None,
     target: str | Sequence[str] = "value",
     vectorized: bool = False,
     samples: int = 20_000,
@@ -41,6 +42,7 @@ def approximate(
         max_error: In the function's units, or a share of its value, such as `"0.1%"`. For several
             targets, it may be a dictionary that has one for each.
         max_bytes: A limit on the stripped file. Alone, it gives the best fit to the first sample.
+        max_instructions: The same for the worst row in the C export, on a Cortex-M4F.
         target: The name of the function's value, or a name for each number that it returns.
         vectorized: Whether the function takes an array for each input, and returns an array.
         samples: About how many points the first sample has. A check takes four times as many.
@@ -51,8 +53,8 @@ def approximate(
     Raises:
         ValueError: If the function fails at a point, or no model passes the check.
     """
-    if max_error is None and max_bytes is None:
-        raise ValueError("give `max_error`, `max_bytes` or both")
+    if max_error is None and max_bytes is None and max_instructions is None:
+        raise ValueError("give `max_error`, `max_bytes` or `max_instructions`")
     if rounds < 1 or samples < 100:
         raise ValueError("`rounds` must be at least 1, and `samples` at least 100")
     box = Box(ranges, seed)
@@ -61,7 +63,12 @@ def approximate(
     # The guesses that suit a log, such as of clocks and error codes, do not suit a function.
     outputs = list(map(Frame(box.names).unused_name, targets))
     estimator = LatticeRegressor(
-        max_bytes=max_bytes, random_state=seed, target=targets, as_is=box.names + outputs, **options
+        max_bytes=max_bytes,
+        max_instructions=max_instructions,
+        random_state=seed,
+        target=targets,
+        as_is=box.names + outputs,
+        **options,
     )
     tolerances = None if max_error is None else _tolerances(max_error, targets)
     points = box.sample(samples)

@@ -52,6 +52,7 @@ class _LatticeEstimator(BaseEstimator):
     weight: str | None = None
     group: str | None = None
     max_bytes: int | None = None
+    max_instructions: int | None = None
     precision: Literal[16, 32] | None = None
     reference: bool = False
     structure: Literal["auto", "crystals", "rtl", "single", "additive"] | None = None

@@ -142,7 +142,8 @@ def test_a_fault_of_the_function_names_the_point(function, fault, vectorized):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"max_error": None}, "give `max_error`, `max_bytes` or both"),
+        ({"max_error": None}, "give `max_error`, `max_bytes` or `max_instructions`"),
+        ({"max_error": None, "max_instructions": 5}, "`max-instructions` is 5, but the least"),
         ({"max_error": "tight"}, "is not an error above 0"),
         ({"ranges": {}}, "at least one input"),
         ({"ranges": {"x": (1, 0)}}, "the range of `x`"),

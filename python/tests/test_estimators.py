@@ -59,8 +59,11 @@ def test_the_command_writes_the_same_file(classifier, loans, X, command, tmp_pat
     command(f"{train} --target outcome --ignore loss,w --decreasing income --reference")
     assert (tmp_path / "model.mlat").read_bytes() == classifier.model_.to_bytes()
 
-    command(f"{train} --target loss --ignore outcome --weight w --seed 3 --max-bytes 400")
-    regressor = LatticeRegressor(increasing=["debt"], random_state=3, max_bytes=400)
+    limits = "--max-bytes 400 --max-instructions 450"
+    command(f"{train} --target loss --ignore outcome --weight w --seed 3 {limits}")
+    regressor = LatticeRegressor(
+        increasing=["debt"], random_state=3, max_bytes=400, max_instructions=450
+    )
     regressor.fit(X, loans.loss, sample_weight=1 + loans.owner * 2)
     # Only a column of weights has a name to record.
     expected = load(tmp_path / "model.mlat").to_dict()

@@ -6,11 +6,11 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::budget::{Budget, Cost};
 use super::dataset::Dataset;
 use super::options::Options;
 use super::range;
 use crate::Result;
-use crate::error::ensure;
 use crate::file::ModelFile;
 use crate::model::{Constraint, Link, Precision, Spec};
 use crate::seal::seal;
@@ -71,15 +71,8 @@ pub fn finish(mut spec: Spec, options: &Options) -> Result<ModelFile> {
         Err(error) if !options.range.is_empty() => Err(error.within("`range` cannot be covered")),
         sealed => sealed,
     }?;
-    check_budget(file.stripped().bytes().len(), options)?;
+    options.budget().check(Cost::of_file(&file.clone().into()))?;
     Ok(file)
-}
-
-/// Refuses a model whose stripped file has more bytes than the options allow.
-pub(super) fn check_budget(bytes: usize, options: &Options) -> Result<()> {
-    let budget = options.max_bytes.unwrap_or(usize::MAX);
-    ensure!(bytes <= budget, "`max-bytes` is {budget}, but the least possible is {bytes}");
-    Ok(())
 }
 
 /// Moves the bias of a model of a mean until its file has the right `totals`. The user's own bounds
@@ -101,7 +94,7 @@ pub fn balance(
     let mut last: Option<(f64, f64)> = None;
     let mut least_gap = f64::INFINITY;
     for _ in 0..MOST_PASSES {
-        let file = finish(trial.clone(), &Options { max_bytes: None, ..options.clone() })?;
+        let file = finish(trial.clone(), &options.with_budget(Budget::default()))?;
         let Totals { predicted, actual, weight } = totals(&file)?;
         let [reached, wanted] = [predicted, actual].map(|total| link.invert(total / weight));
         let gap = wanted - reached;

@@ -2,15 +2,15 @@
 
 use itertools::Itertools;
 
+use super::budget::Cost;
 use super::dataset::Dataset;
 use super::job::Job;
 use super::options::Options;
 use super::problem::{Classified, Problem};
 use super::run::Run;
 use super::summary::{self, CrossValidation, Size, Summary};
-use super::{advice, balance, classes, deliver, ordered, target};
+use super::{advice, classes, deliver, ordered, target};
 use crate::Result;
-use crate::cost::joining_bytes;
 use crate::error::{ensure, invalid};
 use crate::file::JointFile;
 use crate::model::{Constraint, Joint, Loss, Precision, Spec, Task};
@@ -25,16 +25,11 @@ pub fn train(run: Run, task: &Task, start: Option<&JointFile>) -> Result<(JointF
             |start: &Joint| Spec { output: start.outputs[0].spec.output.clone(), ..start.inputs() };
         let inputs = start.map(with_link);
         return run.on_problem(inputs.as_ref(), |problem, random| {
-            deliver(&problem, run.options, classes::fit(&problem, start, random)?)
+            deliver(&problem, classes::fit(&problem, start, random)?)
         });
     }
-    let spent = joining_bytes(task.labels.len());
-    let max_bytes = run.options.max_bytes.map(|bytes| bytes.saturating_sub(spent));
-    let options = &Options { max_bytes, ..run.options.clone() };
     let first = start.map(|start| &start.outputs[1].spec);
-    Run { options, ..run }.on_problem(first, |problem, random| {
-        deliver(&problem, run.options, ordered::fit(&problem, random)?)
-    })
+    run.on_problem(first, |problem, random| deliver(&problem, ordered::fit(&problem, random)?))
 }
 
 /// Refuses what has no meaning for classes.
@@ -59,12 +54,8 @@ fn check(options: &Options, task: &Task) -> Result<()> {
     }
 }
 
-fn deliver(
-    problem: &Problem,
-    options: &Options,
-    classified: Classified,
-) -> Result<(JointFile, Summary)> {
-    let (split, Job { task, dataset, model, .. }) = (problem.split, problem.split.job);
+fn deliver(problem: &Problem, classified: Classified) -> Result<(JointFile, Summary)> {
+    let (split, Job { options, task, dataset, model, .. }) = (problem.split, problem.split.job);
     let Classified { mut joint, choices, held_out, excess } = classified;
     let training = deliver::record(problem, &joint.inputs(), None);
     let reference = deliver::reference(split.job).or(model.reference.clone());
@@ -74,7 +65,7 @@ fn deliver(
     }
     let precision = options.precision.or(model.precision).unwrap_or(Precision::Bits16);
     let file = seal_joint(&joint, precision)?;
-    balance::check_budget(file.stripped().bytes().len(), options)?;
+    options.budget().check(Cost::of_file(&file))?;
 
     let measure = |dataset: &Dataset, rows: &[u32]| -> Result<Metrics> {
         let chances = dataset.output_scores(&file, rows)?;

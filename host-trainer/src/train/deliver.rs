@@ -39,7 +39,7 @@ pub fn deliver(problem: &Problem, fitted: Fitted, start: Option<&ModelFile>) -> 
 
     let typical_rows = &split.rows[..split.sampled.len()];
     if precision.is_none()
-        && options.max_bytes.is_none()
+        && !options.budget().is_set()
         && needs_32_bits(problem, &spec, typical_rows)?
     {
         warnings.push("the model has precision 32, because 16 bits would cost accuracy".into());

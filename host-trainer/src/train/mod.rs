@@ -12,12 +12,12 @@
 //! knots  prune  stream
 //! probe
 //! blueprint  problem
-//! split
+//! split  cost
 //! job  process
 //! solver
 //! range  worst
 //! dataset  schema  target
-//! engine
+//! engine  budget
 //! loss  options
 //! limits  random  clock  softmax
 //! ```
@@ -26,10 +26,12 @@ mod advice;
 mod auto;
 mod balance;
 mod blueprint;
+mod budget;
 mod classes;
 mod classify;
 mod clock;
 mod codes;
+mod cost;
 mod dataset;
 mod deliver;
 mod engine;

@@ -53,10 +53,10 @@ impl Tolerance {
             MaxError::Absolute(_) => String::new(),
             MaxError::Relative(share) => format!("{}%, or ", brief_limit(100.0 * share * used)),
         };
-        let limit = match options.max_bytes {
-            Some(_) => ", or `max-bytes` is too small",
-            None if !options.leaves_all_open() => ", or the structure is too small",
-            None => "",
+        let limit = match options.budget().names().map(|name| format!("`{name}`")).join(" or ") {
+            names if !names.is_empty() => format!(", or {names} is too small"),
+            _ if !options.leaves_all_open() => ", or the structure is too small".into(),
+            _ => String::new(),
         };
         let notes = warnings.iter().map(|warning| format!("\nnote: {warning}")).join("");
         ensure!(

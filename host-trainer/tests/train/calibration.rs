@@ -366,6 +366,7 @@ fn options_that_a_calibration_would_ignore_are_refused() {
         ("calibrate = true\nepochs = 5", "`calibrate` applies only without"),
         ("calibrate = true\nloss = 'quantile'", "only to the squared and Huber losses"),
         ("max-change = 1\nmax-bytes = 900", "`max-change` applies only without `max-bytes`"),
+        ("max-change = 1\nmax-instructions = 900", "without `max-bytes` and `max-instructions`"),
         ("max-change = 0", "`max-change` must be above 0"),
     ] {
         let refusal = refit(&start, &log, toml).unwrap_err().to_string();

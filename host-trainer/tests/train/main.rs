@@ -6,6 +6,7 @@ mod calibration;
 mod classes;
 mod command;
 mod disguises;
+mod instructions;
 mod losses;
 mod metrics;
 mod monotone;

@@ -4,6 +4,7 @@
 //! fitted on as many rows as the teacher cares to label.
 
 mod network;
+mod prices;
 mod rivals;
 mod sparse;
 mod student;
@@ -104,17 +105,16 @@ pub fn train(
     };
     let seed = random.clone().seed();
     let challenge = |teacher| Rival::best(problem, blueprint, teacher, doubt, seed).transpose();
-    let mut rival = blend.held_out.as_ref().and_then(challenge).transpose()?;
-    if let Some(rival) = rival.take_if(|rival| rival.lag < 0.0) {
-        return rival.finish(problem, blueprint);
+    let rival = blend.held_out.as_ref().and_then(challenge).transpose()?;
+    let rival_within =
+        |lag| rival.as_ref().map_or(Ok(None), |rival| rival.finish_within(lag, problem, blueprint));
+    if let Some(fitted) = rival_within(0.0)? {
+        return Ok(fitted);
     }
 
     let Student { spec, excess, .. } = student::train(&planner, blend.fit(&planner)?, random)?;
-    if let Some(rival @ Rival { lag, .. }) = rival.filter(|rival| rival.lag < excess) {
-        let fitted = rival.finish(problem, blueprint)?;
-        if lag + fitted.excess < excess {
-            return Ok(fitted);
-        }
+    if let Some(fitted) = rival_within(excess)? {
+        return Ok(fitted);
     }
     let Blend { level, description, held_out, .. } = blend;
     let choices = format!("copied from a blend of {description}");

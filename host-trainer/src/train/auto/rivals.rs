@@ -6,6 +6,7 @@ use super::teacher::JUDGING_ROWS;
 use crate::Result;
 use crate::model::Spec;
 use crate::train::blueprint::Blueprint;
+use crate::train::budget::Cost;
 use crate::train::options::SmoothingLevel::{self, Heavy, Light};
 use crate::train::problem::{Fitted, HeldOut, Problem};
 use crate::train::structure::Design;
@@ -30,7 +31,7 @@ pub struct Rival {
     seed: u64,
     held_out: HeldOut,
     /// The share by which its loss exceeds the teacher's.
-    pub lag: f64,
+    lag: f64,
 }
 
 /// Who wins if chance could explain the difference between the rival and the teacher.
@@ -87,9 +88,20 @@ impl Rival {
         }))
     }
 
-    pub fn finish(self, problem: &Problem, blueprint: &Blueprint) -> Result<Fitted<Vec<Spec>>> {
+    /// The model on all rows, if it meets any budget and then lags by less than this share.
+    pub fn finish_within(
+        &self,
+        lag: f64,
+        problem: &Problem,
+        blueprint: &Blueprint,
+    ) -> Result<Option<Fitted<Vec<Spec>>>> {
+        if self.lag >= lag {
+            return Ok(None);
+        }
         let design = self.kind.design(problem, blueprint, &problem.rows, self.seed)?;
-        let fitted = design.finish(problem, Some(self.held_out))?;
+        let fitted = design.finish(problem, Some(self.held_out.clone()))?;
+        let cost = Cost::of(&fitted.spec, problem.split.job)?;
+        let wins = self.lag + fitted.excess < lag && problem.options.budget().allows(cost);
         let choices = match self.kind {
             Kind::Lines => "a line for each feature".into(),
             Kind::Sparse | Kind::Picked => {
@@ -98,7 +110,7 @@ impl Rival {
             Kind::Curves(_) => format!("a curve for each feature, with {}", fitted.choices),
             Kind::Single(_) => format!("one lattice, with {}", fitted.choices),
         };
-        Ok(Fitted { choices, ..fitted })
+        Ok(wins.then_some(Fitted { choices, ..fitted }))
     }
 }
 

@@ -1,12 +1,15 @@
-//! The student: one small model that copies the teacher, at the size that is worth its bytes.
+//! The student: one small model that copies the teacher, at the size that is worth its cost.
 
+use super::prices::Prices;
 use super::teacher::Teacher;
 use super::{AXES, Planner, synthetic};
 use crate::Result;
-use crate::model::Spec;
+use crate::model::{Interpolation, Spec};
+use crate::train::budget::Cost;
 use crate::train::engine::{self, CHUNK, Sample, Settings, Smoothing};
+use crate::train::options::Options;
 use crate::train::problem::{Problem, REPLICAS, STEPS};
-use crate::train::prune;
+use crate::train::prune::{self, Goal};
 use crate::train::random::Random;
 
 /// The made-up rows that are fitted, in all and at most for each real row.
@@ -21,18 +24,17 @@ const TIGHT_BUDGET: usize = 4096;
 const TIGHT_AXES: usize = 4;
 /// The share of the excess loss that is typically left after doubling the lattices.
 const LEFT_AFTER_DOUBLING: f64 = 0.86;
-/// The share of the bytes that a round of pruning keeps.
-const KEPT_PER_ROUND: f64 = 0.7;
+/// The share of the cost that a round of pruning keeps.
+const KEPT_PER_ROUND: f64 = 0.8;
 /// A round can fail by chance, so pruning ends only after so many in a row.
 const MOST_SETBACKS: usize = 2;
 
 /// The steps of each stage, relative to those of a teacher's member.
-const FIRST_FIT: f64 = 0.4;
-
-const AFTER_PRUNING: f64 = 0.13;
-const LAST_FIT: f64 = 0.7;
+const FIRST_FIT: f64 = 0.25;
+const AFTER_PRUNING: f64 = 0.08;
+const LAST_FIT: f64 = 0.9;
 /// A model under this size has more to relearn and takes less time, so it gets more steps.
-const SMALL_BYTES: f64 = 12_000.0;
+const SMALL_BYTES: f64 = 10_000.0;
 
 /// What sets a student of classes apart.
 #[derive(Clone, Copy)]
@@ -45,11 +47,8 @@ struct Habits {
     calibrators: usize,
     /// How often the lattices may be doubled.
     doublings: usize,
-    /// A student that trails its teacher mostly lacks interactions of many features.
-    extra_axes: usize,
-    /// The share of the loss that a doubling of the size, and each KiB, must save to be worth it.
-    price_per_doubling: f64,
-    price_per_kib: f64,
+    /// The share of a doubling's price that it is charged, as pruning takes back the rest.
+    doubling_charge: f64,
     /// A lower loss rests on a row or two, and is no scale for what a byte is worth.
     least_loss: f64,
 }
@@ -67,13 +66,10 @@ impl Habits {
         candidates: 16,
         calibrators: usize::MAX,
         doublings: 2,
-        extra_axes: 2,
-        price_per_doubling: 0.002,
-        price_per_kib: 0.0002,
+        doubling_charge: 0.27,
         least_loss: 0.0,
     };
 
-    /// A row is scored for every class, so their lattices are held to a stricter price.
     fn of(problem: &Problem) -> Self {
         match problem.outputs() {
             1 => Self::ONE_OUTPUT,
@@ -89,9 +85,7 @@ impl Habits {
                 candidates: if is_tight(problem) { 8 * classes.min(16) } else { 16 },
                 calibrators: if is_tight(problem) { 4 } else { 8 },
                 doublings: 1,
-                extra_axes: 0,
-                price_per_doubling: 0.016,
-                price_per_kib: 0.0015 / classes as f64,
+                doubling_charge: 1.0,
                 least_loss: 0.01,
             },
         }
@@ -108,13 +102,44 @@ pub struct Student {
     pub spec: Vec<Spec>,
     /// The share by which its loss exceeds the teacher's.
     pub excess: f64,
-    bytes: usize,
+    cost: Cost,
+}
+
+/// The lattices that a student starts with.
+#[derive(Clone, Copy)]
+struct Course {
+    axes: usize,
+    interpolation: Interpolation,
+}
+
+impl Course {
+    fn usual(problem: &Problem) -> Self {
+        let axes = if is_tight(problem) { TIGHT_AXES } else { AXES };
+        let Options { axes: chosen, interpolation, .. } = *problem.options;
+        Self { axes: chosen.unwrap_or(axes), interpolation: interpolation.unwrap_or_default() }
+    }
+
+    /// The ways to more lattices for the same instructions that the options leave open.
+    fn quicker(
+        self,
+        Planner { problem, blueprint, .. }: &Planner,
+    ) -> impl Iterator<Item = Self> + use<> {
+        let (options, features) = (problem.options, blueprint.grids.len());
+        let may_narrow = options.axes.is_none() && self.axes.min(features) > TIGHT_AXES;
+        // Some claims on a feature's shape hold only under multilinear interpolation.
+        let is_shaped = (0..blueprint.axis_sizes.len()).any(|it| problem.split.job.constrains(it));
+        let may_change = options.interpolation.is_none() && features > 2 && !is_shaped;
+        let narrow = may_narrow.then_some(Self { axes: TIGHT_AXES, ..self });
+        let simplex = may_change.then_some(Self { interpolation: Interpolation::Simplex, ..self });
+        narrow.into_iter().chain(simplex)
+    }
 }
 
 /// Rows that the teacher has labelled.
 struct Lessons<'a> {
     planner: &'a Planner<'a>,
     habits: Habits,
+    prices: Prices,
     sample: Sample,
     /// The made-up rows, and the real ones repeated to about as many.
     rows: Vec<u32>,
@@ -130,15 +155,16 @@ pub fn train(planner: &Planner, teacher: Teacher, random: &mut Random) -> Result
     let (options, progress) = (planner.problem.options, planner.problem.progress);
     progress.update("student", 0.0);
     let mut lessons = Lessons::new(planner, teacher, random.fork());
-    let budget = options.max_bytes.unwrap_or(usize::MAX);
-    let axes = options.axes.unwrap_or(if is_tight(planner.problem) { TIGHT_AXES } else { AXES });
-    let lattices = options.lattices.unwrap_or(planner.share(FIRST_LATTICES));
-    let mut student = lessons.enrol(lattices, axes)?;
-    if options.lattices.is_none() {
-        let axes = options.axes.unwrap_or(axes + lessons.habits.extra_axes);
-        student = lessons.grow(student, axes, budget)?;
+    let usual = Course::usual(planner.problem);
+    let grown = lessons.grow(usual)?;
+    let is_too_slow = options.max_instructions.is_some_and(|most| grown.cost.instructions > most);
+    let mut student = lessons.prune(grown)?;
+    for course in usual.quicker(planner).filter(|_| is_too_slow) {
+        let other = lessons.grow(course).and_then(|grown| lessons.prune(grown))?;
+        if lessons.is_better(&other, &student) {
+            student = other;
+        }
     }
-    student = lessons.prune(student, budget)?;
     progress.update("polishing", 0.0);
     lessons.teach(student.spec, LAST_FIT)
 }
@@ -161,6 +187,7 @@ impl<'a> Lessons<'a> {
         Self {
             planner,
             habits,
+            prices: Prices::of(problem),
             rows: [&problem.rows.repeat((count / real).max(1)), &fitted[real..]].concat(),
             checks: checks.to_vec(),
             floor: sample.examples().mean_loss(checked, checks),
@@ -170,27 +197,40 @@ impl<'a> Lessons<'a> {
         }
     }
 
-    fn enrol(&mut self, lattices: usize, axes: usize) -> Result<Student> {
+    fn enrol(
+        &mut self,
+        lattices: usize,
+        Course { axes, interpolation }: Course,
+    ) -> Result<Student> {
         let mut blueprint = self.planner.blueprint.clone();
         blueprint.most_calibrators = blueprint.most_calibrators.min(self.habits.calibrators);
+        blueprint.blanks.iter_mut().for_each(|blank| blank.interpolation = interpolation);
         let spec = self.planner.grow(&blueprint, lattices, axes, &mut self.random)?;
         self.teach(spec, FIRST_FIT)
     }
 
-    /// Starts again with twice the lattices while that pays.
-    fn grow(&mut self, mut student: Student, axes: usize, budget: usize) -> Result<Student> {
+    /// Fits a student, and starts again with twice the lattices while that pays.
+    fn grow(&mut self, course: Course) -> Result<Student> {
+        let Problem { options, progress, .. } = self.planner.problem;
+        if let Some(lattices) = options.lattices {
+            return self.enrol(lattices, course);
+        }
         let first = self.planner.share(FIRST_LATTICES);
         let most = first << self.habits.doublings;
-        while student.bytes < budget && (first..most).contains(&student.spec[0].lattices.len()) {
-            let hoped = self.cost(student.excess * LEFT_AFTER_DOUBLING, 2 * student.bytes);
-            if hoped >= self.cost(student.excess, student.bytes) {
+        let mut student = self.enrol(first, course)?;
+        while let Student { excess, cost, ref spec } = student
+            && (first..most).contains(&spec[0].lattices.len())
+            && options.budget().filled_by(cost) < 1.0
+        {
+            let hoped = libm::log1p(excess) - libm::log1p(excess * LEFT_AFTER_DOUBLING);
+            let price = self.prices.total(cost.map(|amount| 2 * amount)) - self.prices.total(cost);
+            if hoped <= self.habits.doubling_charge * price {
                 break;
             }
-            let count = student.spec[0].lattices.len();
-            self.planner.problem.progress.update("growing", count as f64 / most as f64);
-            let larger = self.enrol(2 * count, axes)?;
-            // Pruning will take back the bytes that are not worth their price.
-            if larger.excess > student.excess * LEFT_AFTER_DOUBLING.sqrt() {
+            let count = spec[0].lattices.len();
+            progress.update("growing", count as f64 / most as f64);
+            let larger = self.enrol(2 * count, course)?;
+            if larger.excess > excess * LEFT_AFTER_DOUBLING.sqrt() {
                 break;
             }
             student = larger;
@@ -199,25 +239,28 @@ impl<'a> Lessons<'a> {
     }
 
     /// Prunes in rounds down to the budget, and on while that pays.
-    fn prune(&mut self, mut best: Student, budget: usize) -> Result<Student> {
-        let problem = self.planner.problem;
+    fn prune(&mut self, mut best: Student) -> Result<Student> {
+        let Problem { options, progress, split, .. } = self.planner.problem;
         let yardsticks =
             prune::yardsticks(&best.spec, self.sample.examples(), &self.rows, &mut self.random);
-        let first_bytes = best.bytes as f64;
+        let first_bytes = best.cost.bytes as f64;
         let mut student = best.clone();
         let mut setbacks = 0;
-        while (problem.options.lattices.is_none() && setbacks < MOST_SETBACKS)
-            || student.bytes > budget
-        {
-            problem.progress.update("pruning", 1.0 - student.bytes as f64 / first_bytes);
-            let goal = (student.bytes as f64 * KEPT_PER_ROUND) as usize;
-            let goal = if student.bytes > budget { goal.max(budget) } else { goal };
-            if !prune::shrink(&mut student.spec, &yardsticks, goal, problem.options)? {
+        loop {
+            let (cost, may_pay) =
+                (student.cost, options.lattices.is_none() && setbacks < MOST_SETBACKS);
+            let goal = match Goal::towards(options.budget(), cost, KEPT_PER_ROUND) {
+                Some(goal) => goal,
+                None if may_pay => Goal::share_of(cost, KEPT_PER_ROUND, self.prices.marginal(cost)),
+                None => break,
+            };
+            progress.update("pruning", 1.0 - cost.bytes as f64 / first_bytes);
+            if !prune::shrink(&mut student.spec, cost, goal, &yardsticks, split.job)? {
                 break;
             }
             student = self.teach(student.spec, AFTER_PRUNING)?;
             setbacks += 1;
-            if best.bytes > budget || self.is_better(&student, &best) {
+            if self.is_better(&student, &best) {
                 (best, setbacks) = (student.clone(), 0);
             }
         }
@@ -226,7 +269,7 @@ impl<'a> Lessons<'a> {
 
     fn teach(&mut self, mut spec: Vec<Spec>, length: f64) -> Result<Student> {
         let problem = self.planner.problem;
-        let bytes = prune::stripped_bytes(&spec, problem.options)?;
+        let bytes = Cost::of(&spec, problem.split.job)?.bytes;
         let length = length * (SMALL_BYTES / bytes as f64).clamp(1.0, 2.5);
         let base = problem.settings(self.habits.smoothing, self.random.seed());
         let rate = 1.25 * base.rates[0];
@@ -244,26 +287,15 @@ impl<'a> Lessons<'a> {
         let loss = examples.mean_loss(&scores, &self.checks);
         let excess =
             problem.sample.objective.excess((loss - self.floor).max(0.0), self.teacher_loss);
-        let bytes = prune::stripped_bytes(&spec, problem.options)?;
-        Ok(Student { spec, excess, bytes })
+        Ok(Student { cost: Cost::of(&spec, problem.split.job)?, spec, excess })
     }
 
-    /// The loss and the size in one figure, as a share of the teacher's loss.
-    fn cost(&self, excess: f64, bytes: usize) -> f64 {
-        let (problem, bytes) = (self.planner.problem, bytes as f64);
-        let Habits { price_per_doubling, price_per_kib, .. } = self.habits;
-        let price = price_per_doubling * libm::log2(bytes) + price_per_kib * bytes / 1024.0;
-        // A budget says what size is fine, and the rest of a large table will put bytes to use.
-        let table_ratio = problem.split.rows.len() as f64 / problem.split.sampled.len() as f64;
-        let discount = match problem.options.max_bytes {
-            Some(_) => 10.0,
-            None if problem.split.has_more_to_learn() => table_ratio.min(4.0),
-            None => 1.0,
-        };
-        libm::log1p(excess) + price / discount
-    }
-
+    /// Keeping to the budget comes first, and then the loss and the price together.
     fn is_better(&self, new: &Student, old: &Student) -> bool {
-        self.cost(new.excess, new.bytes) < self.cost(old.excess, old.bytes)
+        let budget = self.planner.problem.options.budget();
+        let rank = |&Student { excess, cost, .. }: &Student| {
+            (budget.filled_by(cost).max(1.0), libm::log1p(excess) + self.prices.total(cost))
+        };
+        rank(new) < rank(old)
     }
 }

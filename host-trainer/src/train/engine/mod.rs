@@ -25,7 +25,7 @@ use crate::model::Spec;
 pub use fit::{fit, fit_in_parts};
 pub use outputs::{Outputs, are_axes, calibrators, originals};
 use packing::Packing;
-pub use packing::slots_mut;
+pub use packing::{slots, slots_mut};
 pub use pass::CHUNK;
 use pass::{Noise, Pass};
 pub use positions::{FitGrid, Positions};
@@ -121,8 +121,8 @@ pub fn predict(model: &dyn Outputs, examples: Examples, rows: &[u32]) -> Vec<f32
 pub struct Anatomy {
     /// The output of each lattice, then of each additive term, on each row.
     pub terms: Vec<Vec<f32>>,
-    /// For each calibrator, the mean squared slope of the raw score in it.
-    pub leverage: Vec<f64>,
+    /// For each calibrator, the mean squared slope of the raw score in it, shared out among its slots.
+    pub leverage: Vec<Vec<f64>>,
     /// One standard unit of the raw score.
     pub unit: f64,
 }
@@ -133,8 +133,11 @@ pub fn dissect(spec: &Spec, examples: Examples, rows: &[u32]) -> Anatomy {
     let (parameters, noise) = (packing.pack(spec.specs()), Noise::none());
     let mut pass = Pass::new(&packing, positions, &noise, Random::new(0));
     let mut terms = vec![Vec::new(); spec.lattices.len() + spec.linear.len()];
-    let mut leverage = vec![0.0; spec.calibrators.len()];
-    let total = rows.len() as f64;
+    let column = |each| positions.grids.iter().position(|grid| grid.serves(each)).unwrap_or(0);
+    let columns: Vec<usize> = spec.calibrators.iter().map(column).collect();
+    // A spare slot follows, so that every slot has a next one.
+    let mut leverage: Vec<_> =
+        columns.iter().map(|&column| vec![0.0; positions.grids[column].slots() + 1]).collect();
     for rows in rows.chunks(CHUNK) {
         pass.forward(&parameters, rows, &mut [[0.0; CHUNK]]);
         let (lattices, linear) = terms.split_at_mut(spec.lattices.len());
@@ -147,10 +150,19 @@ pub fn dissect(spec: &Spec, examples: Examples, rows: &[u32]) -> Anatomy {
                 .extend(inputs[..rows.len()].iter().map(|x| x * packing.linear[term.calibrator]));
         }
         for (calibrator, leverage) in leverage.iter_mut().enumerate() {
-            let slopes = &pass.calibrator(calibrator)[1][..rows.len()];
-            let squares: f32 = slopes.iter().map(|slope| slope * slope).sum();
-            *leverage += f64::from(squares) / total / packing.scale_of(calibrator).powi(2);
+            for (&row, slope) in rows.iter().zip(pass.calibrator(calibrator)[1]) {
+                let position = positions.row(row as usize)[columns[calibrator]];
+                let (slot, square) = (position as usize, slope * slope);
+                let high = square * (position - slot as f32);
+                leverage[slot] += f64::from(square - high);
+                leverage[slot + 1] += f64::from(high);
+            }
         }
+    }
+    for (calibrator, leverage) in leverage.iter_mut().enumerate() {
+        let divisor = rows.len() as f64 * packing.scale_of(calibrator).powi(2);
+        leverage.pop();
+        leverage.iter_mut().for_each(|each| *each /= divisor);
     }
     Anatomy { terms, leverage, unit: packing.raw_units.scale }
 }

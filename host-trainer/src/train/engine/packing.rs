@@ -240,7 +240,7 @@ impl Packing {
 }
 
 /// A calibrator's outputs in the order of its grid's slots.
-fn slots(calibrator: &Calibrator) -> impl Iterator<Item = f64> + Clone {
+pub fn slots(calibrator: &Calibrator) -> impl Iterator<Item = f64> + Clone {
     calibrator.outputs.iter().chain([&calibrator.missing]).chain(&calibrator.special).copied()
 }
 

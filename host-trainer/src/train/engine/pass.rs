@@ -5,7 +5,7 @@ use super::lanes::{Buffer, Cpu, Kernel, LANES, Lanes, Vector, transpose};
 use super::mesh::{self, Mesh};
 use super::packing::{Evaluator, Packing};
 use super::positions::Positions;
-use super::simplex::{Edge, Simplex};
+use super::simplex::{Edges, Simplex};
 use crate::train::random::Random;
 
 pub const VECTORS: usize = 8;
@@ -76,7 +76,7 @@ pub struct Pass<'a> {
     /// Each output's raw score.
     raw: Buffer,
     scratch: Buffer,
-    walk: Vec<Edge>,
+    walk: Vec<Edges>,
 }
 
 impl<'a> Pass<'a> {
@@ -198,6 +198,7 @@ impl<'a> Pass<'a> {
             }
         }
         for &[copy, original] in &self.packing.copies {
+            #[expect(clippy::needless_range_loop, reason = "it indexes the inner arrays")]
             for vector in 0..VECTORS {
                 inputs[copy][vector] = cpu.load(inputs[original][vector]).vector();
             }
@@ -294,6 +295,7 @@ impl<'a> Pass<'a> {
             }
         }
         for &[copy, original] in &self.packing.copies {
+            #[expect(clippy::needless_range_loop, reason = "it indexes the inner arrays")]
             for vector in 0..VECTORS {
                 let total = cpu.load(slopes[original][vector]) + cpu.load(slopes[copy][vector]);
                 slopes[original][vector] = total.vector();

@@ -1,15 +1,19 @@
-//! Simplex lattices, one row at a time.
+//! Simplex lattices, with a chunk's rows side by side.
+//!
+//! A row walks from the first corner of its cell to the last, along the axes by falling fraction.
+//! Nothing is sorted: an axis's edge starts after the strides of all the axes that come before it.
 
 use super::packing::PackedLattice;
-use super::pass::Strip;
+use super::pass::{CHUNK, Scores, Strip};
 use crate::model::locate;
 
-/// One step of a row's walk from the first corner of its cell to the last.
-#[derive(Clone, Copy)]
-pub struct Edge {
-    axis: usize,
-    stride: usize,
-    fraction: f32,
+/// Each row's step along one axis.
+pub struct Edges {
+    calibrator: usize,
+    cells: f32,
+    stride: u32,
+    fractions: Scores,
+    starts: [u32; CHUNK],
 }
 
 pub struct Simplex<'a> {
@@ -19,53 +23,78 @@ pub struct Simplex<'a> {
 }
 
 impl Simplex<'_> {
-    /// Returns a row's first corner, and writes its steps by falling fraction.
-    fn locate(&self, row: usize, walk: &mut Vec<Edge>) -> usize {
-        let (mut origin, mut stride) = (0, 1);
+    /// Returns each row's first corner, and writes the edges of each axis.
+    #[inline(always)]
+    fn locate(&self, walk: &mut Vec<Edges>) -> [u32; CHUNK] {
+        let (mut origins, mut stride) = ([0; CHUNK], 1);
         walk.clear();
-        for (axis, &size) in self.lattice.sizes.iter().enumerate().rev() {
-            let (cell, fraction) =
-                locate(self.inputs[self.lattice.calibrators[axis]].as_flattened()[row], size);
-            walk.push(Edge { axis, stride, fraction });
-            origin += cell * stride;
-            stride *= size;
+        for (&calibrator, &size) in self.lattice.calibrators.iter().zip(&self.lattice.sizes).rev() {
+            let mut fractions: Scores = bytemuck::cast(self.inputs[calibrator]);
+            if size == 2 {
+                fractions.iter_mut().for_each(|fraction| *fraction = fraction.clamp(0.0, 1.0));
+            } else {
+                for (origin, fraction) in origins.iter_mut().zip(&mut fractions) {
+                    let cell;
+                    (cell, *fraction) = locate(*fraction, size);
+                    *origin += cell as u32 * stride;
+                }
+            }
+            let cells = (size - 1) as f32;
+            walk.push(Edges { calibrator, cells, stride, fractions, starts: [0; CHUNK] });
+            stride *= size as u32;
         }
-        walk.sort_by(|a, b| b.fraction.total_cmp(&a.fraction));
-        origin
+        for axis in 0..walk.len() {
+            let (earlier, rest) = walk.split_at_mut(axis);
+            let own = &mut rest[0];
+            own.starts = origins;
+            for other in earlier {
+                for row in 0..CHUNK {
+                    let is_first = own.fractions[row] > other.fractions[row];
+                    other.starts[row] += if is_first { own.stride } else { 0 };
+                    own.starts[row] += if is_first { 0 } else { other.stride };
+                }
+            }
+        }
+        origins
     }
 
     /// Writes `keep` times the lattice's value, and adds `keep` times its slopes to `slopes`.
+    #[inline(always)]
     pub fn forward(
         &self,
         vertices: &[f32],
         keep: &Strip,
         output: &mut Strip,
         slopes: &mut [Strip],
-        walk: &mut Vec<Edge>,
+        walk: &mut Vec<Edges>,
     ) {
-        for (row, &keep) in keep.as_flattened().iter().enumerate() {
-            let mut vertex = self.locate(row, walk);
-            let mut value = vertices[vertex];
-            for &Edge { axis, stride, fraction } in &*walk {
-                let rise = vertices[vertex + stride] - vertices[vertex];
-                let cells = (self.lattice.sizes[axis] - 1) as f32;
-                slopes[self.lattice.calibrators[axis]].as_flattened_mut()[row] +=
-                    keep * rise * cells;
-                (vertex, value) = (vertex + stride, value + fraction * rise);
+        let (keep, output) = (keep.as_flattened(), output.as_flattened_mut());
+        for (row, origin) in self.locate(walk).into_iter().enumerate() {
+            output[row] = keep[row] * vertices[origin as usize];
+        }
+        for Edges { calibrator, cells, stride, fractions, starts } in &*walk {
+            let mut rises = [0.0; CHUNK];
+            for (rise, &start) in rises.iter_mut().zip(starts) {
+                *rise = vertices[(start + stride) as usize] - vertices[start as usize];
             }
-            output.as_flattened_mut()[row] = keep * value;
+            let slopes = slopes[*calibrator].as_flattened_mut();
+            for row in 0..CHUNK {
+                slopes[row] += keep[row] * rises[row] * cells;
+                output[row] += keep[row] * rises[row] * fractions[row];
+            }
         }
     }
 
     /// Adds each row's `pull`, shared out by its weights, to the gradient of the vertices.
-    pub fn backward(&self, pull: &Strip, gradient: &mut [f32], walk: &mut Vec<Edge>) {
+    #[inline(always)]
+    pub fn backward(&self, pull: &Strip, gradient: &mut [f32], walk: &mut Vec<Edges>) {
+        let origins = self.locate(walk);
         for (row, &pull) in pull.as_flattened().iter().enumerate() {
-            let (mut vertex, mut previous) = (self.locate(row, walk), 1.0);
-            for step in &*walk {
-                gradient[vertex] += pull * (previous - step.fraction);
-                (vertex, previous) = (vertex + step.stride, step.fraction);
+            gradient[origins[row] as usize] += pull;
+            for Edges { stride, fractions, starts, .. } in &*walk {
+                gradient[starts[row] as usize] -= pull * fractions[row];
+                gradient[(starts[row] + stride) as usize] += pull * fractions[row];
             }
-            gradient[vertex] += pull * previous;
         }
     }
 }

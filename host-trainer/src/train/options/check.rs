@@ -120,8 +120,8 @@ impl Options {
             (
                 "max-change",
                 self.max_change.is_some(),
-                self.max_bytes.is_none(),
-                "without `max-bytes`",
+                self.max_bytes.or(self.max_instructions).is_none(),
+                "without `max-bytes` and `max-instructions`",
             ),
         ] {
             ensure!(!is_set || is_met, "`{name}` applies only {condition}");

@@ -85,6 +85,9 @@ pub struct Options {
     /// The greatest size of the stripped file
     #[arg(long, value_name = "N")]
     pub max_bytes: Option<usize>,
+    /// The most instructions for any row, in the C export on a Cortex-M4F at gcc -O2
+    #[arg(long, value_name = "N")]
+    pub max_instructions: Option<usize>,
     /// The width of table entries [default: 16, unless that costs accuracy]
     #[arg(long)]
     pub precision: Option<Precision>,

@@ -54,7 +54,7 @@ pub fn adopt(problem: &Problem, spec: Spec, others: &[&Spec], random: &mut Rando
     let is_as_good = |trial: &Trial, bytes: usize| match fitter.has_tolerance() {
         true => trial.worst() <= 1.0 && trial.reach() <= first.reach().max(1.0),
         false => {
-            let saved = (first_bytes - bytes) as f64 / first.bytes as f64;
+            let saved = (first_bytes - bytes) as f64 / first.cost.bytes as f64;
             trial.loss <= first.loss * (1.0 + PRICE * saved)
         }
     };

@@ -4,12 +4,13 @@ use itertools::Itertools;
 use monolattice::format;
 
 use super::inputs::Input;
-use super::moves::tidy;
+use super::moves::{Move, tidy};
 use super::smoothness;
 use super::trial::Trial;
 use crate::Result;
-use crate::cost::Rounded;
+use crate::cost::{Rounded, worst_instructions};
 use crate::model::{Precision, Spec};
+use crate::train::budget::Cost;
 use crate::train::engine::Progress;
 use crate::train::options::Options;
 use crate::train::problem::Problem;
@@ -85,8 +86,20 @@ impl<'a> Fitter<'a> {
         format::Precision::from(self.precision).word_bytes()
     }
 
-    pub fn can_afford(&self, bytes: usize) -> bool {
-        self.options.max_bytes.is_none_or(|most| bytes <= most)
+    pub fn can_afford(&self, cost: Cost) -> bool {
+        self.options.budget().allows(cost)
+    }
+
+    /// Whether a move stays within any limit on instructions. Moves are ranked by their bytes, so
+    /// one that is too slow would otherwise keep those behind it from being tried.
+    pub fn has_time_for(&self, now: &Trial, step: &Move) -> bool {
+        self.options.max_instructions.is_none_or(|most| {
+            let mut moved = now.spec.clone();
+            step.apply(&mut moved);
+            let [before, after] =
+                [&now.spec, &moved].map(|it| worst_instructions(&[tidy(it)], self.precision));
+            now.cost.instructions + after.saturating_sub(before) <= most
+        })
     }
 
     pub fn has_many_inputs(&self) -> bool {
@@ -153,7 +166,7 @@ impl<'a> Fitter<'a> {
             )?;
             work =
                 if next.loss < (1.0 - LAST_PATIENCE) * best.loss { work - next.work } else { 0.0 };
-            if next.loss < best.loss && self.can_afford(next.bytes) {
+            if next.loss < best.loss && self.can_afford(next.cost) {
                 best = next;
             }
         }
@@ -171,7 +184,7 @@ impl<'a> Fitter<'a> {
             return Ok(last);
         }
         let levelled = self.levelled(&last, &points)?;
-        let others = [last, levelled].into_iter().filter(|trial| self.can_afford(trial.bytes));
+        let others = [last, levelled].into_iter().filter(|trial| self.can_afford(trial.cost));
         Ok(others.fold(
             chosen,
             |best, other| if other.worst() <= best.worst().max(1.0) { other } else { best },
@@ -183,14 +196,15 @@ impl<'a> Fitter<'a> {
         self.with(Power::Eighth).fit(trial.spec.clone(), points, trial.loss, STEPS)
     }
 
-    pub fn round(&self, spec: &Spec) -> Result<Rounded> {
+    /// The model as it would be saved, and what that takes.
+    pub fn round(&self, spec: &Spec) -> Result<(Rounded, Cost)> {
         let mut spec = tidy(spec);
         range::complete(&mut spec, self.options)?;
-        Rounded::new(&spec, self.precision)
+        Cost::rounded(&spec, self.precision)
     }
 
     pub fn measure(&self, spec: Spec) -> Result<Trial> {
-        let rounded = self.round(&spec)?;
+        let (rounded, cost) = self.round(&spec)?;
         let errors = |points: &Points| -> Result<Vec<f64>> {
             let scored = points.goals.iter().zip(rounded.scores(&points.values)?);
             Ok(scored.map(|(goal, score)| (f64::from(score) - goal.target) / goal.unit).collect())
@@ -203,12 +217,13 @@ impl<'a> Fitter<'a> {
             // Both kinds of row count equally, so that following the noise gains nothing.
             self.fitted.mean_square(&fitted).midpoint(self.held_out.mean_square(&held_out))
         };
-        Ok(Trial { bytes: rounded.stripped_bytes(), spec, fitted, held_out, loss, work: 0.0 })
+        Ok(Trial { cost, spec, fitted, held_out, loss, work: 0.0 })
     }
 
     /// The rows that are enough to fit a model of about this size. Under a high power, few count.
     pub fn rows_for(&self, trial: &Trial) -> usize {
-        (LEAST_ROWS + ROWS_PER_WORD * trial.bytes / self.word_bytes()) * self.power as usize / 2
+        (LEAST_ROWS + ROWS_PER_WORD * trial.cost.bytes / self.word_bytes()) * self.power as usize
+            / 2
     }
 
     /// How much each fitted row matters to a trial, at 1 on average.

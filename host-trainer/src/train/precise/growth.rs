@@ -137,10 +137,10 @@ impl Growth<'_> {
         while self.work < until {
             let met =
                 runners.iter().map(|runner| &runner.best).filter(|best| self.fitter.is_met(best));
-            let to_beat = met.map(|best| best.bytes).min().unwrap_or(usize::MAX);
+            let to_beat = met.map(|best| best.cost.bytes).min().unwrap_or(usize::MAX);
             let running = runners.iter_mut().filter(|runner| self.is_running(runner));
-            match running.min_by_key(|runner| runner.lineage.now.bytes) {
-                Some(last) if last.lineage.now.bytes < to_beat => self.advance(last)?,
+            match running.min_by_key(|runner| runner.lineage.now.cost.bytes) {
+                Some(last) if last.lineage.now.cost.bytes < to_beat => self.advance(last)?,
                 _ => break,
             }
         }
@@ -158,7 +158,7 @@ impl Growth<'_> {
 
     fn advance(&mut self, Runner { lineage, best, setbacks }: &mut Runner) -> Result<()> {
         let Fitter { options, progress, .. } = self.fitter;
-        let filled = options.max_bytes.map_or(0.0, |most| best.bytes as f64 / most as f64);
+        let filled = options.budget().filled_by(best.cost);
         progress.update("growing", filled.max(self.work / self.aim.work).min(1.0));
 
         let (cost, work) = (self.cost(best), lineage.work);
@@ -199,7 +199,7 @@ impl Growth<'_> {
     }
 
     fn has_limit(&self) -> bool {
-        self.fitter.options.max_bytes.is_some() || self.fitter.has_tolerance()
+        self.fitter.options.budget().is_set() || self.fitter.has_tolerance()
     }
 
     /// The loss and the size in one figure. A model within a tolerance beats all others, and one
@@ -207,7 +207,7 @@ impl Growth<'_> {
     fn priced(&self, trial: &Trial, power: f64) -> f64 {
         const BONUS: f64 = 1e4;
         let (size, loss) =
-            (libm::log(trial.bytes as f64), trial.loss + self.aim.floor + f64::MIN_POSITIVE);
+            (libm::log(trial.cost.bytes as f64), trial.loss + self.aim.floor + f64::MIN_POSITIVE);
         if self.fitter.is_met(trial) {
             size - 2.0 * BONUS
         } else if self.fitter.is_within(trial) {

@@ -9,6 +9,7 @@ use super::moves::{Identity, Kind, fuse};
 use super::survey::{Prospect, Survey};
 use super::trial::Trial;
 use crate::model::Spec;
+use crate::train::budget::Cost;
 use crate::train::random::Random;
 use crate::train::solver::Points;
 use crate::{Result, enforce};
@@ -90,6 +91,7 @@ impl Lineage {
             self.simplify(fitter, &points)?;
         }
         let (mut prospects, work) = Survey::run(fitter, &self.now, &points, &mut self.random);
+        prospects.retain(|each| fitter.has_time_for(&self.now, &each.step));
         prospects.sort_by(|a, b| self.rate(b).total_cmp(&self.rate(a)));
         let proposals = self.proposals(fitter, &prospects)?;
         let fits =
@@ -102,7 +104,7 @@ impl Lineage {
         }
 
         if let Some(met) =
-            tried.iter().filter(|each| fitter.is_met(each)).min_by_key(|met| met.bytes)
+            tried.iter().filter(|each| fitter.is_met(each)).min_by_key(|met| met.cost.bytes)
         {
             self.now = met.clone();
             return Ok(true);
@@ -148,9 +150,8 @@ impl Lineage {
     }
 
     fn adopt(&mut self, fitter: &Fitter, trial: Trial, power: f64) {
-        let growth = libm::log(trial.bytes as f64 / self.now.bytes as f64);
-        if libm::log(self.now.loss / trial.loss) > power * growth && fitter.can_afford(trial.bytes)
-        {
+        let growth = libm::log(trial.cost.bytes as f64 / self.now.cost.bytes as f64);
+        if libm::log(self.now.loss / trial.loss) > power * growth && fitter.can_afford(trial.cost) {
             self.now = trial;
         }
     }
@@ -158,7 +159,7 @@ impl Lineage {
     /// Not if all that it lacks is a wide margin, which takes many more bytes.
     fn is_shaping(&self, fitter: &Fitter) -> bool {
         let lacks_margin = || self.now.worst_but_strays() < 2.0 && self.now.reach() > 1.5;
-        self.now.bytes <= SMALL_BYTES && !(fitter.has_tolerance() && lacks_margin())
+        self.now.cost.bytes <= SMALL_BYTES && !(fitter.has_tolerance() && lacks_margin())
     }
 
     fn draw(&mut self, fitter: &Fitter) -> Points {
@@ -183,8 +184,8 @@ impl Lineage {
 
     /// What a trial did save per byte.
     fn merit(&self, proposal: &Proposal, trial: &Trial) -> f64 {
-        let bytes =
-            trial.bytes.saturating_sub(self.now.bytes) as f64 + OVERHEAD * self.now.bytes as f64;
+        let bytes = trial.cost.bytes.saturating_sub(self.now.cost.bytes) as f64
+            + OVERHEAD * self.now.cost.bytes as f64;
         self.taste.of(proposal.moves[0].step.kind()) * libm::log(self.now.loss / trial.loss) / bytes
     }
 
@@ -215,7 +216,10 @@ impl Lineage {
 
     /// A knot may take the place of padding, and so cost less than it seems to.
     fn may_fit(&self, fitter: &Fitter, more: usize) -> bool {
-        fitter.can_afford(self.now.bytes + more - size_of::<f32>())
+        fitter.can_afford(Cost {
+            bytes: self.now.cost.bytes + more - size_of::<f32>(),
+            ..self.now.cost
+        })
     }
 
     /// The first of some moves, until they add this share to the size or fill the budget.
@@ -227,7 +231,7 @@ impl Lineage {
     ) -> Result<Option<Proposal<'a>>> {
         let (mut moves, mut bytes) = (Vec::<&Prospect>::new(), 0);
         for each in prospects {
-            if (bytes as f64) < stride * self.now.bytes as f64
+            if (bytes as f64) < stride * self.now.cost.bytes as f64
                 && self.may_fit(fitter, bytes + each.bytes)
                 && !moves.iter().any(|other| other.step.overlaps(&each.step))
             {
@@ -239,7 +243,7 @@ impl Lineage {
             let mut spec = self.now.spec.clone();
             moves.iter().for_each(|each| each.step.apply(&mut spec));
             enforce::restrict(&mut spec)?;
-            if fitter.can_afford(fitter.round(&spec)?.stripped_bytes()) {
+            if fitter.can_afford(fitter.round(&spec)?.1) {
                 return Ok(Some(Proposal { moves, spec }));
             }
             moves.pop();

@@ -164,7 +164,7 @@ fn grow<'a>(
     let spread = fitter.fitted.spread();
     let finest = Interval::around(fitter.fitted.goals.iter().map(|goal| goal.unit)).low / spread;
     let may_widen =
-        options.precision.is_none() && (fitter.has_tolerance() || options.max_bytes.is_none());
+        options.precision.is_none() && (fitter.has_tolerance() || !options.budget().is_set());
     if !(may_widen && fitter.has_tolerance() && finest < FINEST) {
         let trial = growth::grow(&fitter, blank(problem), aim, random)?;
         let is_short = match fitter.has_tolerance() {

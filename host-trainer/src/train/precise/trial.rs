@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use crate::model::{Interval, Spec};
+use crate::train::budget::Cost;
 
 /// One held-out row in so many may lie in a corner that no fitted row covers, and be off by so
 /// many times the tolerance. The last fit takes those in.
@@ -18,7 +19,7 @@ const CORNER_MARGIN: f64 = 0.2;
 #[derive(Clone)]
 pub struct Trial {
     pub spec: Spec,
-    pub bytes: usize,
+    pub cost: Cost,
     /// The errors of the fitted rows. Under a tolerance, 1 is what it allows.
     pub fitted: Vec<f64>,
     pub held_out: Vec<f64>,

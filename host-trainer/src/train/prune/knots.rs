@@ -1,21 +1,19 @@
 //! Removes knots. A knot leaves all the calibrators of its grid at once, and the end knots stay,
 //! because they mark the trained range.
 
-use std::rc::Rc;
-
 use itertools::Itertools;
 
 use super::Cut;
+use super::tariff::Tariff;
 use crate::model::{Calibrator, Constraint, Spec};
-use crate::train::engine::{self, FitGrid, Outputs, Positions};
+use crate::train::engine::{self, FitGrid, Outputs};
 use crate::train::options::Options;
-
-const KNOT_BYTES: usize = 4;
 
 /// Calibrators are numbered through all outputs.
 pub struct KnotCuts<'a> {
     calibrators: Vec<&'a Calibrator>,
-    bearings: Vec<Bearing>,
+    /// How the loss hangs on each slot of each calibrator.
+    leverage: Vec<Vec<f64>>,
     grids: Vec<GridCuts>,
     /// The grid of each calibrator.
     homes: Vec<usize>,
@@ -23,27 +21,7 @@ pub struct KnotCuts<'a> {
     originals: Vec<usize>,
     /// For each original, the calibrators left that share its column.
     sharers: Vec<usize>,
-    value_bytes: usize,
-}
-
-/// How a calibrator bears on the loss.
-pub struct Bearing {
-    /// The share of rows at each knot.
-    mass: Rc<[f64]>,
-    /// The mean squared slope of its output's score in it, times that output's weight.
-    leverage: f64,
-}
-
-impl Bearing {
-    pub fn of_each(spec: &Spec, positions: &Positions, leverage: &[f64], weight: f64) -> Vec<Self> {
-        let mass = |column| Rc::from(positions.mass(column, std::iter::repeat(1.0)));
-        let masses = (0..positions.grids.len()).map(mass).collect_vec();
-        let bearing = |(calibrator, leverage): (&Calibrator, &f64)| {
-            let column = positions.grids.iter().position(|grid| grid.serves(calibrator));
-            Self { mass: Rc::clone(&masses[column.unwrap_or(0)]), leverage: weight * leverage }
-        };
-        spec.calibrators.iter().zip(leverage).map(bearing).collect()
-    }
+    tariff: Tariff,
 }
 
 struct GridCuts {
@@ -61,8 +39,8 @@ impl<'a> KnotCuts<'a> {
     pub fn new(
         model: &'a dyn Outputs,
         grids: &[FitGrid],
-        bearings: Vec<Bearing>,
-        value_bytes: usize,
+        leverage: Vec<Vec<f64>>,
+        tariff: Tariff,
         options: &Options,
     ) -> Self {
         let specs = model.specs();
@@ -85,16 +63,15 @@ impl<'a> KnotCuts<'a> {
             }
         });
         let grids = grids.collect();
-        let mut cuts =
-            Self { calibrators, bearings, grids, homes, originals, sharers, value_bytes };
+        let mut cuts = Self { calibrators, leverage, grids, homes, originals, sharers, tariff };
         (0..cuts.grids.len()).for_each(|grid| cuts.review(grid));
         cuts
     }
 
-    pub fn cheapest(&self) -> Option<Cut> {
+    pub fn cheapest(&self) -> Option<Cut<usize>> {
         Cut::cheapest(self.grids.iter().enumerate().filter_map(|(index, grid)| {
-            let bytes = KNOT_BYTES + self.value_bytes * grid.columns;
-            Some(Cut { index, harm: grid.best?.1, bytes })
+            let worth = self.tariff.knot(grid.kept.len(), grid.columns);
+            Some(Cut { part: index, harm: grid.best?.1, worth })
         }))
     }
 
@@ -107,12 +84,17 @@ impl<'a> KnotCuts<'a> {
 
     /// What removing a calibrator saves; the last one of a grid takes the knots with it. Outputs
     /// that share a column each count their part of it.
-    pub fn calibrator_bytes(&self, calibrator: usize) -> usize {
+    pub fn calibrator_worth(&self, calibrator: usize) -> f64 {
         let (grid, each) = (&self.grids[self.homes[calibrator]], self.calibrators[calibrator]);
         let outputs =
             1 + each.special.len() + each.outputs.len() - each.inputs.len() + grid.kept.len();
-        let knots = usize::from(grid.columns == 1) * (6 + KNOT_BYTES * grid.kept.len());
-        (self.value_bytes * outputs + knots) / self.sharers[self.originals[calibrator]]
+        let knots = if grid.columns == 1 { self.tariff.grid(grid.kept.len()) } else { 0.0 };
+        (self.tariff.calibrator(outputs) + knots) / self.sharers[self.originals[calibrator]] as f64
+    }
+
+    /// Notes that more now hangs on a calibrator.
+    pub fn burden(&mut self, calibrator: usize, added: &[f64]) {
+        self.leverage[calibrator].iter_mut().zip(added).for_each(|(own, more)| *own += more);
     }
 
     pub fn forget(&mut self, calibrator: usize) {
@@ -156,9 +138,8 @@ impl<'a> KnotCuts<'a> {
         for knot in low + 1..high {
             for &c in &grid.calibrators {
                 let (x, y) = (&self.calibrators[c].inputs, &self.calibrators[c].outputs);
-                let Bearing { mass, leverage } = &self.bearings[c];
                 let line = y[low] + (y[high] - y[low]) * (x[knot] - x[low]) / (x[high] - x[low]);
-                total += mass[knot] * leverage * (line - y[knot]).powi(2);
+                total += self.leverage[c][knot] * (line - y[knot]).powi(2);
             }
         }
         total
@@ -174,10 +155,10 @@ fn is_turning_point(specs: &[Spec], name: &str, knot: f32) -> bool {
     })
 }
 
-/// Whether the user has set a feature's knots. Only a byte budget overrules that.
+/// Whether the user has set a feature's knots. Only a budget overrules that.
 fn are_chosen(options: &Options, feature: &str) -> bool {
     let mut own = options.features.iter().filter(|entry| entry.0.eq_ignore_ascii_case(feature));
-    options.max_bytes.is_none()
+    !options.budget().is_set()
         && (options.knots.is_some() || own.any(|entry| entry.1.knots.is_some()))
 }
 

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::Cut;
 use super::knots::KnotCuts;
+use super::tariff::Tariff;
 use crate::model::Spec;
 use crate::model::edit::{drop_unread_calibrators, outputs_mut};
 use crate::train::engine::{Anatomy, are_axes};
@@ -28,50 +29,49 @@ pub struct TermCuts {
     first: usize,
     /// One standard unit of its raw score.
     unit: f64,
+    tariff: Tariff,
 }
 
 struct Term {
     calibrators: Vec<usize>,
-    bytes: usize,
+    /// An additive term has none.
+    vertices: usize,
     mean: f64,
     /// `None` once it is removed.
     scale: Option<f64>,
 }
 
 impl TermCuts {
-    pub fn new(
-        spec: &Spec,
-        anatomy: &Anatomy,
-        weight: f64,
-        first: usize,
-        value_bytes: usize,
-    ) -> Self {
+    pub fn new(spec: &Spec, anatomy: &Anatomy, weight: f64, first: usize, tariff: Tariff) -> Self {
         let &Anatomy { terms: ref outputs, unit, .. } = anatomy;
-        let lattices = (spec.lattices.iter()).map(|each| {
-            (each.calibrators.clone(), 2 * each.sizes.len() + value_bytes * each.values.len())
-        });
-        let linear = spec.linear.iter().map(|term| (vec![term.calibrator], 2));
-        let term = |((calibrators, bytes), outputs): (_, &Vec<f32>)| {
+        let lattices = spec.lattices.iter().map(|it| (it.calibrators.clone(), it.values.len()));
+        let linear = spec.linear.iter().map(|term| (vec![term.calibrator], 0));
+        let term = |((calibrators, vertices), outputs): (_, &Vec<f32>)| {
             let mean = outputs.iter().copied().map(f64::from).sum::<f64>() / outputs.len() as f64;
-            Term { calibrators, bytes, mean, scale: Some(1.0) }
+            Term { calibrators, vertices, mean, scale: Some(1.0) }
         };
         let terms: Vec<Term> = lattices.chain(linear).zip(outputs).map(term).collect();
         let mut readers = vec![0; spec.calibrators.len()];
         terms.iter().flat_map(|term| &term.calibrators).for_each(|&c| readers[c] += 1);
-        Self { inverse: invert(covariance(outputs, &terms)), terms, readers, weight, first, unit }
+        Self {
+            inverse: invert(covariance(outputs, &terms)),
+            terms,
+            readers,
+            weight,
+            first,
+            unit,
+            tariff,
+        }
     }
 
     /// The last term stays, as a model needs one.
-    pub fn cheapest(&self, knots: &KnotCuts) -> Option<Cut> {
+    pub fn cheapest(&self, knots: &KnotCuts) -> Option<Cut<usize>> {
         let cuts = self.terms.iter().enumerate().filter_map(|(index, term)| {
+            let harm = self.weight * term.scale?.powi(2) / self.inverse[index][index];
             let own = term.calibrators.iter().filter(|&&c| self.readers[c] == 1);
-            let bytes =
-                term.bytes + own.map(|&c| knots.calibrator_bytes(self.first + c)).sum::<usize>();
-            Some(Cut {
-                index,
-                harm: self.weight * term.scale?.powi(2) / self.inverse[index][index],
-                bytes,
-            })
+            let worth = self.tariff.term(term.calibrators.len(), term.vertices)
+                + own.map(|&c| self.calibrator_worth(c, knots)).sum::<f64>();
+            Some(Cut { part: index, harm, worth })
         });
         self.terms.iter().filter(|term| term.scale.is_some()).nth(1).and(Cut::cheapest(cuts))
     }
@@ -90,6 +90,49 @@ impl TermCuts {
                 knots.forget(self.first + calibrator);
             }
         }
+    }
+
+    pub fn reads(&self, calibrator: usize) -> bool {
+        self.readers[calibrator] > 0
+    }
+
+    pub fn calibrator_worth(&self, calibrator: usize, knots: &KnotCuts) -> f64 {
+        knots.calibrator_worth(self.first + calibrator)
+    }
+
+    /// For each calibrator, what the axes of two vertices that read it add to their lattices, unless
+    /// one of those would be left with fewer than the `least`.
+    pub fn axis_worths(&self, least: usize) -> Vec<Option<f64>> {
+        let mut worths = vec![Some(0.0); self.readers.len()];
+        for Term { calibrators, vertices, .. } in self.terms.iter().filter(|it| it.scale.is_some())
+        {
+            let axes = calibrators.len();
+            let worth =
+                self.tariff.term(axes, *vertices) - self.tariff.term(axes - 1, vertices / 2);
+            for &c in calibrators {
+                let others = calibrators.iter().filter(|&&other| other != c).count();
+                worths[c] = worths[c].filter(|_| others >= least).map(|sum| sum + worth);
+            }
+        }
+        worths
+    }
+
+    /// Takes away the axes of two vertices that read a calibrator.
+    pub fn drop_axes(&mut self, calibrator: usize, knots: &mut KnotCuts) {
+        for Term { calibrators, vertices, .. } in &mut self.terms {
+            *vertices >>= calibrators.extract_if(.., |c| *c == calibrator).count();
+        }
+        self.readers[calibrator] = 0;
+        knots.forget(self.first + calibrator);
+    }
+
+    /// Has the axes that read a calibrator read another, on which so much more then hangs.
+    pub fn redirect(&mut self, from: usize, to: usize, added: &[f64], knots: &mut KnotCuts) {
+        let axes = self.terms.iter_mut().flat_map(|term| &mut term.calibrators);
+        axes.filter(|c| **c == from).for_each(|c| *c = to);
+        self.readers[to] += std::mem::take(&mut self.readers[from]);
+        knots.burden(self.first + to, added);
+        knots.forget(self.first + from);
     }
 
     /// Rescales and removes terms, keeping the mean score, and drops the calibrators that they freed.

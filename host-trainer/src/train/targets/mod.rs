@@ -1,22 +1,23 @@
 //! Several targets: each is fitted as a model of its own, and then they share what they can.
 
-mod budget;
+mod shares;
 mod unions;
 
 use itertools::Itertools;
 
+use super::budget::Cost;
 use super::deliver::{Trained, deliver};
 use super::options::Options;
 use super::problem::Fitted;
 use super::run::{Run, fit_output};
 use super::summary::Summary;
-use super::{balance, precise, refine, target};
+use super::{precise, refine, target};
 use crate::Result;
 use crate::error::ensure;
 use crate::file::{JointFile, ModelFile};
 use crate::model::{Joint, Precision, Spec};
 use crate::seal::seal_joint;
-use budget::Budget;
+use shares::Shares;
 
 const WIDE: Option<Precision> = Some(Precision::Bits32);
 
@@ -30,28 +31,30 @@ struct Target<'a> {
 /// Trains the targets that the options name. Any other output of `start` stays as it is.
 pub fn train(run: Run, start: Option<&JointFile>) -> Result<(JointFile, Vec<Summary>)> {
     let mut targets = read(run, start)?;
-    let mut budget = Budget::new(run.options, start, &targets);
+    let mut shares = Shares::new(run.options.budget(), start, &targets);
     let mut fits: Vec<Option<Fitted>> = vec![None; targets.len()];
     let mut best = None;
     loop {
-        // A tolerance may need 32 bits, which the others must then fit into their bytes.
-        for index in (0..targets.len()).sorted_by_key(|&index| budget.share(index).is_some()) {
-            let (target, max_bytes) = (&mut targets[index], budget.share(index));
-            if fits[index].is_none() || target.options.max_bytes != max_bytes {
+        // A tolerance may need 32 bits, which the others must then fit into their shares.
+        for index in (0..targets.len()).sorted_by_key(|&index| shares.of(index).is_set()) {
+            let (target, budget) = (&mut targets[index], shares.of(index));
+            if fits[index].is_none() || target.options.budget() != budget {
                 let is_wide = fits.iter().flatten().any(|fit| fit.spec.precision == WIDE);
                 let precision =
-                    run.options.precision.or(WIDE.filter(|_| is_wide && max_bytes.is_some()));
-                target.options = Options { max_bytes, precision, ..target.options.clone() };
+                    run.options.precision.or(WIDE.filter(|_| is_wide && budget.is_set()));
+                target.options = Options { precision, ..target.options.with_budget(budget) };
                 fits[index] = Some(target.fit(run)?);
             }
         }
         let trained = share(run, &targets, fits.iter().flatten().cloned().collect())?;
         let file = join(start, &targets, &trained)?;
-        let bytes = file.stripped().bytes().len();
-        let summaries = trained.into_iter().map(|each| each.summary).collect_vec();
-        let sizes = summaries.iter().map(|summary| summary.size.stripped_bytes);
-        let is_worth_again = budget.revise(bytes, sizes.collect());
-        match balance::check_budget(bytes, run.options) {
+        let total = Cost::of_file(&file);
+        let (costs, summaries): (Vec<_>, _) = trained
+            .into_iter()
+            .map(|each| (Cost::of_file(&each.file.into()), each.summary))
+            .unzip();
+        let is_worth_again = shares.revise(total, &costs);
+        match run.options.budget().check(total) {
             Ok(()) => best = Some((file, summaries)),
             Err(error) if best.is_none() && !is_worth_again => return Err(error),
             Err(_) => {}
@@ -67,7 +70,9 @@ fn read<'a>(run: Run, start: Option<&'a JointFile>) -> Result<Vec<Target<'a>>> {
     let name = |target: &String| table.column(target).map(|column| column.name.clone());
     let names: Vec<String> = options.target.iter().map(name).try_collect()?;
     let read = |(index, name): (usize, &String)| {
-        let options = options.for_target(index, &names, table)?;
+        // A file has one interpolation, so no output may choose its own.
+        let interpolation = Some(options.interpolation.unwrap_or_default());
+        let options = Options { interpolation, ..options.for_target(index, &names, table)? };
         let start = start.map(|file| file.find(name).map(|at| &file.outputs()[at])).transpose()?;
         let task = target::task(table, &options, start.map(ModelFile::spec))?;
         ensure!(
@@ -104,7 +109,7 @@ impl Target<'_> {
 
     fn named<T>(&self, result: Result<T>) -> Result<T> {
         let share =
-            if self.options.max_bytes.is_some() { ", in its share of the bytes" } else { "" };
+            if self.options.budget().is_set() { ", in its share of the budget" } else { "" };
         result.map_err(|error| error.within(format_args!("output `{}`{share}", self.name)))
     }
 }

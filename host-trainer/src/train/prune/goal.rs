@@ -1,0 +1,35 @@
+//! Where a round of pruning ends.
+
+use crate::train::budget::{Budget, Cost, Rates};
+
+/// The axes that a lattice keeps, unless a budget needs fewer. Each further shape of lattice takes
+/// time and code of its own, which the small ones do not repay.
+const LEAST_AXES: usize = 4;
+
+/// A model that is worth no more than this, at these rates.
+#[derive(Clone, Copy)]
+pub struct Goal {
+    pub(super) rates: Rates,
+    pub(super) worth: f64,
+    pub(super) least_axes: usize,
+}
+
+impl Goal {
+    /// Keeps this share of a cost.
+    pub fn share_of(cost: Cost, kept: f64, rates: Rates) -> Self {
+        Self { rates, worth: kept * rates.worth(cost), least_axes: LEAST_AXES }
+    }
+
+    /// Moves towards a budget, and keeps at least this share. The further a resource is over its
+    /// limit, the more it counts. There is no goal within the budget.
+    pub fn towards(budget: Budget, cost: Cost, kept: f64) -> Option<Self> {
+        let aims = budget.zip(cost).map(|(limit, amount)| {
+            let limit = limit.unwrap_or(amount).min(amount);
+            let rate = (amount - limit) as f64 / (amount as f64).powi(2);
+            (rate, limit.max((kept * amount as f64) as usize))
+        });
+        let rates = aims.map(|aim| aim.0);
+        let worth = rates.worth(aims.map(|aim| aim.1));
+        (!budget.allows(cost)).then_some(Self { rates, worth, least_axes: 2 })
+    }
+}
