@@ -493,9 +493,10 @@ impl Tiles {
             grids += 1;
             fewest_strips += grid.width.min(PLACES);
         }
-        let (mut inputs, mut axis_count) = (0, 1);
+        let (mut terms, mut inputs, mut axis_count) = (0, 0, 1);
         let mut count_list = |list| {
             for block in Blocks(list, widths.precision) {
+                terms += block.count;
                 inputs += block.count * block.axis_count.max(1);
                 axis_count = block.axis_count.max(axis_count);
             }
@@ -517,8 +518,9 @@ impl Tiles {
         let fitting = |strips: usize| {
             TILE_LINES * size_of::<Line>() / (widths.register * (strips + working)).max(1)
         };
-        // A fit to timings. One row takes twice as long with wide words; fetching arrays does not.
-        let least_rows = (56 + contents.calibrators.min(1024) / 2) / word_bytes;
+        // A fit to timings. One row is at its best with many terms, and slower with wide words.
+        let least_rows =
+            (56 + contents.calibrators.min(1024) / 2 + terms.min(64)).div_ceil(1 + word_bytes / 2);
         (grids <= TILE_GRIDS && fitting(fewest_strips) > 0).then(|| Self {
             least_rows: least_rows.max(widths.words()) as u16,
             working_strips: working as u16,

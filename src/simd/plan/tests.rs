@@ -377,7 +377,7 @@ fn a_few_cells_are_scanned_and_more_are_gathered() {
 fn a_batch_takes_tiles_once_it_repays_them() {
     let (small, large) = (sketch(2, 1, &[16, 12]), sketch(14, 32, &[2; 4]).width(10));
     for (model, widths, least) in
-        [(&small, AVX2, 28), (&small, AVX512, 32), (&large, AVX2, 63), (&large, at_32(AVX2), 31)]
+        [(&small, AVX2, 29), (&small, AVX512, 32), (&large, AVX2, 79), (&large, at_32(AVX2), 53)]
     {
         assert_eq!(model.cut(widths, least - 1), None);
         assert_eq!(model.cut(widths, least).map(|cut| cut.rows), Some(least));
