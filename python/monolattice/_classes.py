@@ -42,7 +42,7 @@ def order(ordered: Any, target: Any, classes: NDArray[Any]) -> list[Any] | None:
             raise ValueError(f"`ordered` must be a boolean or a list of classes, not {ordered!r}")
         return list(ordered)
     present = as_list(classes)
-    if not (len(present) > 2 if ordered is None else ordered):
+    if not (ordered is None or ordered):
         return None
     if (declared := _cells.declared_order(target)) is not None:
         return [each for each in declared if each in present]

@@ -233,12 +233,12 @@ class LatticeClassifier(ClassifierMixin, _LatticeEstimator):
     The parameters are the options of `monolattice train`, with `_` for `-`; `None` leaves the
     choice to the trainer. `random_state` is `--seed`, and `n_jobs` is `--threads`.
     `monotonic_cst` holds 1, -1 or 0 for each column, or by name. With two classes it refers to the
-    probability of `positive`, which is `classes_[1]` by default, and with `ordered` classes to
-    that of each class or a later one. Other classes each have their own, as in
-    `{"worn": {"hours": 1}}`, which holds for that class's raw score.
+    probability of `positive`, which by default is the later one if ordered, and else `classes_[1]`.
+    With more that are `ordered`, it refers to that of each class or a later one. Other classes each
+    have their own, as in `{"worn": {"hours": 1}}`, which holds for that class's raw score.
 
     `ordered` lists the classes from the lowest, or says whether they have an order: that of an
-    ordered categorical `y`, or else of `classes_`. By default, such a `y` orders more than two.
+    ordered categorical `y`, or else of `classes_`. By default, only such a `y` has one.
     `class_weight` is `"balanced"` or a factor for any class, and multiplies `sample_weight`.
 
     After `fit`, `model_` is the `Model`, and `summary_` holds the trainer's figures.
@@ -286,7 +286,9 @@ class LatticeClassifier(ClassifierMixin, _LatticeEstimator):
             raise ValueError("`start` has several targets, so choose one with `output(name)`")
         options["categorical"].append(target)
         # A refit keeps its model's order, so only an order that is asked for is checked.
-        ordered = self.ordered if start is None or self.ordered is not None else False
+        # Of two classes, a named `positive` or an unordered loss overrules the order of the type.
+        is_overruled = len(labels) == 2 and (options["positive"] or options["loss"] == "softmax")
+        ordered = False if self.ordered is None and (start or is_overruled) else self.ordered
         order = _classes.order(ordered, given, self.classes_)
         self._has_class_outputs = (
             max(len(labels), len(order or ())) > 2

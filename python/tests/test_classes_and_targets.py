@@ -102,6 +102,12 @@ def test_the_later_of_two_ordered_classes_is_the_positive_one():
     assert np.array_equal(classifier.model_.score(X), classifier.predict_proba(X)[:, 0])
 
 
+def test_an_ordered_type_of_two_classes_gives_the_positive_one_unless_that_is_named():
+    y = pd.cut(X.a, [-1, 0.5, 2], labels=["low", "high"])
+    for options in ({"increasing": ["a"]}, {"decreasing": ["a"], "positive": "low"}):
+        assert LatticeClassifier(**options, **QUICK).fit(X, y).score(X, y) > 0.95
+
+
 @pytest.mark.parametrize("ordered", [None, True])
 def test_a_refit_keeps_a_class_that_its_rows_lack(ordered):
     first = LatticeClassifier(ordered=ordered, **QUICK).fit(X, CODES)

@@ -104,5 +104,6 @@ fn empty_classes(task: &Task, dataset: &Dataset) -> Option<String> {
     dataset.outcomes.rows().for_each(|row| is_empty[dataset.outcome(row).target as usize] = false);
     let empty = task.labels.iter().zip(is_empty).filter(|class| class.1);
     let labels = empty.map(|(label, _)| format!("`{label}`")).join(", ");
-    (!labels.is_empty()).then(|| format!("no row of `{}` is {labels}", task.target))
+    let counted = if task.weight.is_some() { " with a weight above zero" } else { "" };
+    (!labels.is_empty()).then(|| format!("no row of `{}`{counted} is {labels}", task.target))
 }

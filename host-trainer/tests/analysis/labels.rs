@@ -114,12 +114,21 @@ fn a_direction_of_one_raw_score_names_no_class_and_a_merge_says_what_it_holds_fo
 }
 
 #[test]
+fn a_class_whose_rows_have_no_weight_is_not_said_to_have_no_rows() {
+    let folder = Folder::new();
+    folder.table("rows.csv", "x,y,w", 60, |row, rng| {
+        format!("{},{},{}", rng.f32(), ["a", "b", "c"][row % 3], row % 3)
+    });
+    assert!(folder.warnings(&train("--weight w")).contains("with a weight above zero is `a`"));
+}
+
+#[test]
 fn options_for_labels_or_for_numbers_find_their_targets() {
     let folder = Folder::new();
     folder.table("rows.csv", "x,y,z", 60, |row, rng| {
         format!("{},{},{}", rng.f32(), ["no", "yes"][row % 2], rng.f32())
     });
-    let summary = folder.ok(&train("--target z --positive no"));
+    let summary = folder.ok(&train("--target z --positive no --max-error z=1"));
     assert!(summary.contains("that y is no") && summary.contains("z, under the squared loss"));
     for (flags, cause) in [
         ("--target z --positive maybe", "`positive` is `maybe`, but no target"),

@@ -112,6 +112,18 @@ fn a_budget_is_for_the_whole_file_and_is_mostly_used() {
 }
 
 #[test]
+fn a_refusal_names_the_least_size_of_the_whole_file_which_is_then_enough() {
+    let toml = "target = ['y', 'z']\nignore = ['ok']\nstructure = 'additive'\nsmoothing = 'light'\n\
+                epochs = 2\n";
+    let within =
+        |budget: &str| train_joint(None, &noisy(90), &format!("{toml}max-bytes = {budget}"));
+    let refusal = within("50").unwrap_err().to_string();
+    let least =
+        refusal.strip_prefix("`max-bytes` is 50, but the least possible is ").expect(&refusal);
+    assert!(within(least).unwrap().file.stripped().bytes().len() <= least.parse().unwrap());
+}
+
+#[test]
 fn a_refit_moves_only_the_targets_that_it_names() {
     let table = noisy(600);
     let start = train_joint(

@@ -97,7 +97,9 @@ impl Options {
 
     fn check_combinations(&self) -> Result<()> {
         let allows = |loss| self.loss.is_none_or(|chosen| chosen == loss);
-        let is_squared = self.loss_from(None) == Some(Squared);
+        // Among several targets, `positive` is only for those that have labels.
+        let positive = self.positive.clone().filter(|_| self.target.len() <= 1);
+        let is_squared = Self { positive, ..self.clone() }.loss_from(None) == Some(Squared);
         let structure = self.structure.unwrap_or_default();
         let is_ensemble = self.lattice.is_empty() && !matches!(structure, Single | Additive);
         let ensembles = "to the auto, crystals and rtl structures";

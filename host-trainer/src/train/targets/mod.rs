@@ -5,18 +5,18 @@ mod unions;
 
 use itertools::Itertools;
 
-use super::budget::Cost;
+use super::budget::{Budget, Cost};
 use super::deliver::{Trained, deliver};
 use super::options::Options;
 use super::problem::Fitted;
 use super::run::{Run, fit_output};
 use super::summary::Summary;
 use super::{precise, refine, target};
-use crate::Result;
 use crate::error::ensure;
 use crate::file::{JointFile, ModelFile};
 use crate::model::{Joint, Precision, Spec};
 use crate::seal::seal_joint;
+use crate::{Error, Result};
 use shares::Shares;
 
 const WIDE: Option<Precision> = Some(Precision::Bits32);
@@ -97,20 +97,25 @@ impl Target<'_> {
     fn deliver(&self, run: Run, options: &Options, candidates: Candidates) -> Result<Trained> {
         let Candidates { own, mut united, others } = candidates;
         let start = self.start.map(ModelFile::spec);
-        self.named(Run { options, ..run }.on_problem(start, |problem, random| {
+        let within_share = Run { options, ..run }.on_problem(start, |problem, random| {
             if start.is_some() {
                 return deliver(&refine::adapt_loss(problem), own.clone(), self.start);
             }
             united.spec = precise::adopt(&problem, united.spec, &others, random)?;
             // The last bit of a rounding may take a shared model past a tolerance or a budget.
             deliver(&problem, united, None).or_else(|_| deliver(&problem, own.clone(), None))
-        }))
+        });
+        if !(options.budget().is_set() && matches!(within_share, Err(Error::Invalid(_)))) {
+            return self.named(within_share);
+        }
+        // An output that can be no smaller overruns its share, as only the whole file has a limit.
+        let precision = options.precision.or(own.spec.precision).or(Some(Precision::Bits16));
+        let free = Options { precision, ..options.with_budget(Budget::default()) };
+        self.deliver(run, &free, Candidates { own, united: own.clone(), others: Vec::new() })
     }
 
     fn named<T>(&self, result: Result<T>) -> Result<T> {
-        let share =
-            if self.options.budget().is_set() { ", in its share of the budget" } else { "" };
-        result.map_err(|error| error.within(format_args!("output `{}`{share}", self.name)))
+        result.map_err(|error| error.within(format_args!("output `{}`", self.name)))
     }
 }
 

@@ -49,8 +49,13 @@ impl Shares {
         {
             return false;
         }
+        if is_over && self.tries == MOST_TRIES - 1 {
+            return self.cut_to_least(total);
+        }
+        // An output that has overrun its share can be no smaller.
         let is_moved = |(share, cost): &(&mut Budget, &Cost)| {
-            share.is_set() && (is_over || share.filled_by(**cost) >= FULL)
+            share.is_set()
+                && if is_over { share.allows(**cost) } else { share.filled_by(**cost) >= FULL }
         };
         let moved = self.shares.iter_mut().zip(costs).filter(is_moved).collect_vec();
         let count = moved.len() as isize;
@@ -64,5 +69,15 @@ impl Shares {
             *share = spares.zip(cost).map(revised);
         }
         count > 0
+    }
+
+    /// Leaves nothing of what is over its limit, so that the last try is the least possible.
+    fn cut_to_least(&mut self, total: Cost) -> bool {
+        let is_over = self.whole.zip(total).map(|(limit, used)| limit.is_some_and(|it| used > it));
+        for share in &mut self.shares {
+            *share =
+                share.zip(is_over).map(|(own, is_over)| own.map(|it| if is_over { 0 } else { it }));
+        }
+        self.shares.iter().any(|share| share.is_set())
     }
 }
