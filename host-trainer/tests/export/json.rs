@@ -70,7 +70,7 @@ fn inspect_shows_knot_outputs_and_labelled_vertices() {
     let text = inspect(&file, true).unwrap().to_string();
     let wanted = [
         "increasing; 3 knots from 18 to 90",
-        "precision-32,multilinear,float-input\n",
+        "precision-32,multilinear,float-input,small\n",
         " 40 -> 0.75\n",
         " 90 -> 1\n",
         "[job=1, age=1] 3\n",
