@@ -35,7 +35,7 @@ const CURVE_BYTES: usize = 448;
 /// The frames of scoring, without the calibrators' outputs.
 const FRAME_BYTES: usize = 416;
 /// What several outputs add to the code, and to the frames.
-const OUTPUTS_CODE_BYTES: usize = 3840;
+const OUTPUTS_CODE_BYTES: usize = 3968;
 const OUTPUTS_FRAME_BYTES: usize = 256;
 // The limits of a firmware build, which are lower than those that a host's build reports.
 const FIRMWARE_FEATURES: usize = 512;
