@@ -22,7 +22,7 @@ NOT_RUN = {
     r"cargo build --release$": "the release build is there already",
     r"cargo build .*avx2-only": "it is for a measurement, and .ci/lint checks that build",
     r"cargo build .*windows": ".ci/package does it, unoptimised",
-    r"(\S+ )?cargo (bench|fuzz|install cargo-fuzz)|pip install (numpy|-r benches/)|(\S+ )?\S*(benches/|race_trees)": (
+    r"(\S+ )?cargo (bench|test --release|fuzz|install cargo-fuzz)|pip install (numpy|-r benches/)|(\S+ )?\S*(benches/|race_trees)": (
         "it is for a measurement, which takes minutes or needs real data"
     ),
 }

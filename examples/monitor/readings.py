@@ -1,8 +1,8 @@
 """Prints made-up rows for the page on several outputs.
 
-python3 examples/monitor/simulate.py machine > machine.csv    four states, from four noisy readings
-python3 examples/monitor/simulate.py battery > battery.csv    a cell's charge, from its voltage at rest
-python3 examples/monitor/simulate.py gas > gas.csv            three properties, from two readings
+python3 examples/monitor/readings.py machine > machine.csv    four states, from four noisy readings
+python3 examples/monitor/readings.py battery > battery.csv    a cell's charge, from its voltage at rest
+python3 examples/monitor/readings.py gas > gas.csv            three properties, from two readings
 """
 
 import argparse
