@@ -118,7 +118,8 @@ impl ModelFile {
     }
 
     fn export(&self, py: Python<'_>, path: PathBuf, options: &str) -> Result<String> {
-        let (to, name, self_test, slopes, solve, small, breakpoints, conversion) = from_json(options)?;
+        let (to, name, self_test, slopes, solve, small, breakpoints, conversion) =
+            from_json(options)?;
         let options =
             export::Options { to, name, self_test, slopes, solve, small, breakpoints, conversion };
         let file = self.standing_alone()?;
