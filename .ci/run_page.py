@@ -138,6 +138,9 @@ def script(language: str, code: str) -> str:
 def main() -> None:
     page = Path(sys.argv[1])
     blocks = re.findall(r"^```(\w*)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
+    # A page's Python is one program, as later blocks use the names of earlier ones.
+    if program := "\n".join(code for language, code in blocks if language == "python"):
+        blocks = [*(block for block in blocks if block[0] != "python"), ("python", program)]
     steps = [step for block in blocks if (step := script(*block))]
     if not steps:
         return
