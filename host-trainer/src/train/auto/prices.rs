@@ -17,8 +17,8 @@ impl Prices {
         let Problem { options, split, .. } = problem;
         let (mut per_doubling, mut per_thousand) = match problem.outputs() {
             1 => (
-                Rates { bytes: 0.001, instructions: 0.002 },
-                Rates { bytes: 0.00005, instructions: 0.00015 },
+                Rates { bytes: 0.001, instructions: 0.004 },
+                Rates { bytes: 0.00005, instructions: 0.0003 },
             ),
             // A row is scored for every class, so their lattices are held to a stricter price.
             classes => (
