@@ -79,7 +79,7 @@ fn back_ends(criterion: &mut Criterion) {
         "small batches",
         file.model(),
         &rows(&file.model(), 0.0),
-        &[2, 8, 16, 24, 32, 50, 100],
+        &[2, 10, 32, 50, 100, 200],
     );
 }
 
@@ -102,6 +102,7 @@ fn corners(criterion: &mut Criterion) {
         ("mixed shapes", mixed, 0.0),
         ("255 knots", ensemble(14, 32, &[2; 4], 255, Multilinear), 0.0),
         ("one lattice of 12 axes", ensemble(12, 1, &[2; 12], 16, Multilinear), 0.0),
+        ("eight lattices of 8 axes", ensemble(14, 8, &[2; 8], 16, Multilinear), 0.0),
         ("20 MB of simplex tables", ensemble(24, 10, &[2; 20], 16, Simplex), 0.0),
     ];
     for (name, spec, missing_share) in cases {

@@ -179,6 +179,8 @@ pub(super) fn permute_each<I: Isa, W: Word, const N: usize>(
     }
     let mut passed = isa.splat::<W>(-1);
     for window in array.later {
+        // Keeps the compiler from unrolling a loop of so few turns.
+        core::hint::black_box(());
         passed = isa.add::<W>(passed, isa.splat::<W>((size_of_val(window) / W::BYTES) as i32));
         for (found, index) in found.iter_mut().zip(indices).take(used) {
             *found = isa.if_greater::<W>([index, passed, isa.permute::<W>(window, index), *found]);

@@ -18,10 +18,10 @@ pub(crate) struct Entries<'a, I: Isa, W, const ARRANGED: bool> {
 }
 
 impl<'a, I: Isa, W: Word> Lookup<'a, I, W> {
-    /// The first `entries` words of `bytes`.
+    /// The words at the start of `bytes`, which take [so many windows](Self::windows_for).
     #[inline(always)]
-    pub fn new(bytes: &'a [u8], entries: usize) -> Self {
-        let near = bytes.get(..Self::window_bytes(entries));
+    pub fn in_windows(bytes: &'a [u8], windows: usize) -> Self {
+        let near = bytes.get(..windows * size_of::<I::Window>());
         let windows = near.and_then(|near| bytemuck::try_cast_slice(near).ok()).unwrap_or_default();
         Self { windows, bytes, stride: 1, word: PhantomData }
     }
@@ -30,7 +30,7 @@ impl<'a, I: Isa, W: Word> Lookup<'a, I, W> {
     #[inline(always)]
     pub fn load_strided(isa: I, bytes: &'a [u8], lanes: usize, stride: usize) -> Vector<I, W> {
         let lane = Vector::lane_numbers(isa);
-        let array = Self::new(bytes, lanes.wrapping_sub(1) * stride + 1);
+        let array = Self::in_windows(bytes, Self::windows_for(lanes.wrapping_sub(1) * stride + 1));
         match array.permute([lane * lane.splat(stride as i32)], 1) {
             Some([found]) => found,
             None => lane.gather(bytes, stride, 0, lanes),
@@ -41,7 +41,7 @@ impl<'a, I: Isa, W: Word> Lookup<'a, I, W> {
 impl<I: Isa, W: Word, const ARRANGED: bool> Entries<'_, I, W, ARRANGED> {
     /// How many windows hold so many entries, or 0 if they are better gathered.
     #[inline(always)]
-    pub(super) fn windows_for(entries: usize) -> usize {
+    pub fn windows_for(entries: usize) -> usize {
         let windows = entries.wrapping_sub(1) / (size_of::<I::Window>() / W::BYTES) + 1;
         if windows <= I::MAX_WINDOWS { windows } else { 0 }
     }

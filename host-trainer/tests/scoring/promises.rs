@@ -57,6 +57,21 @@ fn each_choice_of_kernel_gives_the_scalar_bits() {
 }
 
 #[test]
+fn cubes_that_are_folded_into_spare_lanes_give_the_scalar_bits() {
+    for (seed, (axes, lattices)) in (0..).zip((5..=9).cartesian_product(2..=17)) {
+        let shape = Ensemble {
+            features: 11,
+            lattices,
+            sizes: vec![2; axes],
+            knots: 6,
+            shared_calibrators: seed % 3 == 0,
+            interpolation: Interpolation::Multilinear,
+        };
+        assert_same_bits(&shape.model(seed), 20, &format!("{shape:?}"));
+    }
+}
+
+#[test]
 fn large_models_give_the_scalar_bits() {
     let shapes: [(usize, usize, &[usize], usize, bool); 11] = [
         (2, 1, &[16, 12], 16, true),

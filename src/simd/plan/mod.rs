@@ -336,16 +336,36 @@ pub(super) enum BlockKernel {
     },
     /// A term to a 32-bit lane, although words have 16 bits.
     Wide { is_narrow: bool },
-    /// One multilinear cube that fills some vectors, a vertex to a lane.
-    Lone {
-        is_narrow: bool,
-        /// The axes beyond those that one vector spans, or `None` for the kernel that loops.
-        slow_axes: Option<usize>,
-    },
+    /// Multilinear cubes that leave room for several of their vertices in a vector.
+    Folded(Folding),
 }
 
-/// The most slow axes that a lone cube has an unrolled kernel for.
-const UNROLLED_SLOW_AXES: usize = 3;
+/// How a few cubes fill a vector.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Folding {
+    /// The first axes, which lie across the lanes.
+    pub axes: u8,
+    /// The base-2 logarithm of the number of axes whose inputs are looked up in one vector.
+    pub sharing: u8,
+}
+
+/// The most vectors that the inputs of folded cubes take.
+pub(super) const FOLDED_INPUTS: usize = 4;
+/// With fewer axes left, a further fold would cost more than the blends that it saves.
+const LEAST_OUTER_AXES: usize = 3;
+
+impl Folding {
+    /// For a block of multilinear cubes, if it pays.
+    #[inline(always)]
+    fn new(widths: Widths, block: &Block) -> Option<Self> {
+        let sharing = (widths.words() / block.count.max(1)).checked_ilog2()? as usize;
+        let axes = block.axis_count.saturating_sub(LEAST_OUTER_AXES).min(sharing);
+        // A single fold of small cubes saves less than the wait for its shuffles.
+        let pays = axes > 1 || axes == 1 && block.axis_count > 6;
+        (pays && block.axis_count <= FOLDED_INPUTS << sharing)
+            .then_some(Self { axes: axes as u8, sharing: sharing as u8 })
+    }
+}
 
 impl BlockKernel {
     #[inline(always)]
@@ -355,14 +375,11 @@ impl BlockKernel {
             return Self::Wide { is_narrow: block.count <= widths.narrowed().floats() };
         }
         let is_multilinear = interpolation == Interpolation::Multilinear;
-        if block.count == 1 && block.is_cube() && is_multilinear {
-            for (is_narrow, widths) in [(false, widths), (true, widths.narrowed())] {
-                let slow_axes = block.axis_count.saturating_sub(widths.words().ilog2() as usize);
-                if slow_axes > 0 {
-                    let slow_axes = (slow_axes <= UNROLLED_SLOW_AXES).then_some(slow_axes);
-                    return Self::Lone { is_narrow, slow_axes };
-                }
-            }
+        if block.is_cube()
+            && is_multilinear
+            && let Some(folding) = Folding::new(widths, block)
+        {
+            return Self::Folded(folding);
         }
         // Gathering costs about as much for each lane in use as scanning two cells.
         let most_cells = 2 * widths.words().min(block.count);

@@ -333,15 +333,16 @@ fn common_shapes_are_unrolled() {
 }
 
 #[test]
-fn a_lone_multilinear_cube_is_spread_over_the_lanes_once_it_overfills_them() {
-    let lone = |is_narrow, slow_axes| BlockKernel::Lone { is_narrow, slow_axes };
-    let cube = |axis_count| sketch(12, 1, &vec![2; axis_count]);
-    assert_eq!(cube(5).first_block(AVX512), lone(true, Some(1)));
-    assert_eq!(cube(6).first_block(AVX512), lone(false, Some(1)));
-    assert_eq!(cube(8).first_block(AVX512), lone(false, Some(3)));
-    assert_eq!(cube(9).first_block(AVX512), lone(false, None));
-    assert_eq!(cube(4).first_block(NEON), lone(false, Some(1)));
-    for model in [cube(4), cube(8).simplex(), sketch(8, 2, &[2; 8]), sketch(6, 1, &[3; 6])] {
+fn a_few_multilinear_cubes_are_folded_into_the_spare_lanes() {
+    let folded = |axes, sharing| BlockKernel::Folded(Folding { axes, sharing });
+    let cubes = |terms, axis_count| sketch(12, terms, &vec![2; axis_count]);
+    assert_eq!(cubes(1, 5).first_block(AVX512), folded(2, 5));
+    assert_eq!(cubes(1, 12).first_block(AVX512), folded(5, 5));
+    assert_eq!(cubes(8, 6).first_block(AVX512), folded(2, 2));
+    assert_eq!(cubes(16, 7).first_block(AVX512), folded(1, 1));
+    assert_eq!(cubes(2, 6).first_block(NEON), folded(2, 2));
+    let others = [cubes(1, 4), cubes(9, 6), cubes(17, 7), cubes(16, 9), cubes(1, 8).simplex()];
+    for model in others.into_iter().chain([sketch(6, 1, &[3; 6])]) {
         assert!(matches!(model.first_block(AVX512), BlockKernel::Terms { .. }));
     }
 }

@@ -8,7 +8,7 @@
 
 mod calibrate;
 mod corner;
-mod lone;
+mod folded;
 mod map;
 mod search;
 mod terms;

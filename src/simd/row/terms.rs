@@ -2,14 +2,14 @@
 
 use core::marker::PhantomData;
 
-use super::{corner, lone};
+use super::{corner, folded};
 use crate::format::{Block, Blocks, Interpolation};
 use crate::invariant::broken;
 use crate::lanes::{Compiled, Face, Isa, Kernel, Lanes, Lookup, Matrix, Vector, Word, subject};
 use crate::lattice::{Form, Lattice, MAX_KNOWN_AXES, Vertices, interpolate};
 use crate::model::Contents;
 use crate::simd::form::{WithForm, restate};
-use crate::simd::plan::{BlockKernel, Widths};
+use crate::simd::plan::{BlockKernel, Folding, Widths};
 use crate::simd::wide;
 
 /// One block.
@@ -17,8 +17,9 @@ use crate::simd::wide;
 pub(super) struct BlockStep<'a> {
     kernel: Compiled<OnBlock>,
     pub block: Block<'a>,
-    /// The calibrators of the whole model.
-    calibrators: u32,
+    /// The windows that hold the outputs of all calibrators, or 0 if those are gathered.
+    windows: u8,
+    pub folding: Folding,
     /// A bit for the first corner of each cell, or 0 if gathering beats scanning those.
     cells: u64,
 }
@@ -30,6 +31,11 @@ impl BlockStep<'_> {
     #[inline(always)]
     pub fn run(&self, calibrated: &mut [u8]) -> i32 {
         (self.kernel)(self, &(), calibrated)
+    }
+
+    #[inline(always)]
+    pub fn lookup<'a, I: Isa, W: Word>(&self, calibrated: &'a [u8]) -> Lookup<'a, I, W> {
+        Lookup::in_windows(calibrated, self.windows.into())
     }
 
     /// The step for the block of the same shape that lies so many bytes further.
@@ -48,21 +54,25 @@ pub(super) fn each_step<'a, I: Isa, W: Word>(
     take: &mut dyn FnMut(&BlockStep<'a>) -> Option<()>,
 ) -> Option<()> {
     let (narrow, interpolation) = (isa.narrower(), contents.interpolation);
+    let windows = Lookup::<I, W>::windows_for(contents.calibrators) as u8;
     for block in Blocks(list, W::PRECISION) {
-        let (kernel, cells) = match BlockKernel::new(Widths::of::<I, W>(), &block, interpolation) {
-            BlockKernel::Terms { shape, cells } => {
-                (CompileSum::<I, W>(isa, PhantomData).with_form_of(shape), cells)
+        let step =
+            |kernel| BlockStep { kernel, block, windows, folding: Folding::default(), cells: 0 };
+        take(&match BlockKernel::new(Widths::of::<I, W>(), &block, interpolation) {
+            BlockKernel::Terms { shape, cells } => BlockStep {
+                cells,
+                ..step(CompileSum::<I, W>(isa, PhantomData).with_form_of(shape))
+            },
+            BlockKernel::Wide { is_narrow: true } => BlockStep {
+                windows: Lookup::<I::Narrow, W>::windows_for(contents.calibrators) as u8,
+                ..step(compile_wide(narrow, interpolation))
+            },
+            BlockKernel::Wide { is_narrow: false } => step(compile_wide(isa, interpolation)),
+            BlockKernel::Folded(folding) => {
+                let outer_axes = block.axis_count - usize::from(folding.axes);
+                BlockStep { folding, ..step(folded::compile::<I, W>(isa, outer_axes)) }
             }
-            BlockKernel::Wide { is_narrow: true } => (compile_wide(narrow, interpolation), 0),
-            BlockKernel::Wide { is_narrow: false } => (compile_wide(isa, interpolation), 0),
-            BlockKernel::Lone { is_narrow: true, slow_axes } => {
-                (lone::compile::<_, W>(narrow, slow_axes), 0)
-            }
-            BlockKernel::Lone { is_narrow: false, slow_axes } => {
-                (lone::compile::<_, W>(isa, slow_axes), 0)
-            }
-        };
-        take(&BlockStep { kernel, block, calibrators: contents.calibrators as u32, cells })?;
+        })?;
     }
     Some(())
 }
@@ -94,7 +104,7 @@ impl<W: Word, F: Form> Kernel for Sum<W, F> {
 
     #[inline(always)]
     fn run<I: Isa>(isa: I, step: &BlockStep, _: &(), calibrated: &mut [u8]) -> Option<i32> {
-        let calibrated = Lookup::<I, W>::new(calibrated, step.calibrators as usize);
+        let calibrated = step.lookup::<I, W>(calibrated);
         Vector::sum(
             isa,
             step.block.count,
@@ -120,7 +130,7 @@ impl<const SIMPLEX: bool> Kernel for WideSum<SIMPLEX> {
     fn run<I: Isa>(isa: I, step: &BlockStep, _: &(), calibrated: &mut [u8]) -> Option<i32> {
         let block = &step.block;
         let rule = if SIMPLEX { Interpolation::Simplex } else { Interpolation::Multilinear };
-        let calibrated = Lookup::<I, i16>::new(calibrated, step.calibrators as usize);
+        let calibrated = step.lookup::<I, i16>(calibrated);
         Vector::sum(
             isa,
             block.count,
