@@ -25,29 +25,6 @@ impl<'a, I: Isa, W: Word> CopiedLookup<'a, I, W> {
         Self::arranged(isa, room, bytes, stride)
     }
 
-    /// The first `entries` words of such a column, and how far it falls from each to the next.
-    #[inline(always)]
-    pub fn with_drops(
-        isa: I,
-        bytes: &'a [u8],
-        entries: usize,
-        stride: usize,
-        room: &'a mut [u8],
-    ) -> Option<[Self; 2]> {
-        let size = Some(Self::window_bytes(entries)).filter(|&size| size > 0)?;
-        let (lows, drops) = room.split_at_mut_checked(size + size_of::<I::Window>())?;
-        Self::copy(isa, bytes, entries + 1, stride, lows)?;
-        for start in (0..entries * W::BYTES).step_by(size_of::<I::Register>()) {
-            let low = Vector::<I, W>::load(isa, lows.get(start..)?)?;
-            (low - Vector::load(isa, lows.get(start + W::BYTES..)?)?)
-                .store(drops.get_mut(start..)?)?;
-        }
-        Some([
-            Self::arranged(isa, lows.get_mut(..size)?, &[], 0)?,
-            Self::arranged(isa, drops.get_mut(..size)?, &[], 0)?,
-        ])
-    }
-
     /// The corners of a cube at an even distance from its first, and those at an odd one. Each is
     /// listed under half its index, so these arrays take half the work of the whole.
     #[inline(always)]

@@ -7,17 +7,25 @@ use heapless::Vec;
 
 use super::Tile;
 use super::blend::Calibrator;
-use super::columns::{groups, transpose};
+use super::columns::transpose;
 use super::locate::locate;
 use crate::format::Banks;
 use crate::lanes::{Isa, Vector, Word};
 use crate::model::Contents;
-use crate::simd::plan::{PLACES, TILE_GRIDS};
+use crate::simd::plan::{COLUMNS, PLACES, TILE_GRIDS};
+
+/// The most entries of [`Sources::signposts`].
+const SIGNPOSTS: usize = 512;
 
 /// Where each calibrator's outputs come from.
 pub(super) struct Sources<'a> {
     contents: &'a Contents<'a>,
     grids: Vec<Source, TILE_GRIDS>,
+    /// Each grid's feature and index, in order, so that a column is taken from the rows only once.
+    by_feature: Vec<[u16; 2], TILE_GRIDS>,
+    /// The grid of each calibrator whose last `spacing` bits are zero, if some have no strip.
+    signposts: Vec<u16, SIGNPOSTS>,
+    spacing: u32,
     strips: usize,
     /// The widest grid whose calibrators have strips.
     widest_kept: usize,
@@ -28,6 +36,9 @@ pub(super) struct Sources<'a> {
 struct Source {
     /// Where its array starts in the outputs.
     array: u32,
+    /// Where its bank starts in the banks, and its index there.
+    bank: u32,
+    index: u8,
     first_calibrator: u16,
     first_strip: u16,
     width: u16,
@@ -38,26 +49,49 @@ struct Source {
 impl<'a> Sources<'a> {
     #[inline(always)]
     pub fn new(contents: &'a Contents<'a>) -> Self {
-        Self { contents, grids: Vec::new(), strips: 0, widest_kept: usize::MAX }
+        Self {
+            contents,
+            grids: Vec::new(),
+            by_feature: Vec::new(),
+            signposts: Vec::new(),
+            spacing: usize::BITS - (contents.calibrators / SIGNPOSTS).leading_zeros(),
+            strips: 0,
+            widest_kept: usize::MAX,
+        }
     }
 
     /// Lists the grids. The list is too long for a loaded model to keep.
-    pub fn list<W: Word>(&mut self, keeps_outputs: bool) -> Option<()> {
+    #[inline(never)]
+    pub fn list(&mut self, keeps_outputs: bool) -> Option<()> {
         self.widest_kept = if keeps_outputs { usize::MAX } else { PLACES };
+        let (mut banks, mut start) = (Banks(self.contents.banks), 0);
         let (mut array, mut calibrators) = (0, 0);
-        for grid in Banks(self.contents.banks).flat_map(|bank| bank.grids()) {
-            let source = Source {
-                array: array as u32,
-                first_calibrator: calibrators as u16,
-                first_strip: self.strips as u16,
-                width: grid.width as u16,
-                rows: grid.rows as u16,
-                is_categorical: grid.is_categorical,
-            };
-            self.grids.push(source).ok()?;
-            array += grid.rows * grid.width * W::BYTES;
-            calibrators += grid.width;
-            self.strips += if grid.width <= self.widest_kept { grid.width } else { PLACES };
+        while let Some(bank) = banks.next() {
+            for (index, grid) in bank.grids().enumerate() {
+                let entry = [grid.feature as u16, self.grids.len() as u16];
+                let place = self.by_feature.partition_point(|each| *each < entry);
+                self.by_feature.insert(place, entry).ok()?;
+                let source = Source {
+                    array: array as u32,
+                    bank: start as u32,
+                    index: index as u8,
+                    first_calibrator: calibrators as u16,
+                    first_strip: self.strips as u16,
+                    width: grid.width as u16,
+                    rows: grid.rows as u16,
+                    is_categorical: grid.is_categorical,
+                };
+                self.grids.push(source).ok()?;
+                array += grid.rows * grid.width * self.contents.precision.word_bytes();
+                calibrators += grid.width;
+                self.strips += if grid.width <= self.widest_kept { grid.width } else { PLACES };
+                if !keeps_outputs {
+                    self.signposts
+                        .resize(calibrators.div_ceil(1 << self.spacing), entry[1])
+                        .ok()?;
+                }
+            }
+            start = self.contents.banks.len() - banks.0.len();
         }
         Some(())
     }
@@ -80,30 +114,30 @@ impl<'a> Sources<'a> {
     ) -> Option<()> {
         let (features, parts) = (self.contents.features, tile.vectors * Vector::<I, W>::PARTS);
         let (places, columns) = working.split_at_mut_checked(PLACES * tile.vectors)?;
-        let mut sources = &self.grids[..];
-        for bank in Banks(self.contents.banks) {
-            let sources = sources.split_off(..bank.count)?;
-            for (first, grids) in groups(&bank, features) {
+        let mut taken = 0..0;
+        for &[feature, index] in &self.by_feature {
+            let (feature, source) = (usize::from(feature), self.grids.get(usize::from(index))?);
+            if !taken.contains(&feature) {
+                let first = feature.min(features.saturating_sub(COLUMNS));
+                taken = first..first + COLUMNS;
                 isa.run(
                     #[inline(always)]
                     || transpose::<I, W>(isa, (rows, features), tile, first, columns),
                 )?;
-                for index in grids {
-                    let (grid, source) = (bank.grid(index), sources.get(index)?);
-                    let values = columns.get((grid.feature - first) * parts..)?.get(..parts)?;
-                    let own = strips.get_mut(usize::from(source.first_strip) * tile.vectors..)?;
-                    let kept = if grid.width <= self.widest_kept { grid.width } else { 0 };
-                    let found = if kept > 0 { &mut *places } else { own.get_mut(..places.len())? };
-                    isa.run(
-                        #[inline(always)]
-                        || locate::<I, W>(isa, &grid, values, buffer, found),
-                    )?;
-                    for (column, strip) in
-                        own.chunks_exact_mut(tile.vectors.max(1)).take(kept).enumerate()
-                    {
-                        self.blend::<I, W>(isa, source, column, places, buffer, strip)?;
-                    }
-                }
+            }
+            let bank = Banks(self.contents.banks.get(source.bank as usize..)?).next()?;
+            let grid = bank.grid(source.index.into());
+            let values = columns.get((feature - taken.start) * parts..)?.get(..parts)?;
+            let own = strips.get_mut(usize::from(source.first_strip) * tile.vectors..)?;
+            let kept = if grid.width <= self.widest_kept { grid.width } else { 0 };
+            let found = if kept > 0 { &mut *places } else { own.get_mut(..places.len())? };
+            isa.run(
+                #[inline(always)]
+                || locate::<I, W>(isa, &grid, values, buffer, found),
+            )?;
+            for (column, strip) in own.chunks_exact_mut(tile.vectors.max(1)).take(kept).enumerate()
+            {
+                self.blend::<I, W>(isa, source, column, places, buffer, strip)?;
             }
         }
         Some(())
@@ -123,9 +157,10 @@ impl<'a> Sources<'a> {
         if self.widest_kept == usize::MAX {
             return strips.get(calibrator * vectors..)?.get(..vectors);
         }
-        let after =
-            self.grids.partition_point(|each| usize::from(each.first_calibrator) <= calibrator);
-        let source = self.grids.get(after.wrapping_sub(1))?;
+        let nearest = usize::from(*self.signposts.get(calibrator >> self.spacing)?);
+        let source = self.grids.get(nearest..)?.iter().find(|each| {
+            calibrator < usize::from(each.first_calibrator) + usize::from(each.width)
+        })?;
         let column = calibrator - usize::from(source.first_calibrator);
         let own = strips.get(usize::from(source.first_strip) * vectors..)?;
         if usize::from(source.width) <= self.widest_kept {
@@ -136,7 +171,7 @@ impl<'a> Sources<'a> {
     }
 
     /// Fills a strip with one column of a grid's outputs at some places.
-    #[inline(never)]
+    #[inline(always)]
     fn blend<I: Isa, W: Word>(
         &self,
         isa: I,

@@ -1,27 +1,8 @@
 //! Takes features out of a tile's rows, a few neighbours at a time.
 
 use super::Tile;
-use crate::format::Bank;
 use crate::lanes::{Floats, Isa, Lookup, Matrix, Vector, Word};
 use crate::simd::plan::COLUMNS;
-
-/// The first of each [`COLUMNS`] features that a bank reads, and the grids that read those.
-#[inline(always)]
-pub(super) fn groups<'a>(
-    bank: &'a Bank,
-    features: usize,
-) -> impl Iterator<Item = (usize, impl Iterator<Item = usize> + 'a)> {
-    let from =
-        move |start: usize| (0..bank.count).filter(move |&index| bank.grid(index).feature >= start);
-    let mut done = 0;
-    core::iter::from_fn(move || {
-        let waiting = from(done);
-        let least = waiting.clone().map(|index| bank.grid(index).feature).min()?;
-        let first = least.min(features.saturating_sub(COLUMNS));
-        done = first + COLUMNS;
-        Some((first, waiting.filter(move |&index| bank.grid(index).feature < first + COLUMNS)))
-    })
-}
 
 /// Copies [`COLUMNS`] features from `feature` on, or all of a shorter row, one after another.
 #[inline(always)]

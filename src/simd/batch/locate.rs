@@ -1,11 +1,10 @@
 //! Finds the places of a tile's rows in one grid.
 
+use bytemuck::Zeroable;
+
 use crate::format::Grid;
 use crate::lanes::{CopiedLookup, Floats, Isa, Lanes, Vector, Word};
 use crate::simd::place::Places;
-
-/// This many vectors are searched together, to hide the latency of each step.
-const TOGETHER: usize = 4;
 
 /// Fills a strip of `places` with each value's row of a grid's outputs, and one with its fraction.
 #[inline(always)]
@@ -28,26 +27,18 @@ pub(super) fn locate<I: Isa, W: Word>(
         return Some(());
     }
     let search = SearchTree::new(isa, grid, buffer)?;
-    for (group, values) in values.chunks(TOGETHER).enumerate() {
-        let mut floats = [Floats(zero); TOGETHER];
-        for (index, float) in floats.iter_mut().enumerate() {
-            float.0.register = *values.get(index).or(values.first())?;
-        }
-        let places = if let Some(keys) = search.keys.to_windows::<1>() {
-            SearchTree { keys: CopiedLookup::from_windows(&keys), ..search }.places::<W>(floats)
-        } else if let Some(keys) = search.keys.to_windows::<2>() {
-            SearchTree { keys: CopiedLookup::from_windows(&keys), ..search }.places::<W>(floats)
-        } else {
-            search.places::<W>(floats)
-        };
-        for (index, places) in places.chunks_exact(parts).enumerate() {
-            let (low, high, vector) =
-                (places.first()?, places.last()?, group * TOGETHER / parts + index);
-            if let (Some(row), Some(fraction)) = (rows.get_mut(vector), fractions.get_mut(vector)) {
-                *row = Vector::<I, W>::from_parts([low.row, high.row]).register;
-                *fraction = Vector::<I, W>::from_parts([low.fraction, high.fraction]).register;
-            }
-        }
+    // Until the search ends, the two strips hold the nodes of each vector's first and last part.
+    rows.fill(zero.register);
+    fractions.fill(zero.register);
+    for level in 0..search.depth {
+        search.descend::<W>(level, values, [rows, fractions])?;
+    }
+    for (values, (row, fraction)) in values.chunks_exact(parts).zip(rows.iter_mut().zip(fractions))
+    {
+        let low = search.places::<W>(*values.first()?, *row);
+        let high = if parts == 2 { search.places::<W>(*values.last()?, *fraction) } else { low };
+        *row = Vector::<I, W>::from_parts([low.row, high.row]).register;
+        *fraction = Vector::<I, W>::from_parts([low.fraction, high.fraction]).register;
     }
     Some(())
 }
@@ -55,7 +46,8 @@ pub(super) fn locate<I: Isa, W: Word>(
 /// A binary search of one grid in each lane.
 ///
 /// Each level doubles a lane's node, and adds one if its value reaches the knot in the middle of
-/// that node. After the last, the node is the segment.
+/// that node. After the last, the node is the segment. A level takes the whole tile before the
+/// next begins, so that no step waits for the one before it.
 struct SearchTree<'a, I: Isa> {
     grid: &'a Grid<'a>,
     keys: CopiedLookup<'a, I, i32>,
@@ -63,8 +55,6 @@ struct SearchTree<'a, I: Isa> {
     depth: u32,
     /// Hidden from the compiler, which would take three steps to add a constant under a mask.
     one: Vector<I, i32>,
-    /// The middle knots of the first levels, for as long as they fit a window each.
-    levels: &'a [I::Window],
 }
 
 impl<'a, I: Isa> SearchTree<'a, I> {
@@ -72,32 +62,19 @@ impl<'a, I: Isa> SearchTree<'a, I> {
     fn new(isa: I, grid: &'a Grid<'a>, buffer: &'a mut [u8]) -> Option<Self> {
         let (keys, stride) = grid.keys();
         let last_segment = grid.knots().wrapping_sub(2) as i32;
-        let (buffer, levels) = buffer.split_at_mut(buffer.len() / 2);
-        let search = Self {
+        Some(Self {
             grid,
             keys: CopiedLookup::new(isa, keys, grid.rows - 1, stride, buffer)?,
             last_segment,
             depth: i32::BITS - last_segment.leading_zeros(),
             one: Vector::filled(isa, core::hint::black_box(1)),
-            levels: &[],
-        };
-        let (window, register) = (size_of::<I::Window>(), size_of::<I::Register>());
-        let levels =
-            levels.get_mut(..window * search.depth.min((window / 4).ilog2() + 1) as usize)?;
-        for (level, knots) in (0..).zip(levels.chunks_exact_mut(window)) {
-            let mut nodes = Vector::lane_numbers(isa);
-            for room in knots.chunks_exact_mut(register) {
-                search.keys.get(search.middle(level, nodes)).store(room)?;
-                nodes = nodes + nodes.splat(Vector::<I, i32>::LANES as i32);
-            }
-        }
-        Some(Self { levels: bytemuck::try_cast_slice(levels).ok()?, ..search })
+        })
     }
 
-    /// The key in the middle of each node of a level.
+    /// The knot in the middle of each node of a level.
     #[inline(always)]
     fn middle(&self, level: u32, node: Vector<I, i32>) -> Vector<I, i32> {
-        self.first_key((node + node + self.one) << (self.depth - 1 - level))
+        self.keys.get(self.first_key((node + node + self.one) << (self.depth - 1 - level)))
     }
 
     /// The key that a segment starts at. The tree has more leaves than there are segments.
@@ -106,53 +83,65 @@ impl<'a, I: Isa> SearchTree<'a, I> {
         segment.min(segment.splat(self.last_segment)) + segment.splat(self.grid.specials as i32)
     }
 
+    /// Takes the nodes of a tile's values down one level.
     #[inline(always)]
-    #[expect(clippy::indexing_slicing, reason = "the indices are constants below `TOGETHER`")]
-    fn places<W: Word>(&self, values: [Floats<I>; TOGETHER]) -> [Places<I>; TOGETHER] {
-        let (zero, one) = (self.one.splat(0), self.one);
-        let mut nodes = [zero; TOGETHER];
-        for window in self.levels {
-            let knots =
-                CopiedLookup::from_windows(core::slice::from_ref(window)).get_each(nodes, TOGETHER);
-            self.descend(&mut nodes, values, knots);
-        }
-        for level in self.levels.len() as u32..self.depth {
-            let mut middles = nodes;
-            for middle in &mut middles {
-                *middle = self.middle(level, *middle);
-            }
-            self.descend(&mut nodes, values, self.keys.get_each(middles, TOGETHER));
-        }
-        let mut places = [Places { row: zero, fraction: zero }; TOGETHER];
-        for index in 0..TOGETHER {
-            let key = self.first_key(nodes[index]);
-            let [low, high] = self.keys.get_each([key, key + one], 2);
-            places[index] = Places::of_numbers(
-                values[index],
-                key + one,
-                [Floats(low), Floats(high)],
-                W::FRACTION_BITS,
+    fn descend<W: Word>(
+        &self,
+        level: u32,
+        values: &[I::Register],
+        nodes: [&mut [I::Register]; 2],
+    ) -> Option<()> {
+        let isa = self.one.isa;
+        if 4 << level > size_of::<I::Window>() {
+            return self.compare::<W>(
+                values,
+                nodes,
+                #[inline(always)]
+                |node| self.middle(level, node),
             );
         }
-        for special in (0..self.grid.specials).rev() {
-            let key = values[0].splat(f32::from_le_bytes(self.grid.key(special)));
-            for index in 0..TOGETHER {
-                places[index].divert(values[index], key, special);
-            }
+        let (mut middles, mut node) = (I::Window::zeroed(), Vector::lane_numbers(isa));
+        for room in bytemuck::bytes_of_mut(&mut middles).chunks_exact_mut(size_of::<I::Register>())
+        {
+            self.middle(level, node).store(room)?;
+            node = node + node.splat(Vector::<I, i32>::LANES as i32);
         }
-        places
+        self.compare::<W>(
+            values,
+            nodes,
+            #[inline(always)]
+            |node| node.with(isa.permute::<i32>(&middles, node.register)),
+        )
     }
 
     #[inline(always)]
-    fn descend(
+    fn compare<W: Word>(
         &self,
-        nodes: &mut [Vector<I, i32>; TOGETHER],
-        values: [Floats<I>; TOGETHER],
-        knots: [Vector<I, i32>; TOGETHER],
-    ) {
-        for ((node, value), knot) in nodes.iter_mut().zip(values).zip(knots) {
-            let below = *node + *node;
-            *node = value.if_reaches(Floats(knot), below + self.one, below);
+        values: &[I::Register],
+        [firsts, lasts]: [&mut [I::Register]; 2],
+        middle: impl Fn(Vector<I, i32>) -> Vector<I, i32>,
+    ) -> Option<()> {
+        let nodes = firsts.iter_mut().zip(lasts);
+        for (values, (first, last)) in values.chunks_exact(Vector::<I, W>::PARTS).zip(nodes) {
+            for (&value, place) in values.iter().zip([first, last]) {
+                let (value, node) = (Floats(self.one.with(value)), self.one.with(*place));
+                let below = node + node;
+                *place = value.if_reaches(Floats(middle(node)), below + self.one, below).register;
+            }
         }
+        Some(())
+    }
+
+    /// The places of values in the segments that the search ended at.
+    #[inline(always)]
+    fn places<W: Word>(&self, value: I::Register, segment: I::Register) -> Places<I> {
+        let (value, key) = (Floats(self.one.with(value)), self.first_key(self.one.with(segment)));
+        let [low, high] = self.keys.get_each([key, key + self.one], 2);
+        let ends = [Floats(low), Floats(high)];
+        let mut places = Places::of_numbers(value, key + self.one, ends, W::FRACTION_BITS);
+        for special in (0..self.grid.specials).rev() {
+            places.divert(value, value.splat(f32::from_le_bytes(self.grid.key(special))), special);
+        }
+        places
     }
 }

@@ -63,7 +63,7 @@ fn score_tiles<I: Isa, W: Word>(
     let (lanes, parts) = (Vector::<I, W>::LANES, Vector::<I, W>::PARTS);
     let register = size_of::<I::Register>();
     let mut sources = Sources::new(contents);
-    sources.list::<W>(keeps_outputs)?;
+    sources.list(keeps_outputs)?;
 
     let mut scratch = Vec::<Line, TILE_LINES>::new();
     let bytes = (sources.strips() + working) * vectors * register;
