@@ -317,7 +317,7 @@ impl WithForm for Probe {
 fn common_shapes_are_unrolled() {
     let unrolled = |size: usize, interpolation| -> Vec<usize> {
         let axes = |axis_count| {
-            let model = Sketch { interpolation, ..sketch(9, 2, &vec![size; axis_count]) };
+            let model = Sketch { interpolation, ..sketch(9, 16, &vec![size; axis_count]) };
             let BlockKernel::Terms { shape, .. } = model.first_block(AVX2) else { panic!() };
             let (is_simplex, is_cube, known_axes) = Probe.with_form_of(shape);
             assert_eq!(is_simplex, interpolation == Interpolation::Simplex && axis_count > 0);
