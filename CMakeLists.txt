@@ -17,6 +17,11 @@ option(MONOLATTICE_STRICT_ALIGN "On a Cortex-M, make no unaligned access even if
 set(MONOLATTICE_CARGO_DIR "${PROJECT_BINARY_DIR}/cargo" CACHE PATH "Where Cargo builds")
 find_program(MONOLATTICE_CARGO cargo HINTS "$ENV{HOME}/.cargo/bin" REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 
+if(NOT MONOLATTICE_FEATURES MATCHES "full|precision-")
+  message(FATAL_ERROR "MONOLATTICE_FEATURES names no precision, so the library would refuse every model. "
+    "Use `full,${MONOLATTICE_FEATURES}`, or the list that `monolattice inspect` gives.")
+endif()
+
 monolattice_ask_compiler(rust_target is_strict)
 if(MONOLATTICE_RUST_TARGET)
   set(rust_target "${MONOLATTICE_RUST_TARGET}")
