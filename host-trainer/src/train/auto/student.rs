@@ -165,6 +165,10 @@ pub fn train(planner: &Planner, teacher: Teacher, random: &mut Random) -> Result
             student = other;
         }
     }
+    if student.spec.iter().all(|spec| spec.lattices.is_empty()) {
+        // Firmware would otherwise need a build feature for lattices that are gone.
+        student.spec.iter_mut().for_each(|spec| spec.interpolation = usual.interpolation);
+    }
     progress.update("polishing", 0.0);
     lessons.teach(student.spec, LAST_FIT)
 }

@@ -43,10 +43,12 @@ pub fn shrink(
         least_axes: if are_axes_open { least_axes } else { usize::MAX },
         shares: options.calibrators.is_none(),
     };
+    // The tariff knows instructions only roughly, so a limit on them is approached in halves.
+    let stride = if options.max_instructions.is_some() { 0.5 } else { 1.0 };
     let first = rates.worth(cost);
     let (mut worth, mut patience) = (first, PATIENCE);
     while worth > goal && patience > 0 {
-        cut(model, worth - goal, tariff, freedom, yardsticks, options);
+        cut(model, stride * (worth - goal), tariff, freedom, yardsticks, options);
         model.specs_mut().iter_mut().try_for_each(enforce::restrict)?;
         let lower = rates.worth(Cost::of(model, job)?);
         patience = if lower < worth { PATIENCE } else { patience - 1 };
