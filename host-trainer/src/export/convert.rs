@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::tolerance::{Allowance, Kept};
 use super::{codes, probes, scales};
+use crate::cost::instructions;
 use crate::data::Rows;
 use crate::error::{ensure, invalid};
 use crate::file::{JointFile, ModelFile, rounding_bound, rounding_bounds};
@@ -42,6 +43,8 @@ pub struct Conversion {
 pub struct Converted {
     /// The name and the scale of each numeric feature of an integer model.
     pub scales: Vec<(String, f64)>,
+    /// The most that a row takes in the C export on a Cortex-M4F, before and after.
+    pub instructions: [usize; 2],
     /// What it did to each output. In JSON, the keys of the only one stand beside `scales`.
     #[serde(flatten, serialize_with = "only_or_each")]
     pub outputs: Vec<ConvertedOutput>,
@@ -150,7 +153,12 @@ impl Conversion {
             },
         );
         let scales = features.iter().filter_map(|each| Some((each.name.clone(), each.scale?)));
-        let report = Converted { scales: scales.collect(), outputs: outputs.collect(), warnings };
+        let report = Converted {
+            scales: scales.collect(),
+            instructions: [file, &converted].map(|it| instructions(it).cortex_m4f.worst),
+            outputs: outputs.collect(),
+            warnings,
+        };
         Ok((converted, report))
     }
 
@@ -306,6 +314,11 @@ impl fmt::Display for Converted {
                 writeln!(f, "  {} x {scale}", name.escape_debug())?;
             }
         }
+        let [before, after] = self.instructions;
+        writeln!(
+            f,
+            "As exported C on a Cortex-M4F, the worst row goes from {before} to {after} instructions."
+        )?;
         self.outputs.iter().try_for_each(|output| match &output.name {
             Some(name) => {
                 writeln!(f, "For {name:?}:")?;

@@ -107,10 +107,10 @@ pub fn train_joint(
         start.is_some_and(|it| it.only().is_none() && it.kind() == OutputKind::Targets);
     if options.target.len() > 1 || has_targets {
         let (file, outputs) = options.with_threads(|| targets::train(run, start))?;
-        let (bytes, stripped_bytes) = (file.bytes().len(), file.stripped().bytes().len());
+        let Size { bytes, stripped_bytes, instructions, .. } = Size::of(&file);
         return Ok(TrainedJoint {
             file,
-            summary: JointSummary::Targets { outputs, bytes, stripped_bytes },
+            summary: JointSummary::Targets { outputs, bytes, stripped_bytes, instructions },
         });
     }
     let task = target::task(table, options, start.map(JointFile::inputs))?;

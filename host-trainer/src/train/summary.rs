@@ -7,11 +7,11 @@ use serde::Serialize;
 
 use super::refine::Coverage;
 use super::worst::{Miss, Tolerance};
+use crate::cost::instructions;
 use crate::file::JointFile;
-use crate::model::{NamedSpec, OutputKind, Precision};
+use crate::model::{Interpolation, NamedSpec, OutputKind, Precision};
 use crate::task::Metrics;
-use crate::wording::brief;
-use crate::wording::{brief_limit, counted};
+use crate::wording::{brief, brief_limit, counted};
 
 /// The choices that training made, and how good the result is.
 #[derive(Clone, Debug, Serialize)]
@@ -65,6 +65,8 @@ pub enum JointSummary {
         bytes: usize,
         /// Its size without names and notes.
         stripped_bytes: usize,
+        /// The most that a row takes for all of them, in the C export on a Cortex-M4F.
+        instructions: usize,
     },
 }
 
@@ -81,6 +83,8 @@ pub struct Size {
     pub lattices: usize,
     /// The axes of the widest lattice.
     pub axes: usize,
+    /// How the lattices are read.
+    pub interpolation: Interpolation,
     /// The knots of the finest calibrator.
     pub knots: usize,
     /// The width of the table entries.
@@ -89,6 +93,8 @@ pub struct Size {
     pub bytes: usize,
     /// Its size without names and notes.
     pub stripped_bytes: usize,
+    /// The most that a row takes in the C export on a Cortex-M4F.
+    pub instructions: usize,
 }
 
 /// Scores of held-out folds, from fits on the other folds.
@@ -123,10 +129,12 @@ impl Size {
             curves: specs.map(|spec| spec.linear.len()).sum(),
             lattices: lattices.clone().count(),
             axes: lattices.map(|lattice| lattice.sizes.len()).max().unwrap_or(0),
+            interpolation: inputs.interpolation,
             knots: inputs.calibrators.iter().map(|each| each.inputs.len()).max().unwrap_or(0),
             precision: file.precision(),
             bytes: file.bytes().len(),
             stripped_bytes: file.stripped().bytes().len(),
+            instructions: instructions(file).cortex_m4f.worst,
         }
     }
 }
@@ -176,9 +184,10 @@ impl fmt::Display for JointSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::One(summary) => summary.fmt(f),
-            Self::Targets { outputs, bytes, stripped_bytes } => {
+            Self::Targets { outputs, bytes, stripped_bytes, instructions } => {
                 outputs.iter().try_for_each(|summary| writeln!(f, "{summary}"))?;
-                writeln!(f, "{:<17}{bytes} bytes, {stripped_bytes} stripped", "all in one file")
+                writeln!(f, "{:<17}{bytes} bytes, {stripped_bytes} stripped", "all in one file")?;
+                writeln!(f, "{:<17}{}", "", time(*instructions))
             }
         }
     }
@@ -202,8 +211,9 @@ impl fmt::Display for Summary {
             line("unused", format_args!("{}", size.unused.iter().format(", ")))?;
         }
         let Size { curves, lattices, axes, knots, bytes, stripped_bytes, .. } = size;
-        let (additive, lattices) =
-            (counted(*curves, "additive term"), counted(*lattices, "lattice"));
+        let is_simplex = size.interpolation == Interpolation::Simplex;
+        let lattice = if is_simplex { "simplex lattice" } else { "lattice" };
+        let (additive, lattices) = (counted(*curves, "additive term"), counted(*lattices, lattice));
         let axes = if *axes > 1 { format!(" of up to {axes} axes") } else { String::new() };
         line("structure", format_args!("{additive}, {lattices}{axes}, up to {knots} knots"))?;
         line("choices", format_args!("{}", self.choices))?;
@@ -212,6 +222,7 @@ impl fmt::Display for Summary {
             "size",
             format_args!("{bytes} bytes, {stripped_bytes} stripped, at precision {precision}"),
         )?;
+        line("time", format_args!("{}", time(size.instructions)))?;
         let constraints =
             if self.constraints.is_empty() { "none".into() } else { self.constraints.join("; ") };
         line("claims", format_args!("{constraints}"))?;
@@ -255,4 +266,8 @@ impl fmt::Display for Summary {
         }
         Ok(())
     }
+}
+
+fn time(instructions: usize) -> String {
+    format!("at most {instructions} instructions for a row, as exported C on a Cortex-M4F")
 }

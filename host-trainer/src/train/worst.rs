@@ -54,15 +54,15 @@ impl Tolerance {
             MaxError::Relative(share) => format!("{}%, or ", brief_limit(100.0 * share * used)),
         };
         let limit = match options.budget().names().map(|name| format!("`{name}`")).join(" or ") {
-            names if !names.is_empty() => format!(", or {names} is too small"),
-            _ if !options.leaves_all_open() => ", or the structure is too small".into(),
+            names if !names.is_empty() => format!("either {names} is too small, or "),
+            _ if !options.leaves_all_open() => "either the structure is too small, or ".into(),
             _ => String::new(),
         };
         let notes = warnings.iter().map(|warning| format!("\nnote: {warning}")).join("");
         ensure!(
             used <= 1.0,
             "`max-error` is {tolerance}, but the best model found is off by {reached}{worst}; \
-             the rows may be too noisy or too far apart for that, or go against a constraint{limit}{notes}"
+             {limit}the rows may be too noisy or too far apart for that, or go against a constraint{notes}"
         );
         Ok(())
     }
