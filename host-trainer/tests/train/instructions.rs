@@ -101,6 +101,30 @@ fn precise_rows_keep_the_limit_or_name_it() {
 }
 
 #[test]
+fn precise_rows_become_one_table_where_a_sum_leaves_no_time_to_grow() {
+    let table = simulate(["a", "b", "c", "y"], 3000, 0, |_, random| {
+        let [a, b, c] = [(); 3].map(|()| random.f32());
+        [a, b, c, libm::sinf(3.0 * a) + libm::expf(b) + 0.3 * a * c * c]
+    });
+    let file = within(230, None, &table, "target = 'y'\nincreasing = ['b']\nmax-bytes = 800");
+    assert_near(figure(&file.outputs()[0], &table, "rmse"), 0.0, 0.002);
+}
+
+#[test]
+fn a_sum_of_curves_needs_no_simplex_and_uses_its_limit() {
+    let table = simulate(["a", "b", "c", "d", "e", "f", "g", "h", "y"], 1500, 0, |_, random| {
+        let [a, b, c, d, e, f, g, h] = [(); 8].map(|()| random.f32());
+        [a, b, c, d, e, f, g, h, a + b + c + d + e + f + g + h + 0.2 * normal(random)]
+    });
+    for (limit, toml) in [(300, ""), (350, ""), (350, "structure = 'additive'")] {
+        let file = within(limit, None, &table, &format!("{AUTO}{toml}"));
+        let spec = file.outputs()[0].spec();
+        assert!(!spec.lattices.is_empty() || spec.interpolation == Interpolation::Multilinear);
+        assert!(instructions(&file) > limit - 75, "{} of {limit}", instructions(&file));
+    }
+}
+
+#[test]
 fn a_refusal_names_a_limit_that_can_be_met() {
     let table = interacting(400, 0);
     for toml in [AUTO.to_owned(), format!("{QUICK}target = 'y'\nepochs = 10\n")] {

@@ -4,11 +4,11 @@ use itertools::Itertools;
 use monolattice::format;
 
 use super::inputs::Input;
-use super::moves::{Move, tidy};
+use super::moves::tidy;
 use super::smoothness;
 use super::trial::Trial;
 use crate::Result;
-use crate::cost::{Rounded, worst_instructions};
+use crate::cost::Rounded;
 use crate::model::{Precision, Spec};
 use crate::train::budget::Cost;
 use crate::train::engine::Progress;
@@ -88,18 +88,6 @@ impl<'a> Fitter<'a> {
 
     pub fn can_afford(&self, cost: Cost) -> bool {
         self.options.budget().allows(cost)
-    }
-
-    /// Whether a move stays within any limit on instructions. Moves are ranked by their bytes, so
-    /// one that is too slow would otherwise keep those behind it from being tried.
-    pub fn has_time_for(&self, now: &Trial, step: &Move) -> bool {
-        self.options.max_instructions.is_none_or(|most| {
-            let mut moved = now.spec.clone();
-            step.apply(&mut moved);
-            let [before, after] =
-                [&now.spec, &moved].map(|it| worst_instructions(&[tidy(it)], self.precision));
-            now.cost.instructions + after.saturating_sub(before) <= most
-        })
     }
 
     pub fn has_many_inputs(&self) -> bool {

@@ -2,18 +2,23 @@
 
 use super::fitter::Fitter;
 use super::lineage::{Lineage, SMALL_BYTES, Taste};
+use super::moves::as_one_table;
 use super::trial::Trial;
-use crate::Result;
 use crate::model::Spec;
 use crate::train::random::Random;
+use crate::{Result, enforce};
 
 /// Greed can take a wrong turn early, so two lineages race. One builds a few fine tables, and the
 /// other a sum of coarse ones.
-const TABLES: Taste = Taste { knot: 0.45, vertices: 1.0, term: 0.4 };
-const SUMS: Taste = Taste { knot: 0.45, vertices: 0.2, term: 1.0 };
+const TABLES: Taste = Taste { knot: 0.45, vertices: 1.0, term: 0.4, is_one_table: false };
+const SUMS: Taste = Taste { vertices: 0.2, term: 1.0, ..TABLES };
+/// One table is scored without loops. A model that gives this up may have no time left to grow.
+const ONE_TABLE: Taste = Taste { is_one_table: true, ..TABLES };
+/// The steps of that table's first fit.
+const TABLE_STEPS: usize = 12;
 /// With one input, knots alone are sure to get there.
 const CURVES: [Taste; 2] =
-    [Taste { knot: 1.0, ..TABLES }, Taste { knot: 1.0, vertices: 0.01, term: 0.01 }];
+    [Taste { knot: 1.0, ..TABLES }, Taste { knot: 1.0, vertices: 0.01, term: 0.01, ..TABLES }];
 /// The share of the work that the race takes, under a small budget and otherwise.
 const RACE_SHARES: [f64; 2] = [0.5, 0.35];
 /// The share of the work by which a second try must end.
@@ -63,16 +68,14 @@ struct Growth<'a> {
 pub fn grow(fitter: &Fitter, seed: Spec, aim: Aim, random: &mut Random) -> Result<Trial> {
     let (mut growth, first) = (Growth { fitter, aim, work: 0.0 }, fitter.measure(seed)?);
     let tastes = if fitter.inputs.len() == 1 { CURVES } else { [TABLES, SUMS] };
-    let mut runner = |taste| Runner::new(&first, taste, random);
-    let mut runners = tastes.map(&mut runner);
+    let mut runners = tastes.map(|taste| Runner::new(&first, taste, random));
     let is_precise = growth.is_precise(&mut runners[0])?;
     if is_precise {
         growth.race(&mut runners)?;
     }
     growth.rank(&mut runners);
-    if is_precise && growth.is_small() && fitter.has_many_inputs() {
-        // There are so many ways to sum them that luck matters, and there is time for another try.
-        (runners[1], growth.aim.work) = (runner(SUMS), SECOND_TRY * aim.work);
+    if is_precise && let Some(other) = growth.second_try(&first, &runners[0].best, random)? {
+        runners[1] = other;
         growth.run(&mut runners[1..], f64::INFINITY)?;
         growth.rank(&mut runners);
     }
@@ -131,6 +134,32 @@ impl Growth<'_> {
             self.run(runners, f64::INFINITY)?;
         }
         Ok(())
+    }
+
+    /// Another lineage, if one is worth a try after the race. It is given its own work.
+    fn second_try(
+        &mut self,
+        first: &Trial,
+        best: &Trial,
+        random: &mut Random,
+    ) -> Result<Option<Runner>> {
+        let fitter = self.fitter;
+        if fitter.has_many_inputs() {
+            // There are so many ways to sum them that luck matters, and a small model is quick.
+            self.aim.work *= SECOND_TRY;
+            return Ok(self.is_small().then(|| Runner::new(first, SUMS, random)));
+        }
+        let is_pressed =
+            fitter.options.max_instructions.is_some_and(|most| 2 * best.cost.instructions > most);
+        if !is_pressed || fitter.is_met(best) || best.spec.lattices.is_empty() {
+            return Ok(None);
+        }
+        let mut table = as_one_table(&best.spec, fitter.inputs);
+        enforce::restrict(&mut table)?;
+        let points = fitter.draw(&fitter.strains(best), fitter.rows_for(best), random);
+        let table = fitter.fit(table, &points, best.loss, TABLE_STEPS)?;
+        self.aim.work += self.work;
+        Ok(fitter.can_afford(table.cost).then(|| Runner::new(&table, ONE_TABLE, random)))
     }
 
     fn run(&mut self, runners: &mut [Runner], until: f64) -> Result<()> {

@@ -5,9 +5,10 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::fitter::{Fitter, Power};
-use super::moves::{Identity, Kind, fuse};
+use super::moves::{Identity, Kind, Move, fuse, is_one_table, tidy};
 use super::survey::{Prospect, Survey};
 use super::trial::Trial;
+use crate::cost::worst_instructions;
 use crate::model::Spec;
 use crate::train::budget::Cost;
 use crate::train::random::Random;
@@ -38,6 +39,8 @@ pub struct Taste {
     pub knot: f64,
     pub vertices: f64,
     pub term: f64,
+    /// Whether the model stays one lattice, with an axis for each feature.
+    pub is_one_table: bool,
 }
 
 pub struct Lineage {
@@ -91,7 +94,7 @@ impl Lineage {
             self.simplify(fitter, &points)?;
         }
         let (mut prospects, work) = Survey::run(fitter, &self.now, &points, &mut self.random);
-        prospects.retain(|each| fitter.has_time_for(&self.now, &each.step));
+        prospects.retain(|each| self.may_make(fitter, &each.step));
         prospects.sort_by(|a, b| self.rate(b).total_cmp(&self.rate(a)));
         let proposals = self.proposals(fitter, &prospects)?;
         let fits =
@@ -126,6 +129,19 @@ impl Lineage {
         }
         self.adopt(fitter, next, LEAST_POWER);
         Ok(true)
+    }
+
+    /// Moves are ranked by their bytes, so one that is too slow would otherwise keep those behind it
+    /// from being tried.
+    fn may_make(&self, fitter: &Fitter, step: &Move) -> bool {
+        fitter.options.max_instructions.is_none_or(|most| {
+            let mut moved = self.now.spec.clone();
+            step.apply(&mut moved);
+            let [before, after] = [&self.now.spec, &moved]
+                .map(|spec| worst_instructions(&[tidy(spec)], fitter.precision));
+            self.now.cost.instructions + after.saturating_sub(before) <= most
+                && (!self.taste.is_one_table || is_one_table(&moved))
+        })
     }
 
     /// The present model with its largest errors evened out.

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::inputs::Input;
 use crate::model::edit::{drop_unread_calibrators, on_knots, resize_axis, union_of_knots};
 use crate::model::{Calibrator, Lattice, LinearTerm, Spec};
 
@@ -142,6 +143,25 @@ pub fn tidy(spec: &Spec) -> Spec {
         }
     }
     tidy
+}
+
+/// Whether the model has no more than one lattice, which reads no feature twice.
+pub fn is_one_table(spec: &Spec) -> bool {
+    let axes = spec.lattices.iter().flat_map(|lattice| &lattice.calibrators);
+    spec.lattices.len() <= 1 && axes.map(|&each| spec.calibrators[each].feature).all_unique()
+}
+
+/// One flat look-up table in place of all the terms, with an even axis for each input that they read.
+pub fn as_one_table(spec: &Spec, inputs: &[Input]) -> Spec {
+    const VERTICES: usize = 5;
+    let read = inputs.iter().filter(|input| input.knots_in(spec).is_some());
+    let mut table = Spec { calibrators: Vec::new(), lattices: Vec::new(), ..spec.clone() };
+    let calibrators = read.clone().map(|input| input.line(&table)).collect();
+    Move::Term { calibrators, rise: 0.0 }.apply(&mut table);
+    for (axis, input) in read.enumerate() {
+        resize_axis(&mut table.lattices[0], axis, input.most_vertices().clamp(2, VERTICES));
+    }
+    table
 }
 
 /// Whether several axes read a calibrator.
