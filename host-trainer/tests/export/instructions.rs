@@ -8,7 +8,9 @@ use itertools::Itertools;
 use monolattice_trainer::cost::{Count, instructions, planned_instructions, worst_instructions};
 use monolattice_trainer::export::{Conversion, Format};
 use monolattice_trainer::file::{JointFile, ModelFile};
-use monolattice_trainer::model::{Input, Interpolation, Link, Spec};
+use monolattice_trainer::model::{
+    Calibrator, Feature, Input, Interpolation, Lattice, LinearTerm, Link, Spec,
+};
 use simulate::Ensemble;
 use simulate::probes::{self, pick};
 
@@ -36,12 +38,42 @@ fn random_ensemble(seed: u64) -> JointFile {
         shared_calibrators: rng.bool(),
         interpolation: pick(rng, &[Interpolation::Multilinear, Interpolation::Simplex]),
     };
-    let mut spec = ensemble.model(seed);
+    with_any_settings(ensemble.model(seed), rng, seed)
+}
+
+/// What a tight limit leaves: a curve for each feature, with knots of its own, and few lattices.
+fn random_curves(seed: u64) -> JointFile {
+    let (rng, mut spec) = (&mut Rng::with_seed(seed), Spec::default());
+    let (most_knots, first_knot) = (pick(rng, &[4, 9, 20, 40]), pick(rng, &[0.0, 0.0, -2.0]));
+    for feature in 0..rng.usize(3..=14) {
+        let (count, is_numeric) = (rng.usize(2..=most_knots), rng.u8(..5) > 0);
+        let inputs = (0..count).filter(|_| is_numeric).map(|knot| first_knot + knot as f64);
+        let categories = (!is_numeric).then(|| (0..count).map(|code| code.to_string()).collect());
+        spec.features.push(Feature {
+            name: format!("x{feature}"),
+            categories,
+            ..Feature::default()
+        });
+        let outputs = (0..count).map(|_| rng.f64()).collect();
+        let inputs = inputs.collect();
+        spec.calibrators.push(Calibrator { feature, inputs, outputs, ..Calibrator::default() });
+        spec.linear.push(LinearTerm { calibrator: feature, weight: 0.5 });
+    }
+    if rng.u8(..3) == 0 {
+        let calibrators = spec.linear.drain(..2).map(|term| term.calibrator).collect();
+        let values = vec![0.0, 0.3, 0.4, 1.0];
+        spec.lattices.push(Lattice { calibrators, sizes: vec![2; 2], values, weight: 1.0 });
+    }
+    with_any_settings(spec, rng, seed)
+}
+
+fn with_any_settings(mut spec: Spec, rng: &mut Rng, seed: u64) -> JointFile {
     spec.output.link = pick(rng, &[Link::Identity, Link::Identity, Link::Logistic]);
     if seed % 4 >= 2 {
-        let scale = pick(rng, &[1e3, 1e3, 1e6, 2e8]);
+        let scale = pick(rng, &[1e3, 1e3, 1e6, 4e7]);
         spec.input = Input::Integer;
-        spec.features.iter_mut().for_each(|feature| feature.scale = Some(scale));
+        let numeric = spec.features.iter_mut().filter(|each| each.categories.is_none());
+        numeric.for_each(|feature| feature.scale = Some(scale));
     }
     ModelFile::unproved(&spec, PRECISIONS[seed as usize % 2]).unwrap().into()
 }
@@ -132,6 +164,7 @@ fn typical_counts_are_near_and_no_row_passes_the_worst() {
         random(|seed| random_file(seed).into(), 4),
         random(random_joint, 3),
         random(random_ensemble, 8),
+        random(random_curves, 8),
         many_shapes().take(1).map_into(),
         with_integer_twin(map),
         trained()
