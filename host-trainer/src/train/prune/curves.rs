@@ -81,7 +81,7 @@ impl<'a> CurveCuts<'a> {
         Self { spec, least_axes: freedom.least_axes, curves, gone: Vec::new() }
     }
 
-    pub fn cheapest(&self, terms: &TermCuts, knots: &KnotCuts) -> Option<Cut<Swap>> {
+    pub fn cheapest(&self, terms: &TermCuts, knots: &KnotCuts, needed: f64) -> Option<Cut<Swap>> {
         let axis_worths = terms.axis_worths(self.least_axes);
         let read = self.curves.iter().enumerate().filter(|entry| terms.reads(entry.0));
         let cuts = read.flat_map(|(index, Curve { stand_ins, .. })| {
@@ -93,7 +93,7 @@ impl<'a> CurveCuts<'a> {
                 stand_ins.iter().find(|each| each.donor.is_none()).zip(axis_worths[index]);
             [shared.map(|it| cut(it, worth)), dropped.map(|(it, axes)| cut(it, worth + axes))]
         });
-        Cut::cheapest(cuts.flatten())
+        Cut::cheapest(needed, cuts.flatten())
     }
 
     pub fn remove(&mut self, (index, stand_in): Swap, terms: &mut TermCuts, knots: &mut KnotCuts) {

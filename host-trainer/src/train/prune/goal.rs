@@ -11,25 +11,25 @@ const LEAST_AXES: usize = 4;
 pub struct Goal {
     pub(super) rates: Rates,
     pub(super) worth: f64,
+    /// What the budget itself is worth. Nothing is gained below it.
+    pub(super) enough: f64,
     pub(super) least_axes: usize,
 }
 
 impl Goal {
     /// Keeps this share of a cost.
     pub fn share_of(cost: Cost, kept: f64, rates: Rates) -> Self {
-        Self { rates, worth: kept * rates.worth(cost), least_axes: LEAST_AXES }
+        Self { rates, worth: kept * rates.worth(cost), enough: 0.0, least_axes: LEAST_AXES }
     }
 
     /// Moves towards a budget, and keeps at least this share. The further a resource is over its
     /// limit, the more it counts. There is no goal within the budget.
     pub fn towards(budget: Budget, cost: Cost, kept: f64) -> Option<Self> {
-        let aims = budget.zip(cost).map(|(limit, amount)| {
-            let limit = limit.unwrap_or(amount).min(amount);
-            let rate = (amount - limit) as f64 / (amount as f64).powi(2);
-            (rate, limit.max((kept * amount as f64) as usize))
-        });
-        let rates = aims.map(|aim| aim.0);
-        let worth = rates.worth(aims.map(|aim| aim.1));
-        (!budget.allows(cost)).then_some(Self { rates, worth, least_axes: 2 })
+        let limits = budget.zip(cost).map(|(limit, amount)| limit.unwrap_or(amount).min(amount));
+        let spans = limits.zip(cost);
+        let rates = spans.map(|(limit, amount)| (amount - limit) as f64 / (amount as f64).powi(2));
+        let aims = spans.map(|(limit, amount)| limit.max((kept * amount as f64) as usize));
+        let (worth, enough) = (rates.worth(aims), rates.worth(limits));
+        (!budget.allows(cost)).then_some(Self { rates, worth, enough, least_axes: 2 })
     }
 }

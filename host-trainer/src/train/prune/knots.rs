@@ -68,11 +68,14 @@ impl<'a> KnotCuts<'a> {
         cuts
     }
 
-    pub fn cheapest(&self) -> Option<Cut<usize>> {
-        Cut::cheapest(self.grids.iter().enumerate().filter_map(|(index, grid)| {
-            let worth = self.tariff.knot(grid.kept.len(), grid.columns);
-            Some(Cut { part: index, harm: grid.best?.1, worth })
-        }))
+    pub fn cheapest(&self, needed: f64) -> Option<Cut<usize>> {
+        Cut::cheapest(
+            needed,
+            self.grids.iter().enumerate().filter_map(|(index, grid)| {
+                let worth = self.tariff.knot(grid.kept.len(), grid.columns);
+                Some(Cut { part: index, harm: grid.best?.1, worth })
+            }),
+        )
     }
 
     pub fn remove(&mut self, grid: usize) {

@@ -27,7 +27,7 @@ pub use yardstick::{Yardstick, yardsticks};
 pub fn shrink(
     model: &mut dyn Outputs,
     cost: Cost,
-    Goal { rates, worth: goal, least_axes }: Goal,
+    Goal { rates, worth: goal, enough, least_axes }: Goal,
     yardsticks: &[Yardstick],
     job: &Job,
 ) -> Result<bool> {
@@ -48,7 +48,7 @@ pub fn shrink(
     let first = rates.worth(cost);
     let (mut worth, mut patience) = (first, PATIENCE);
     while worth > goal && patience > 0 {
-        cut(model, stride * (worth - goal), tariff, freedom, yardsticks, options);
+        cut(model, stride * (worth - goal), worth - enough, tariff, freedom, yardsticks, options);
         model.specs_mut().iter_mut().try_for_each(enforce::restrict)?;
         let lower = rates.worth(Cost::of(model, job)?);
         patience = if lower < worth { PATIENCE } else { patience - 1 };
@@ -57,10 +57,11 @@ pub fn shrink(
     Ok(worth < first)
 }
 
-/// Makes the cheapest cuts, until they seem to be worth so much.
+/// Makes the cheapest cuts, until they seem to be worth what is `wanted` now, of all that is `needed`.
 fn cut(
     model: &mut dyn Outputs,
     wanted: f64,
+    needed: f64,
     tariff: Tariff,
     freedom: Freedom,
     yardsticks: &[Yardstick],
@@ -80,14 +81,18 @@ fn cut(
     let mut knots = KnotCuts::new(model, grids, leverage, tariff, options);
     let mut saved = 0.0;
     while saved < wanted {
+        let needed = needed - saved;
         let own = outputs.iter().enumerate().flat_map(|(output, (terms, curves))| {
-            let term = terms.cheapest(&knots).map(|cut| cut.map(|it| Part::Term(output, it)));
-            let curve =
-                curves.cheapest(terms, &knots).map(|cut| cut.map(|it| Part::Curve(output, it)));
+            let term =
+                terms.cheapest(&knots, needed).map(|cut| cut.map(|it| Part::Term(output, it)));
+            let curve = curves
+                .cheapest(terms, &knots, needed)
+                .map(|cut| cut.map(|it| Part::Curve(output, it)));
             [term, curve]
         });
-        let knot = knots.cheapest().map(|cut| cut.map(Part::Knot));
-        let Some(Cut { part, worth, .. }) = Cut::cheapest(own.chain([knot]).flatten()) else {
+        let knot = knots.cheapest(needed).map(|cut| cut.map(Part::Knot));
+        let Some(Cut { part, worth, .. }) = Cut::cheapest(needed, own.chain([knot]).flatten())
+        else {
             break;
         };
         match part {
@@ -131,8 +136,10 @@ impl<T> Cut<T> {
         Cut { part: wrap(self.part), harm: self.harm, worth: self.worth }
     }
 
-    fn cheapest(cuts: impl Iterator<Item = Self>) -> Option<Self> {
-        cuts.min_by(|a, b| (a.harm / a.worth).total_cmp(&(b.harm / b.worth)))
+    /// A large cut gets no credit for what it saves beyond the need.
+    fn cheapest(needed: f64, cuts: impl Iterator<Item = Self>) -> Option<Self> {
+        let price = |cut: &Self| cut.harm / cut.worth.min(needed);
+        cuts.min_by(|a, b| price(a).total_cmp(&price(b)))
     }
 }
 

@@ -65,7 +65,7 @@ impl TermCuts {
     }
 
     /// The last term stays, as a model needs one.
-    pub fn cheapest(&self, knots: &KnotCuts) -> Option<Cut<usize>> {
+    pub fn cheapest(&self, knots: &KnotCuts, needed: f64) -> Option<Cut<usize>> {
         let cuts = self.terms.iter().enumerate().filter_map(|(index, term)| {
             let harm = self.weight * term.scale?.powi(2) / self.inverse[index][index];
             let own = term.calibrators.iter().filter(|&&c| self.readers[c] == 1);
@@ -73,7 +73,11 @@ impl TermCuts {
                 + own.map(|&c| self.calibrator_worth(c, knots)).sum::<f64>();
             Some(Cut { part: index, harm, worth })
         });
-        self.terms.iter().filter(|term| term.scale.is_some()).nth(1).and(Cut::cheapest(cuts))
+        self.terms
+            .iter()
+            .filter(|term| term.scale.is_some())
+            .nth(1)
+            .and(Cut::cheapest(needed, cuts))
     }
 
     pub fn remove(&mut self, index: usize, knots: &mut KnotCuts) {
