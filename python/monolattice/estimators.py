@@ -168,14 +168,23 @@ class _LatticeEstimator(BaseEstimator):
             frame.names = list(self._column_names)
         return frame
 
-    def _target(self, y: Any) -> NDArray[Any]:
+    def _target(self, y: Any, is_one_of_several: bool = False) -> NDArray[Any]:
         if y is None:
             name = type(self).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None")
         if len(columns := columns_of(y) or []) > 1:
-            return np.column_stack([self._target(column) for _, column in columns])
+            return np.column_stack([self._target(column, True) for _, column in columns])
         y = _one_kind(columns[0][1] if isinstance(y, Mapping) and columns else y)
-        checked = check_array(y, ensure_2d=False, dtype=None, input_name="y", estimator=self)
+        # A row that lacks one of several targets still serves the others.
+        has_several = is_one_of_several or (isinstance(y, np.ndarray) and y.shape[1:] > (1,))
+        checked = check_array(
+            y,
+            ensure_2d=False,
+            dtype=None,
+            ensure_all_finite="allow-nan" if has_several else True,
+            input_name="y",
+            estimator=self,
+        )
         if checked.ndim == 2 and checked.shape[1] > 1:
             return np.asarray(checked)
         return np.asarray(column_or_1d(checked, warn=True))

@@ -21,6 +21,7 @@ X = pd.DataFrame(RANDOM.random((600, 3)).round(3), columns=["a", "b", "noise"])
 # The class is the third of its range in which `a` lies, but for a little noise.
 CODES = np.digitize(X.a + RANDOM.normal(0, 0.03, len(X)), [1 / 3, 2 / 3])
 Y = pd.DataFrame({"rise": 100 * X.a + 50 * X.b, "fall": 1 - X.a**2})
+GAPPY = Y.assign(rise=Y.rise.mask(X.noise < 0.2))
 
 
 @pytest.mark.filterwarnings("error")
@@ -69,6 +70,7 @@ def test_columns_follow_classes_of_any_type(labels):
             Y,
             "--target rise --target fall --increasing b,a:rise --decreasing a:fall",
         ),
+        (LatticeRegressor(), GAPPY, "--target rise --target fall"),
     ],
 )
 def test_the_command_writes_the_same_file(estimator, y, flags, command, tmp_path):
@@ -172,6 +174,13 @@ def test_targets_are_named_by_their_frame_or_by_the_option():
         fit(Y, target="rise")
     with pytest.raises(ValueError, match="should be a 1d array"):
         LatticeClassifier().fit(X, np.column_stack([CODES, CODES]))
+
+
+def test_a_row_may_lack_one_of_several_targets():
+    for y in GAPPY, GAPPY.to_numpy(), GAPPY.to_numpy().tolist(), pl.from_pandas(GAPPY):
+        assert LatticeRegressor(**QUICK).fit(X, y).score(X, Y) > 0.99
+    with pytest.raises(ValueError, match="y contains NaN"):
+        LatticeRegressor(**QUICK).fit(X, GAPPY[["rise"]].to_numpy())
 
 
 def test_each_target_keeps_its_own_tolerance():
