@@ -16,7 +16,9 @@ use simulate::probes::{self, pick};
 
 use crate::c::many_shapes;
 use crate::c_outputs::random_joint;
-use crate::{BOARD, PRECISIONS, export_options, import_table, random_file, run, write_with};
+use crate::{
+    BOARD, PRECISIONS, export_options, import_table, random_file, run, scores, write_with,
+};
 
 /// Each chip, and the megahertz of its clock.
 const CHIPS: [(&str, u32); 2] = [("cortex-m4f", 25), ("cortex-m0", 16)];
@@ -78,14 +80,18 @@ fn with_any_settings(mut spec: Spec, rng: &mut Rng, seed: u64) -> JointFile {
     ModelFile::unproved(&spec, PRECISIONS[seed as usize % 2]).unwrap().into()
 }
 
-/// Whether a model has room between its knots, and too many calibrators for the compiler to fold.
+/// Whether a model has room between its knots, too many calibrators for the compiler to fold, and
+/// sums that do not all lie beyond its output calibrator.
 fn is_ordinary(file: &JointFile) -> bool {
     let knots = file.stored().grids.iter().map(|grid| &grid.knots);
     let is_step = |two: &[f64]| match file.inputs().input {
         Input::Float => f64::from((two[0] as f32).next_up().next_up()) >= two[1],
         Input::Integer => two[0] + 2.0 >= two[1],
     };
-    file.model().calibrator_count() > 2 && !knots.flat_map(|knots| knots.windows(2)).any(is_step)
+    let is_flat = |only| scores(only, &crate::probes(file.inputs(), 60)).iter().all_equal();
+    file.model().calibrator_count() > 2
+        && !knots.flat_map(|knots| knots.windows(2)).any(is_step)
+        && !file.only().is_some_and(is_flat)
 }
 
 fn with_integer_twin(file: ModelFile) -> [JointFile; 2] {
