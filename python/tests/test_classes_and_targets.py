@@ -70,7 +70,7 @@ def test_columns_follow_classes_of_any_type(labels):
             Y,
             "--target rise --target fall --increasing b,a:rise --decreasing a:fall",
         ),
-        (LatticeRegressor(), GAPPY, "--target rise --target fall"),
+        (LatticeRegressor(increasing=["b"]), GAPPY, "--target rise --target fall --increasing b"),
     ],
 )
 def test_the_command_writes_the_same_file(estimator, y, flags, command, tmp_path):
