@@ -27,6 +27,10 @@ pub struct Model<'a> {
     plain_unit: Option<f32>,
     #[cfg(feature = "outputs")]
     direct: Option<InputType>,
+    /// Kept apart from `joint`, since the optimiser may test a field of an absent one, and valgrind
+    /// reports that.
+    #[cfg(feature = "outputs")]
+    output_count: u8,
     #[cfg(feature = "outputs")]
     joint: Option<Joint<'a>>,
 }
@@ -80,6 +84,8 @@ impl<'a> Model<'a> {
         let payload = load::decode(file)?;
         let (contents, joint) = load::validate(file, &payload)?;
         let input = payload.settings.input;
+        #[cfg(feature = "outputs")]
+        let output_count = joint.map_or(1, |joint| joint.heads().heads.len() as u8);
         Ok(Self {
             contents,
             kernels: Kernels::fastest(&contents, input, joint.as_ref()),
@@ -89,7 +95,9 @@ impl<'a> Model<'a> {
             #[cfg(simd)]
             plain_unit: contents.output.plain_unit(),
             #[cfg(feature = "outputs")]
-            direct: joint.is_none_or(|joint| joint.viewed.is_some()).then_some(input),
+            direct: (output_count == 1).then_some(input),
+            #[cfg(feature = "outputs")]
+            output_count,
             #[cfg(feature = "outputs")]
             joint,
         })
@@ -111,9 +119,20 @@ impl<'a> Model<'a> {
             #[cfg(feature = "outputs")]
             direct: joint.share.is_none().then_some(self.input),
             #[cfg(feature = "outputs")]
+            output_count: 1,
+            #[cfg(feature = "outputs")]
             joint: Some(joint),
             ..*self
         })
+    }
+
+    /// The number of values that [`score_outputs`](Self::score_outputs) gives. A view has one.
+    #[inline]
+    pub fn output_count(&self) -> usize {
+        #[cfg(feature = "outputs")]
+        return self.output_count.into();
+        #[cfg(not(feature = "outputs"))]
+        1
     }
 
     /// The outputs of the model's file, if it has version 2.

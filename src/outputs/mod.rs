@@ -18,12 +18,6 @@ use crate::softmax::Share;
 use crate::{Input, Model, RowError, Slots};
 
 impl<'a> Model<'a> {
-    /// The number of values that [`score_outputs`](Self::score_outputs) gives. A view has one.
-    #[inline]
-    pub fn output_count(&self) -> usize {
-        self.several().map_or(1, |joint| joint.heads().heads.len())
-    }
-
     /// How the outputs of the model's file belong together.
     pub fn output_kind(&self) -> OutputKind {
         self.joint().map_or(OutputKind::Targets, |joint| joint.heads().kind)
@@ -117,7 +111,7 @@ impl<'a> Model<'a> {
     /// The file's outputs, if the model shows more than one.
     #[inline(always)]
     pub(crate) fn several(&self) -> Option<&Joint<'a>> {
-        self.joint().filter(|joint| joint.viewed.is_none())
+        self.joint().filter(|_| self.output_count() > 1)
     }
 
     /// The place of the unordered class that this is a view of.
