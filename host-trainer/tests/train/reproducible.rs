@@ -1,5 +1,5 @@
 //! The same data, options and seed give the same file. `.ci/cross` also trains the pinned ones on
-//! x86-64 without AVX or FMA, and `.ci/package` on AArch64.
+//! x86-64 without AVX-512, and `.ci/package` on AArch64.
 
 use std::fs;
 use std::path::Path;
